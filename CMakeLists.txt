@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(ndfold VERSION 0.1.0 LANGUAGES CXX)
+
+option(BUILD_TESTING "Build the C++ tests (needs GoogleTest and MPFR)" OFF)
+option(NDFOLD_PYTHON "Build the Python extension" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_subdirectory(src)
+
+if(NDFOLD_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

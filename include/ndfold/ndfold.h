@@ -1,0 +1,6 @@
+#pragma once
+
+#include "ndfold/error.h"
+#include "ndfold/reductions.h"
+#include "ndfold/runtime.h"
+#include "ndfold/tensor.h"

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace ndfold {
+
+std::string_view version();
+
+/// The most threads that one call uses. It starts as NDFOLD_NUM_THREADS, else OMP_NUM_THREADS, else
+/// the number of processors that this process may run on.
+int num_threads();
+void set_num_threads(int count);
+
+/// The instruction sets that both this build and this processor have, weakest first.
+std::vector<std::string_view> instruction_sets();
+
+/// The instruction set in use. It starts as the best one that NDFOLD_ISA allows.
+std::string_view instruction_set();
+
+/// Uses the best available instruction set up to `name`: "baseline", "avx2", "avx512" or "neon".
+void cap_instruction_set(std::string_view name);
+
+/// How much work the fast pass has left to the slower steps on the CPU, in this process so far.
+struct RedoCounts {
+  std::int64_t outputs = 0;           ///< Results that neither proof settled.
+  std::int64_t values_in_levels = 0;  ///< Terms of theirs that were summed in vectors, error-free.
+  std::int64_t values_singly = 0;     ///< Terms that went to the wide accumulator one by one.
+};
+
+RedoCounts redo_counts();
+
+}  // namespace ndfold
