@@ -1,0 +1,20 @@
+#pragma once
+
+#include "module.h"
+#include "ndfold/op.h"
+
+namespace ndfold::python {
+
+/// A keyword argument, and how its value goes into Attributes. None leaves the default.
+struct AttributeParser {
+  const char* keyword;
+  void (*parse)(nb::handle value, Attributes& attributes);
+};
+
+/// The parser for a keyword. Throws if there is none.
+const AttributeParser& attribute_parser(nb::handle keyword);
+
+/// As in NumPy, a Python integer must fit the integer dtype that it is used as: it never wraps.
+void check_initial_fits(nb::handle initial, DType dtype);
+
+}  // namespace ndfold::python

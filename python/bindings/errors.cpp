@@ -1,0 +1,67 @@
+#include "errors.h"
+
+#include <exception>
+#include <new>
+
+#include "ndfold/error.h"
+
+namespace ndfold::python {
+namespace {
+
+nb::object exception_class(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kValue:
+      return nb::borrow(PyExc_ValueError);
+    case ErrorKind::kType:
+      return nb::borrow(PyExc_TypeError);
+    case ErrorKind::kAxis:
+      return nb::module_::import_("numpy.exceptions").attr("AxisError");
+    case ErrorKind::kOverflow:
+      return nb::borrow(PyExc_OverflowError);
+    case ErrorKind::kMemory:
+      return nb::borrow(PyExc_MemoryError);
+    case ErrorKind::kDevice:
+      break;
+  }
+  return nb::borrow(PyExc_RuntimeError);
+}
+
+void restore(const Error& error) {
+  try {
+    PyErr_SetString(exception_class(error.kind()).ptr(), error.what());
+  } catch (nb::python_error& failed_import) {
+    failed_import.restore();
+  }
+}
+
+}  // namespace
+
+void translate_errors() {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      restore(error);
+    }
+  });
+}
+
+void restore_current_exception() noexcept {
+  try {
+    throw;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const Error& error) {
+    restore(error);
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+std::string quoted(nb::handle value) {
+  return nb::str(checked(PyUnicode_FromFormat("%.80R", value.ptr()))).c_str();
+}
+
+}  // namespace ndfold::python

@@ -1,0 +1,19 @@
+#include "module.h"
+
+#include "errors.h"
+
+#define NDFOLD_OWNS_NUMPY_API
+#include "numpy_api.h"
+
+NB_MODULE(_ndfold_core, module) {
+  using namespace ndfold::python;
+
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  // Other libraries' caches may hold our objects until the process ends.
+  nb::set_leak_warnings(false);
+  translate_errors();
+  bind_dtype(module);
+  bind_tensor(module);
+  bind_apply(module);
+  bind_runtime(module);
+}

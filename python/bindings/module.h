@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace ndfold::python {
+
+namespace nb = nanobind;
+
+void bind_apply(nb::module_& module);
+void bind_dtype(nb::module_& module);
+void bind_runtime(nb::module_& module);
+void bind_tensor(nb::module_& module);
+
+}  // namespace ndfold::python

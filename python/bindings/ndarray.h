@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "module.h"
+#include "ndfold/tensor.h"
+
+namespace ndfold::python {
+
+/// A view on a NumPy array of any layout. Without an `owner`, the array must outlive it.
+Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner = nullptr);
+
+/// A reference to `object` that any thread may drop, with or without the GIL.
+std::shared_ptr<void> share(nb::handle object);
+
+/// A NumPy array on the memory of a CPU tensor, which it keeps alive.
+nb::object to_ndarray(const Tensor& tensor);
+
+/// As `to_ndarray`, but a scalar if there are no dimensions, as NumPy's reductions give.
+nb::object to_numpy_result(const Tensor& tensor);
+
+}  // namespace ndfold::python

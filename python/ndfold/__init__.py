@@ -1,0 +1,108 @@
+"""Exact N-dimensional reductions at memory speed.
+
+Sums, means, variances and norms are the exact result, rounded once. So no result depends on
+layout, threads, instruction set or device. The functions have NumPy's signatures and result dtypes,
+and return the kind of array that they were given. Their shared parameters are:
+
+axis
+    An integer or a tuple of them. None reduces every axis, and () reduces none.
+dtype
+    Each element is cast to this first, and it is the result's dtype. It may be ours, NumPy's,
+    torch's or JAX's, a name or a Python type.
+out
+    Receives the result and is returned. It may overlap the input. If it is floating and no `dtype`
+    is given, the one rounding goes straight to its dtype.
+keepdims
+    Keeps the reduced axes, with length one.
+where
+    A bool array that broadcasts to the input. Only elements where it is true count.
+initial
+    One more term of a sum, minimum or maximum.
+"""
+
+from ndfold import _ndfold_core, cuda, linalg
+from ndfold._creation import asarray
+from ndfold._describe import describe
+from ndfold._extremes import argmax, argmin, max, min, nanargmax, nanargmin, nanmax, nanmin
+from ndfold._interop.dispatch import apply_foreign as _apply_foreign
+from ndfold._logic import all, any, count_nonzero
+from ndfold._moments import mean, nanmean, nanstd, nansum, nanvar, std, sum, var
+from ndfold._ndfold_core import (
+    DType,
+    Tensor,
+    __version__,
+    cap_instruction_set,
+    instruction_set,
+    instruction_sets,
+    num_threads,
+    redo_counts,
+    set_num_threads,
+)
+
+_ndfold_core.apply_foreign = _apply_foreign
+
+bool = DType.bool
+int8 = DType.int8
+int16 = DType.int16
+int32 = DType.int32
+int64 = DType.int64
+uint8 = DType.uint8
+uint16 = DType.uint16
+uint32 = DType.uint32
+uint64 = DType.uint64
+float16 = DType.float16
+bfloat16 = DType.bfloat16
+float32 = DType.float32
+float64 = DType.float64
+complex64 = DType.complex64
+complex128 = DType.complex128
+
+__all__ = [
+    "DType",
+    "Tensor",
+    "__version__",
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "asarray",
+    "bfloat16",
+    "bool",
+    "cap_instruction_set",
+    "complex64",
+    "complex128",
+    "count_nonzero",
+    "cuda",
+    "describe",
+    "float16",
+    "float32",
+    "float64",
+    "instruction_set",
+    "instruction_sets",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "linalg",
+    "max",
+    "mean",
+    "min",
+    "nanargmax",
+    "nanargmin",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "num_threads",
+    "redo_counts",
+    "set_num_threads",
+    "std",
+    "sum",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "var",
+]

@@ -1,0 +1,5 @@
+"""Runs the command line as `python -m ndfold`."""
+
+from ndfold._cli.main import main
+
+raise SystemExit(main())

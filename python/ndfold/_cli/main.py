@@ -1,0 +1,37 @@
+"""The entry point: finds the subcommand and runs it."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from ndfold import __version__
+from ndfold._cli import stats
+
+# What a shell reports for a process that these signals ended.
+_EXIT_INTERRUPTED = 130
+_EXIT_BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit code."""
+    parser = argparse.ArgumentParser(
+        prog="ndfold", description="Exact statistics of tensor files, at memory speed."
+    )
+    parser.add_argument("--version", action="version", version=f"ndfold {__version__}")
+    stats.add_command(parser.add_subparsers(title="commands", metavar="COMMAND", required=True))
+    arguments = parser.parse_args(argv)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name need not fit the locale.
+    try:
+        code: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would report the same error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _EXIT_BROKEN_PIPE
+    return code

@@ -1,0 +1,19 @@
+"""Text from files and file names, made safe to print."""
+
+import sys
+
+
+def printable(text: str) -> str:
+    """`text` with control codes, line breaks and direction overrides written as escapes."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 tensor" and "2 tensors"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def complain(path: str, cause: str) -> None:
+    """Write one line about a file to stderr."""
+    sys.stdout.flush()  # Keeps the order when both streams go to one place.
+    print(printable(f"ndfold: {path}: {cause}"), file=sys.stderr)

@@ -1,0 +1,109 @@
+"""The smallest and largest elements, and their positions."""
+
+from ndfold._ndfold_core import apply, find_op
+from ndfold._typing import Array, Axes, Initial
+
+_MIN = find_op("min")
+_NANMIN = find_op("nanmin")
+_MAX = find_op("max")
+_NANMAX = find_op("nanmax")
+_ARGMIN = find_op("argmin")
+_NANARGMIN = find_op("nanargmin")
+_ARGMAX = find_op("argmax")
+_NANARGMAX = find_op("nanargmax")
+
+
+def min(
+    a: Array,
+    axis: Axes = None,
+    out: Array = None,
+    keepdims: bool = False,
+    initial: Initial = None,
+    where: Array = True,
+) -> Array:
+    """The smallest element.
+
+    NaN propagates, and -0 is less than +0. An empty axis, or `where`, needs `initial`.
+    `help(ndfold)` describes the parameters.
+    """
+    return apply(_MIN, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
+
+
+def nanmin(
+    a: Array,
+    axis: Axes = None,
+    out: Array = None,
+    keepdims: bool = False,
+    initial: Initial = None,
+    where: Array = True,
+) -> Array:
+    """As `min`, leaving out NaN.
+
+    A slice of only NaN gives NaN, or `initial`. `help(ndfold)` describes the parameters.
+    """
+    return apply(_NANMIN, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
+
+
+def max(
+    a: Array,
+    axis: Axes = None,
+    out: Array = None,
+    keepdims: bool = False,
+    initial: Initial = None,
+    where: Array = True,
+) -> Array:
+    """The largest element.
+
+    NaN propagates, and -0 is less than +0. An empty axis, or `where`, needs `initial`.
+    `help(ndfold)` describes the parameters.
+    """
+    return apply(_MAX, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
+
+
+def nanmax(
+    a: Array,
+    axis: Axes = None,
+    out: Array = None,
+    keepdims: bool = False,
+    initial: Initial = None,
+    where: Array = True,
+) -> Array:
+    """As `max`, leaving out NaN.
+
+    A slice of only NaN gives NaN, or `initial`. `help(ndfold)` describes the parameters.
+    """
+    return apply(_NANMAX, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
+
+
+def argmin(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
+    """The position of the first smallest element.
+
+    Over several axes, the position counts through them in row-major order. The first NaN wins, and
+    -0 ties with +0. `help(ndfold)` describes the parameters.
+    """
+    return apply(_ARGMIN, a, axis=axis, out=out, keepdims=keepdims)
+
+
+def nanargmin(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
+    """As `argmin`, leaving out NaN.
+
+    A slice of only NaN raises ValueError. `help(ndfold)` describes the parameters.
+    """
+    return apply(_NANARGMIN, a, axis=axis, out=out, keepdims=keepdims)
+
+
+def argmax(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
+    """The position of the first largest element.
+
+    Over several axes, the position counts through them in row-major order. The first NaN wins, and
+    -0 ties with +0. `help(ndfold)` describes the parameters.
+    """
+    return apply(_ARGMAX, a, axis=axis, out=out, keepdims=keepdims)
+
+
+def nanargmax(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
+    """As `argmax`, leaving out NaN.
+
+    A slice of only NaN raises ValueError. `help(ndfold)` describes the parameters.
+    """
+    return apply(_NANARGMAX, a, axis=axis, out=out, keepdims=keepdims)

@@ -1,0 +1,44 @@
+"""Calls whose operands the extension cannot read by itself."""
+
+from typing import Any
+
+from ndfold._interop.kind import Kind
+from ndfold._interop.kinds import convert, kind_of, to_native
+from ndfold._interop.masked import apply_masked, is_masked
+from ndfold._ndfold_core import Op, apply, call_on_stream
+from ndfold._typing import Array
+
+
+def apply_foreign(
+    op: Op, /, *inputs: Array, where: Array = True, out: Array = None, **attributes: Any
+) -> Any:
+    """As the extension's `apply`, for operands of any kind."""
+    if is_masked(where):
+        where = where.filled(False)
+    if is_masked(inputs[0]):
+        return apply_masked(op, *inputs, where=where, out=out, **attributes)
+    kind = kind_of(inputs[0])
+    return call_on_stream(
+        kind.stream(inputs[0]), lambda: _apply_as(kind, op, inputs, where, out, attributes)
+    )
+
+
+def _apply_as(
+    kind: Kind,
+    op: Op,
+    inputs: tuple[Array, ...],
+    where: Array,
+    out: Array,
+    attributes: dict[str, Any],
+) -> Any:
+    name = op.name
+    natives = [to_native(name, x) for x in inputs]
+    if where is not True and where is not None:
+        attributes["where"] = to_native(name, where)
+    if out is not None:
+        apply(op, *natives, out=convert(name, kind_of(out).to_destination, out), **attributes)
+        return out
+    results = apply(op, *natives, **kind.adjust(op, natives, attributes))
+    if isinstance(results, tuple):
+        return tuple(convert(name, kind.from_native, result, inputs[0]) for result in results)
+    return convert(name, kind.from_native, results, inputs[0])

@@ -1,0 +1,57 @@
+"""JAX arrays."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ndfold._interop.dlpack import from_dlpack
+from ndfold._interop.kind import Kind, Native
+from ndfold._ndfold_core import DType, Op, Tensor, result_dtypes
+from ndfold._typing import Array
+
+
+class JaxKind(Kind):
+    """With x64 off, JAX narrows 64-bit arrays without a word. So results are narrowed here."""
+
+    def matches(self, x: object) -> bool:
+        return isinstance(x, getattr(sys.modules.get("jax"), "Array", ()))
+
+    def to_native(self, x: Array) -> Tensor:
+        if isinstance(x, sys.modules["jax"].core.Tracer):
+            raise TypeError("a JAX tracer has no values; call ndfold outside jit, grad and vmap")
+        return from_dlpack(x)
+
+    def to_destination(self, out: Array) -> Tensor:
+        raise TypeError("out cannot be a JAX array, since those are immutable")
+
+    def adjust(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> dict[str, Any]:
+        if _held_as(DType.float64) == np.float64:
+            return attributes
+        if DType.float64 not in result_dtypes(op, *inputs, **attributes):
+            return attributes
+        return attributes | {"round_to": DType.float32}
+
+    def from_native(self, result: Tensor, like: Array) -> Array:
+        jax = sys.modules["jax"]
+        held_as = _held_as(result.dtype)
+        if held_as != result.dtype.dtype:
+            return jax.device_put(_narrowed(result, held_as), like.device)
+        # JAX knows nothing of our stream, and could reuse the input's memory while it is read.
+        return jax.dlpack.from_dlpack(result, device=like.device).block_until_ready()
+
+
+def _held_as(dtype: DType) -> Any:
+    return sys.modules["jax"].dtypes.canonicalize_dtype(dtype.dtype)
+
+
+def _narrowed(result: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
+    wide = np.asarray(result.to("cpu"))
+    narrow = wide.astype(dtype)
+    if dtype.kind in "iu" and (lost := wide[narrow != wide]).size:
+        raise OverflowError(
+            f"the result {lost[0]} does not fit JAX's {dtype}; turn on jax_enable_x64, "
+            f"or pass dtype={dtype} for a sum that wraps"
+        )
+    return narrow

@@ -1,0 +1,40 @@
+"""What has to be known about one library's arrays."""
+
+from abc import ABC, abstractmethod
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from ndfold._ndfold_core import Op, Tensor, current_stream
+from ndfold._typing import Array
+
+# What the extension reads by itself.
+Native: TypeAlias = NDArray[Any] | Tensor
+
+
+class Kind(ABC):
+    """A kind of array. The first input's kind decides the stream and the kind of the results."""
+
+    @abstractmethod
+    def matches(self, x: object) -> bool:
+        """Whether `x` is of this kind."""
+
+    @abstractmethod
+    def to_native(self, x: Array) -> Native:
+        """The values of `x`, on its own memory if they are there."""
+
+    def to_destination(self, out: Array) -> Native:
+        """The memory of `out`, about to be written. Never a copy."""
+        return self.to_native(out)
+
+    @abstractmethod
+    def from_native(self, result: Any, like: Array) -> Array:
+        """A result as the same kind of array as the input `like`."""
+
+    def stream(self, x: Array) -> int:
+        """The CUDA stream on which the caller expects work on `x` to be queued."""
+        return current_stream()
+
+    def adjust(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> dict[str, Any]:
+        """The attributes that give results which this kind can hold."""
+        return attributes

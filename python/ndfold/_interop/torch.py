@@ -1,0 +1,50 @@
+"""torch tensors."""
+
+import sys
+
+from ndfold._interop.dlpack import from_dlpack
+from ndfold._interop.kind import Kind
+from ndfold._ndfold_core import Tensor
+from ndfold._typing import Array
+
+
+class TorchKind(Kind):
+    """DLPack carries only memory, so whatever else a tensor means is dealt with here."""
+
+    def matches(self, x: object) -> bool:
+        return isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+    def to_native(self, x: Array) -> Tensor:
+        torch = sys.modules["torch"]
+        if x.requires_grad or torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+            raise TypeError(
+                "the tensor takes part in autograd, and the result would carry no gradient; "
+                "pass tensor.detach() if that is what you want"
+            )
+        if x.is_nested or x.layout != torch.strided:
+            layout = "nested" if x.is_nested else x.layout
+            raise TypeError(f"only dense tensors are supported, not {layout} ones")
+        if x.is_meta:
+            raise TypeError("a tensor on the meta device has no values")
+        # With either bit set, the memory does not hold the tensor's values.
+        x = x.resolve_conj().resolve_neg()
+        if not x.is_cuda:
+            return from_dlpack(x)
+        with torch.cuda.device(x.device):  # torch exports only from its current device.
+            return from_dlpack(x)
+
+    def to_destination(self, out: Array) -> Tensor:
+        if out.is_conj() or out.is_neg():
+            raise ValueError("out must not be a lazily conjugated or negated view")
+        destination = self.to_native(out)
+        # Autograd must notice if it has saved the values that are about to change.
+        sys.modules["torch"].autograd.graph.increment_version(out)
+        return destination
+
+    def from_native(self, result: Tensor, like: Array) -> Array:
+        return sys.modules["torch"].from_dlpack(result)
+
+    def stream(self, x: Array) -> int:
+        if not x.is_cuda:
+            return super().stream(x)
+        return int(sys.modules["torch"].cuda.current_stream(x.device).cuda_stream)

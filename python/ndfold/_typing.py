@@ -1,0 +1,10 @@
+"""Names for the kinds of argument that the functions share."""
+
+from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
+
+# These span frameworks that are never imported, so a type checker cannot be told more.
+Array: TypeAlias = Any
+DTypeLike: TypeAlias = Any
+
+Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
+Initial: TypeAlias = SupportsFloat | None
