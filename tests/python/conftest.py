@@ -1,0 +1,18 @@
+import pytest
+
+import ndfold as nf
+from harness import devices
+
+
+@pytest.fixture(params=devices.available(), ids=lambda device: device.name)
+def device(request):
+    """Each test that takes this runs on every device that the machine has."""
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def restore_settings():
+    threads, instruction_set = nf.num_threads(), nf.instruction_set()
+    yield
+    nf.set_num_threads(threads)
+    nf.cap_instruction_set(instruction_set)

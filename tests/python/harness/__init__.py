@@ -1,0 +1,1 @@
+"""What the tests share: the exact oracle, the op table, inputs, layouts and the runner."""

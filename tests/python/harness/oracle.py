@@ -1,0 +1,212 @@
+"""The contract's definition of each statistic, computed with no error and rounded once.
+
+Each statistic takes `Slices` and the result's dtype, and returns one value per slice.
+"""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from harness.dtypes import BOOL, FLOATS, FORMATS
+from harness.rounding import cast, cast_number, round_ratio, round_root, to_array
+
+
+class Slices:
+    """One row of `values` (float64 or integers) per result. Only the `kept` elements count."""
+
+    def __init__(self, values, kept):
+        self.values = values
+        self.kept = kept
+        self.is_floating = values.dtype.kind == "f"
+
+    def without(self, unwanted):
+        return Slices(self.values, self.kept & ~unwanted) if unwanted.any() else self
+
+    @cached_property
+    def without_nan(self):
+        return self.without(np.isnan(self.values))
+
+    @cached_property
+    def without_nonfinite(self):
+        return self.without(~np.isfinite(self.values))
+
+    def count(self, condition=True):
+        return (self.kept & condition).sum(axis=1)
+
+    @cached_property
+    def sizes(self):
+        return self.count().tolist()
+
+    @cached_property
+    def has_nan(self):
+        return self.count(np.isnan(self.values)) > 0
+
+    @cached_property
+    def has_plus_infinity(self):
+        return self.count(self.values == math.inf) > 0
+
+    @cached_property
+    def has_minus_infinity(self):
+        return self.count(self.values == -math.inf) > 0
+
+    @cached_property
+    def _scaled(self):
+        """Integers and one exponent such that each finite value is integer * 2**exponent."""
+        finite = np.where(self.kept & np.isfinite(self.values), self.values, 0)
+        if not finite.any():
+            return np.zeros(finite.shape, np.int64), 0
+        if not self.is_floating:
+            bits = max(int(finite.max()), -int(finite.min())).bit_length()
+            return finite.astype(self._integer_type(bits)), 0
+        fractions, tops = np.frexp(finite)
+        significands = np.ldexp(fractions, 53).astype(np.int64)
+        zeros = np.bitwise_count((significands & -significands) - 1)
+        bottoms, nonzero = tops - 53 + zeros, finite != 0
+        exponent = int(bottoms[nonzero].min())
+        integer = self._integer_type(int(tops[nonzero].max()) - exponent)
+        shifts = np.where(nonzero, bottoms - exponent, 0)
+        return (significands >> zeros).astype(integer) << shifts.astype(integer), exponent
+
+    def _integer_type(self, bits):
+        """Python's integers, unless even a row's sum of squares fits in int64."""
+        return np.int64 if 2 * bits + self.values.shape[1].bit_length() < 63 else object
+
+    @property
+    def exponent(self):
+        return self._scaled[1]
+
+    @cached_property
+    def sums(self):
+        return self._scaled[0].sum(axis=1).tolist()
+
+    @cached_property
+    def sums_of_magnitudes(self):
+        return np.abs(self._scaled[0]).sum(axis=1).tolist()
+
+    @cached_property
+    def sums_of_squares(self):
+        return np.square(self._scaled[0]).sum(axis=1).tolist()
+
+
+def _rounded(slices, ratios, dtype, *, plus, minus, rounding=round_ratio, degree=1):
+    """Rounds each ratio, except where a slice holds +inf or -inf, which give `plus` and `minus`."""
+    exponent, form = degree * slices.exponent, FORMATS[dtype]
+    results = np.array([rounding(top, bottom, exponent, form) for top, bottom in ratios])
+    results[slices.has_plus_infinity] = plus
+    results[slices.has_minus_infinity] = minus
+    results[slices.has_plus_infinity & slices.has_minus_infinity] = plus + minus
+    results[slices.has_nan | np.isnan(results)] = math.nan
+    return to_array(results, dtype)
+
+
+def _whole(numerators):
+    return [(numerator, 1) for numerator in numerators]
+
+
+def total(slices, dtype):
+    if dtype not in FLOATS:
+        return to_array([cast_number(value, dtype) for value in slices.sums], dtype)
+    return _rounded(slices, _whole(slices.sums), dtype, plus=math.inf, minus=-math.inf)
+
+
+def mean(slices, dtype):
+    ratios = zip(slices.sums, slices.sizes, strict=True)
+    if dtype not in FLOATS:
+        return to_array([int(Fraction(top, size)) if size else 0 for top, size in ratios], dtype)
+    return _rounded(slices, ratios, dtype, plus=math.inf, minus=-math.inf)
+
+
+def _variances(slices, ddof):
+    """sum((x - mean)**2) / max(N - ddof, 0), using N * sum((x - mean)**2) = N * S2 - S1**2."""
+    ddof_top, ddof_bottom = ddof.as_integer_ratio()
+    for size, first, second in zip(slices.sizes, slices.sums, slices.sums_of_squares, strict=True):
+        freedom = max(size * ddof_bottom - ddof_top, 0)
+        yield (size * second - first * first) * ddof_bottom, max(size, 1) * freedom
+
+
+def variance(slices, dtype, ddof=0):
+    ratios = _variances(slices, ddof)
+    return _rounded(slices, ratios, dtype, plus=math.nan, minus=math.nan, degree=2)
+
+
+def deviation(slices, dtype, ddof=0):
+    ratios = _variances(slices, ddof)
+    return _rounded(slices, ratios, dtype, plus=math.nan, minus=math.nan, rounding=round_root)
+
+
+def norm1(slices, dtype):
+    ratios = _whole(slices.sums_of_magnitudes)
+    return _rounded(slices, ratios, dtype, plus=math.inf, minus=math.inf)
+
+
+def norm2(slices, dtype):
+    ratios = _whole(slices.sums_of_squares)
+    return _rounded(slices, ratios, dtype, plus=math.inf, minus=math.inf, rounding=round_root)
+
+
+def _extreme(slices, largest):
+    """An empty slice gives NaN, or for integers the opposite limit."""
+    values, pick = slices.values, np.max if largest else np.min
+    if not slices.is_floating:
+        limits = np.iinfo(values.dtype)
+        return pick(values, 1, where=slices.kept, initial=limits.min if largest else limits.max)
+    numbers = slices.without_nan.kept
+    best = pick(values, 1, where=numbers, initial=-math.inf if largest else math.inf)
+    winning_zero = 0.0 if largest else -0.0
+    has_winner = slices.count((values == 0) & (np.signbit(values) != largest)) > 0
+    best = np.where(best == 0, np.where(has_winner, winning_zero, -winning_zero), best)
+    return np.where(slices.has_nan | (slices.count() == 0), math.nan, best)
+
+
+def minimum(slices, dtype):
+    return cast(_extreme(slices, largest=False), dtype)
+
+
+def maximum(slices, dtype):
+    return cast(_extreme(slices, largest=True), dtype)
+
+
+def _first_position(slices, best):
+    """-1 where a slice is empty."""
+    hits = slices.kept & ((slices.values == best[:, None]) | np.isnan(slices.values))
+    width = hits.shape[1]
+    first = np.min(np.broadcast_to(np.arange(width), hits.shape), 1, where=hits, initial=width)
+    return np.where(first < width, first, -1)
+
+
+def position_of_minimum(slices, dtype):
+    return _first_position(slices, _extreme(slices, largest=False)).astype(dtype)
+
+
+def position_of_maximum(slices, dtype):
+    return _first_position(slices, _extreme(slices, largest=True)).astype(dtype)
+
+
+def _magnitudes(slices):
+    """The most negative integer is its own absolute value until it is read as unsigned."""
+    magnitudes = np.abs(slices.values)
+    if not slices.is_floating:
+        magnitudes = magnitudes.view(f"u{magnitudes.itemsize}")
+    return Slices(magnitudes, slices.kept)
+
+
+def largest_magnitude(slices, dtype):
+    return np.where(slices.count() > 0, maximum(_magnitudes(slices), dtype), dtype.type(0))
+
+
+def smallest_magnitude(slices, dtype):
+    return np.where(slices.count() > 0, minimum(_magnitudes(slices), dtype), dtype.type(math.nan))
+
+
+def count_nonzero(slices, dtype):
+    return slices.count(slices.values != 0).astype(dtype)
+
+
+def any_true(slices, dtype):
+    return count_nonzero(slices, BOOL).astype(dtype)
+
+
+def all_true(slices, dtype):
+    return (slices.count(slices.values == 0) == 0).astype(dtype)

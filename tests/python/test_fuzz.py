@@ -1,0 +1,67 @@
+"""Seeded random shapes, strides, axes and options."""
+
+import math
+
+import numpy as np
+import pytest
+
+from harness import data, layouts
+from harness.dtypes import BOOL, DTYPES, FLOATS
+from harness.op_table import taking
+from harness.runner import THREAD_COUNTS, check
+
+EXTENTS = (0, *(1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 33, 64, 130, 1025) * 3)
+MAX_SIZE = 6000
+
+
+def pick(rng, choices):
+    return choices[rng.integers(len(choices))]
+
+
+def random_shape(rng):
+    while True:
+        shape = tuple(pick(rng, EXTENTS) for _ in range(rng.integers(1, 6)))
+        if math.prod(max(n, 1) for n in shape) <= MAX_SIZE:
+            return shape
+
+
+def scattered(rng, x):
+    """A copy with its axes stored in any order, each with a step of its own."""
+    order, steps = rng.permutation(x.ndim), rng.choice([1, 1, 1, -1, 2, -3], x.ndim)
+    memory = np.ones((np.abs(steps) * x.shape)[order], x.dtype).transpose(np.argsort(order))
+    view = memory[tuple(slice(None, None, step) for step in steps)]
+    view[...] = x
+    return view
+
+
+def random_options(rng, x):
+    mask_shape = tuple(pick(rng, (1, n, n)) for n in x.shape[rng.integers(x.ndim) :])
+    choices = {
+        "keepdims": True,
+        "dtype": pick(rng, DTYPES[1:]),
+        "out": pick(rng, FLOATS),
+        "where": scattered(rng, data.make(data.odd_bytes, BOOL, mask_shape)),
+        pick(rng, ("initial", "ddof")): pick(rng, (0, 1, 3)),
+    }
+    return {name: value for name, value in choices.items() if rng.random() < 0.25}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_calls(device, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(25):
+        shape, dtype = random_shape(rng), pick(rng, DTYPES + FLOATS * 2)
+        axis = tuple(rng.permutation(len(shape))[: rng.integers(1, len(shape) + 1)].tolist())
+        kind = pick(rng, (data.mixed, pick(rng, data.kinds_of(dtype))))
+        x = data.make(kind, dtype, shape, axis, seed)
+        options = random_options(rng, x)
+        check(
+            device,
+            taking(*options),
+            x,
+            layouts=(lambda array: scattered(rng, array), pick(rng, layouts.LAYOUTS)),
+            threads=[pick(rng, THREAD_COUNTS)],
+            note=kind.__name__,
+            axis=axis,
+            **options,
+        )
