@@ -1,0 +1,56 @@
+"""Lets the libraries take turns on each workload, and prints the table."""
+
+import math
+import statistics
+import time
+
+from bench.worker import Worker
+from bench.workloads import Workload
+
+Times = dict[str, float]
+
+# Long enough for the previous library's threads to stop spinning.
+PAUSE_SECONDS = 0.05
+# A peer this many times slower than the fastest is timed no further.
+HOPELESS = 3
+
+
+def _fastest_peer(times: Times) -> float:
+    return min((seconds for name, seconds in times.items() if name != "ndfold"), default=math.nan)
+
+
+def _measure(workload: Workload, workers: list[Worker], rounds: int) -> Times:
+    racing = [worker for worker in workers if worker.load(workload)]
+    times = {worker.library: math.inf for worker in racing}
+    for _ in range(rounds):
+        for worker in racing:
+            time.sleep(PAUSE_SECONDS)
+            times[worker.library] = min(times[worker.library], worker.time())
+        limit = HOPELESS * _fastest_peer(times)
+        racing = [w for w in racing if w.library == "ndfold" or times[w.library] < limit]
+    return times
+
+
+def race(workloads: list[Workload], workers: list[Worker], rounds: int) -> dict[str, Times]:
+    """Prints each row as it is measured, and returns the seconds by workload and library."""
+    names = [worker.library for worker in workers]
+    print(", ".join(f"{worker.library} {worker.version}" for worker in workers))
+    print(f"{'ms':24}{''.join(f'{name:>12}' for name in names)}{'peer GB/s':>12}{'ratio':>8}")
+    results, ratios = {}, {}
+    for workload in workloads:
+        times = results[workload.name] = _measure(workload, workers, rounds)
+        cells = [f"{times[name] * 1e3:.4g}" if name in times else "-" for name in names]
+        cells.append(f"{workload.nbytes / _fastest_peer(times) / 1e9:.1f}")
+        line = f"{workload.name:24}{''.join(f'{cell:>12}' for cell in cells)}"
+        if "ndfold" in times and len(times) > 1:
+            ratios[workload.name] = _fastest_peer(times) / times["ndfold"]
+            line += f"{ratios[workload.name]:8.2f}"
+        print(line, flush=True)
+    if ratios:
+        worst = min(ratios, key=ratios.__getitem__)
+        print(
+            f"{len(ratios)} of {len(workloads)} workloads: "
+            f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}, "
+            f"worst {ratios[worst]:.2f} ({worst})"
+        )
+    return results

@@ -1,0 +1,90 @@
+"""One library's process, and the handle that drives it with lines of JSON."""
+
+import dataclasses
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import sys
+import timeit
+import warnings
+from pathlib import Path
+from typing import Any
+
+from bench.libraries import BINDERS, Call
+from bench.workloads import Workload
+
+BATCH_SECONDS = 2e-3
+ROUND_SECONDS = 0.08
+MAX_BATCHES = 11
+
+
+class Worker:
+    """Starts a library's process. `version` is None if the library is not installed."""
+
+    def __init__(self, library: str, python: str, threads: int) -> None:
+        limits = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "NUMBA", "NDFOLD")}
+        self.library = library
+        self._process = subprocess.Popen(
+            [python, "-m", "bench.worker", library],
+            cwd=Path(__file__).parents[1],
+            env=os.environ | limits,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.version: str | None = self._receive()
+
+    def load(self, workload: Workload) -> bool:
+        """Sets the workload up, and says whether the library can do it."""
+        return bool(self._ask(dataclasses.asdict(workload)))
+
+    def time(self) -> float:
+        """The seconds per call of the loaded workload, over one round."""
+        return float(self._ask(None))
+
+    def close(self) -> None:
+        """Waits for the process to end."""
+        self._process.communicate()
+
+    def _ask(self, message: dict[str, str] | None) -> Any:
+        print(json.dumps(message), file=self._process.stdin, flush=True)
+        return self._receive()
+
+    def _receive(self) -> Any:
+        assert self._process.stdout
+        return json.loads(self._process.stdout.readline() or sys.exit(f"{self.library} failed"))
+
+
+def _median_seconds(call: Call) -> float:
+    call()
+    once = timeit.timeit(call, number=1)
+    batch = max(1, int(BATCH_SECONDS / once))
+    batches = max(1, min(MAX_BATCHES, int(ROUND_SECONDS / (once * batch))))
+    return statistics.median(timeit.repeat(call, number=batch, repeat=batches)) / batch
+
+
+def _reply(message: object) -> None:
+    print(json.dumps(message), flush=True)
+
+
+def _serve(library: str) -> None:
+    warnings.simplefilter("ignore")
+    if importlib.util.find_spec(library) is None:
+        _reply(None)
+        return
+    _reply(importlib.import_module(library).__version__)
+    call = None
+    for line in sys.stdin:
+        if row := json.loads(line):
+            workload = Workload(**row)
+            call = BINDERS[library](workload, workload.make_input())
+            _reply(call is not None)
+        else:
+            assert call
+            _reply(_median_seconds(call))
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
