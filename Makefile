@@ -1,0 +1,92 @@
+# Each target sets up what it needs, in .venv and build/.
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+VENV := $(CURDIR)/.venv
+BUILD := $(CURDIR)/build/dev
+TORCH_ENV := $(CURDIR)/build/torch
+CXX_FILES = $(shell find include src python tests examples -type f \
+	\( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
+
+export PATH := $(VENV)/bin:$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: demo test test-cpp test-python test-torch lint format bench configure clean
+.NOTPARALLEL:
+
+demo: install
+	$(VENV)/bin/python examples/demo.py
+
+test: test-cpp test-python
+
+test-cpp: install-test configure
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	cmake --install $(BUILD) --prefix build/prefix
+	cmake -S examples/cpp -B build/example -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix
+	cmake --build build/example
+	build/example/example | diff examples/cpp/expected_output.txt -
+
+test-python: install-test
+	$(VENV)/bin/pytest
+
+test-torch: install-test $(TORCH_ENV)/ready
+	$(TORCH_ENV)/bin/python -m pytest -k torch
+
+lint: install-lint configure
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD) '^$(CURDIR)/(src|python|tests)/.*\.cpp$$'
+	clang-tidy --quiet examples/cpp/*.cpp -- -std=c++20 -Iinclude
+
+format: install-lint
+	@clang-format -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --fix-only
+	$(VENV)/bin/ruff format
+
+# torch takes part once `make test-torch` has made its environment. ARGS go to the benchmark.
+bench: install-bench
+	$(VENV)/bin/python -m bench \
+		$(if $(wildcard $(TORCH_ENV)/ready),--python torch=$(TORCH_ENV)/bin/python) $(ARGS)
+
+clean:
+	rm -rf build .venv
+
+# Without build isolation, the build folder stays valid from one install to the next.
+INSTALL = $(VENV)/bin/pip install --quiet --no-build-isolation \
+	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.BUILD_TESTING=OFF --editable
+
+.PHONY: install
+install: $(VENV)/ready
+	$(INSTALL) .
+
+install-%: $(VENV)/ready
+	$(INSTALL) '.[$*]'
+
+# Adds the C++ tests and package to pip's build folder, so that the engine is compiled only once.
+configure:
+	cmake -S . -B $(BUILD) -USKBUILD -DBUILD_TESTING=ON
+
+$(VENV)/ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -c 'import sys, tomllib; \
+		print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' \
+		< $< > $(VENV)/build-requirements.txt
+	$(VENV)/bin/pip install --quiet ninja --requirement $(VENV)/build-requirements.txt
+	touch $@
+
+# conda-forge has a CPU-only torch, where PyPI's brings gigabytes of CUDA. This environment has the
+# same Python version as .venv, and finds ndfold and everything else there.
+PYTHON_VERSION = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
+SITE_PACKAGES = lib/python$(PYTHON_VERSION)/site-packages
+
+$(TORCH_ENV)/ready:
+	micromamba create --yes --quiet --prefix $(TORCH_ENV) --channel conda-forge \
+		python=$(PYTHON_VERSION) 'pytorch=*=cpu*'
+	echo 'import site; site.addsitedir("$(VENV)/$(SITE_PACKAGES)")' \
+		> $(TORCH_ENV)/$(SITE_PACKAGES)/ndfold-venv.pth
+	touch $@
