@@ -26,6 +26,8 @@ struct Attributes {
   double ddof = 0;
   double ord = 2;
   Skip skip = Skip::kNothing;
+  /// The mask marks the elements to leave out, as that of a masked array does.
+  bool where_inverted = false;
   std::vector<std::string> statistics = {};
 };
 

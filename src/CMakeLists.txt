@@ -1,0 +1,70 @@
+find_package(Threads REQUIRED)
+
+# The proofs need each operation rounded as written, whatever flags the caller adds.
+set(strict_arithmetic -fno-fast-math -ffp-contract=off -fno-math-errno)
+
+function(ndfold_configure target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(
+    ${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${strict_arithmetic};-Wall;-Wextra;-Wno-psabi>")
+endfunction()
+
+add_library(
+  ndfold STATIC
+  core/device.cpp
+  core/fail.cpp
+  core/scalar.cpp
+  core/storage.cpp
+  core/tensor.cpp
+  core/version.cpp
+  cpu/exact_rows.cpp
+  cpu/fast_pass.cpp
+  cpu/instruction_set.cpp
+  cpu/redo.cpp
+  cpu/reduce.cpp
+  cpu/schedule.cpp
+  cpu/store.cpp
+  cpu/thread_count.cpp
+  cpu/thread_pool.cpp
+  cpu/tile_source.cpp
+  cuda/absent.cpp
+  ops/apply.cpp
+  ops/copy.cpp
+  ops/reduction_op.cpp
+  ops/reductions.cpp
+  ops/registry.cpp
+  ops/statistics.cpp
+  plan/plan.cpp)
+add_library(ndfold::ndfold ALIAS ndfold)
+ndfold_configure(ndfold)
+target_compile_features(ndfold PUBLIC cxx_std_20)
+target_include_directories(ndfold INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(ndfold PRIVATE Threads::Threads)
+target_compile_options(ndfold PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+set_source_files_properties(
+  core/version.cpp PROPERTIES COMPILE_DEFINITIONS NDFOLD_VERSION="${PROJECT_VERSION}")
+
+# One build of the kernel sources, with the flags of one instruction set. They are optimised in every
+# configuration: otherwise they would emit shared inline functions with instructions that the
+# baseline lacks. Ignoring floating-point exceptions, which are masked, lets casts vectorise.
+function(ndfold_add_kernels isa)
+  add_library(
+    ndfold_${isa} OBJECT
+    cpu/kernels/reducers.cpp cpu/kernels/convert.cpp cpu/kernels/gather.cpp cpu/kernels/levels.cpp)
+  ndfold_configure(ndfold_${isa})
+  target_compile_definitions(ndfold_${isa} PRIVATE NDFOLD_ISA=${isa})
+  target_compile_options(
+    ndfold_${isa} PRIVATE -O2 -fno-trapping-math -fno-strict-aliasing ${ARGN}
+    "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>")
+  set_target_properties(
+    ndfold_${isa} PROPERTIES CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_sources(ndfold PRIVATE $<TARGET_OBJECTS:ndfold_${isa}>)
+endfunction()
+
+ndfold_add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  target_compile_definitions(ndfold PRIVATE NDFOLD_X86_KERNELS)
+  ndfold_add_kernels(avx2 -mavx2 -mfma -mf16c)
+  ndfold_add_kernels(
+    avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "ndfold/device.h"
+#include "ndfold/dtype.h"
+#include "ndfold/error.h"
+#include "ndfold/shape.h"
+
+namespace ndfold {
+
+// One piece of an error message.
+class Phrase {
+ public:
+  Phrase(const char* text);
+  Phrase(std::string_view text);
+  Phrase(std::string text);
+  Phrase(int number);
+  Phrase(std::int64_t number);
+  Phrase(std::uint64_t number);
+  Phrase(double number);
+  Phrase(DType dtype);
+  Phrase(Device device);
+  Phrase(const Dims& dims);
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+[[noreturn]] void throw_error(ErrorKind kind, std::initializer_list<Phrase> message);
+
+template <class... Pieces>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, const Pieces&... message) {
+  throw_error(kind, {Phrase(message)...});
+}
+
+}  // namespace ndfold

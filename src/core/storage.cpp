@@ -1,0 +1,74 @@
+#include "core/storage.h"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "core/fail.h"
+
+namespace ndfold {
+namespace {
+
+// First touching a large result costs more than computing it, unless its pages are huge.
+void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  if (bytes >= 2 * kHugePage && std::align(kHugePage, 1, memory, bytes) != nullptr) {
+    madvise(memory, bytes, MADV_HUGEPAGE);
+  }
+#endif
+}
+
+}  // namespace
+
+std::shared_ptr<void> allocate_on_host(std::int64_t bytes) {
+  struct alignas(16) OneElement {
+    std::array<std::byte, 16> bytes;
+  };
+  const auto size = static_cast<std::size_t>(bytes);
+  if (size <= sizeof(OneElement)) return std::make_shared<OneElement>();
+  void* memory = std::malloc(size);
+  if (memory == nullptr) fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes");
+  ask_for_huge_pages(memory, size);
+  return {memory, std::free};
+}
+
+ByteRange byte_range(const Tensor& tensor) {
+  if (tensor.size() <= 0) return {};
+  ByteRange range{0, itemsize(tensor.dtype())};
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
+    const std::int64_t reach = (tensor.shape()[axis] - 1) * tensor.strides()[axis];
+    (reach < 0 ? range.begin : range.end) += reach;
+  }
+  return range;
+}
+
+bool may_overlap(const Tensor& a, const Tensor& b) {
+  const auto distance = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(b.data()) -
+                                                  reinterpret_cast<std::uintptr_t>(a.data()));
+  const ByteRange first = byte_range(a);
+  const ByteRange second = byte_range(b);
+  return a.device() == b.device() && first.begin < second.end + distance &&
+         second.begin + distance < first.end;
+}
+
+bool is_row_major(const Tensor& tensor) {
+  if (tensor.size() == 0) return true;
+  std::int64_t expected = itemsize(tensor.dtype());
+  for (int axis = tensor.ndim() - 1; axis >= 0; --axis) {
+    if (tensor.shape()[axis] != 1 && tensor.strides()[axis] != expected) return false;
+    expected *= tensor.shape()[axis];
+  }
+  return true;
+}
+
+bool is_aligned(const Tensor& tensor) {
+  auto bits = reinterpret_cast<std::uintptr_t>(tensor.data());
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
+    if (tensor.shape()[axis] > 1) bits |= static_cast<std::uintptr_t>(tensor.strides()[axis]);
+  }
+  return bits % itemsize(tensor.dtype()) == 0;
+}
+
+}  // namespace ndfold

@@ -1,0 +1,140 @@
+#include "cpu/fast_pass.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ndfold::cpu {
+namespace {
+
+// The most lanes in a vector, of any element.
+constexpr std::int64_t kMaxLanes = kVectorPadding / sizeof(float);
+
+Region transposed(Region region) {
+  std::swap(region.rows, region.columns);
+  std::swap(region.row_stride, region.column_stride);
+  return region;
+}
+
+// The whole groups of `fold` packed rows, each as one row.
+Region folded(Region region, std::int64_t fold) {
+  region.rows /= fold;
+  region.columns *= fold;
+  region.row_stride *= fold;
+  return region;
+}
+
+// The rows that `folded` leaves over, as one row.
+Region leftover(Region region, std::int64_t fold) {
+  const std::int64_t left = region.rows % fold;
+  region.data += (region.rows - left) * region.row_stride;
+  region.rows = 1;
+  region.columns *= left;
+  return region;
+}
+
+}  // namespace
+
+FastPass::FastPass(const Schedule& schedule)
+    : schedule_(schedule), mask_source_(schedule.reduction.mask_inverted, capacity(), scratch_) {
+  // Merging reads whole vectors from any state on; the odd line keeps words in different cache
+  // sets.
+  const std::int64_t width =
+      round_up(schedule.batches.length() * schedule.fold, kMaxLanes) + kMaxLanes / 2;
+  spare_states_ = schedule.fold > 1 ? width + kMaxLanes / 2 : 0;
+  const std::int64_t pitch = spare_states_ + width;
+  int scratch_per_column = 0;
+  for (std::size_t i = 0; i < schedule.kernels.size(); ++i) {
+    const Conversion conversion = schedule.conversion(i);
+    std::size_t feed = 0;
+    while (feed < feeds_.size() && feeds_[feed].source.conversion() != conversion) ++feed;
+    if (feed == feeds_.size()) feeds_.push_back({TileSource(conversion, capacity(), scratch_), {}});
+    const ReducerKernels& kernels = schedule.kernels[i];
+    stages_.push_back({{scratch_.take<std::int64_t>(kernels.state_words * pitch), pitch}, feed});
+    scratch_per_column = std::max(scratch_per_column, kernels.scratch_bytes_per_column);
+  }
+  kernel_scratch_ = scratch_.take(scratch_per_column * width);
+  results_ = scratch_.take<std::int64_t>(width);
+  proven_ = scratch_.take<std::int64_t>(width);
+}
+
+void FastPass::start(const Piece& outputs) {
+  outputs_ = outputs;
+  states_are_set_ = false;
+}
+
+void FastPass::clear() {
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    schedule_.kernels[i].clear(stages_[i].states, state_count());
+  }
+  states_are_set_ = true;
+}
+
+void FastPass::add(const Piece& elements) {
+  const Reduction& reduction = schedule_.reduction;
+  Region values = region_of(reduction, kInput, outputs_, elements);
+  Region mask =
+      reduction.mask != nullptr ? region_of(reduction, kMask, outputs_, elements) : values;
+  values.lookahead = schedule_.lookahead;
+  if (!schedule_.along()) {
+    values = transposed(values);
+    mask = transposed(mask);
+  }
+  const std::int64_t fold = schedule_.fold;
+  if (fold == 1) return add_tile(values, mask, elements.start.index, 0);
+  if (values.rows >= fold) add_tile(folded(values, fold), folded(mask, fold), 0, 0);
+  if (values.rows % fold != 0) add_short_row(leftover(values, fold), leftover(mask, fold));
+}
+
+// Kernels write whole vectors, which here would spoil the states to the right of the row.
+void FastPass::add_short_row(const Region& values, const Region& mask) {
+  if (!states_are_set_) clear();
+  add_tile(values, mask, 0, spare_states_);
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    const States spare = stages_[i].states.from(spare_states_);
+    schedule_.kernels[i].clear(spare.from(values.columns), kMaxLanes / 2);
+    schedule_.kernels[i].merge(stages_[i].states, spare, values.columns);
+  }
+}
+
+void FastPass::add_tile(const Region& values, const Region& mask, std::int64_t position,
+                        std::int64_t first_state) {
+  const Reduction& reduction = schedule_.reduction;
+  Tile tile{.values = {},
+            .mask = reduction.mask != nullptr ? mask_source_.read(mask) : Rows{},
+            .rows = values.rows,
+            .columns = values.columns,
+            .position = position,
+            .position_stride = reduction.plan.reduced.main.stride.index,
+            .first = !std::exchange(states_are_set_, true) || first_state != 0};
+  for (Feed& feed : feeds_) feed.rows = feed.source.read(values);
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    Rows& rows = feeds_[stages_[i].source].rows;
+    tile.values = rows;
+    schedule_.kernels[i].add(reduction.recipes[i], tile, stages_[i].states.from(first_state),
+                             kernel_scratch_);
+    rows.lookahead = {};
+  }
+}
+
+void FastPass::merge(FastPass& other) {
+  if (!std::exchange(other.states_are_set_, false)) return;
+  if (!states_are_set_) clear();
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    schedule_.kernels[i].merge(stages_[i].states, other.stages_[i].states, state_count());
+  }
+}
+
+BatchResults FastPass::finish(std::size_t recipe) {
+  if (!states_are_set_) clear();
+  const ReducerKernels& kernels = schedule_.kernels[recipe];
+  const States states = stages_[recipe].states;
+  for (std::int64_t half = state_count() / 2; half >= outputs_.length; half /= 2) {
+    kernels.merge(states, states.from(half), half);
+  }
+  const bool all_proven = kernels.finish(schedule_.reduction.recipes[recipe], states,
+                                         outputs_.length, results_, proven_);
+  const auto count = static_cast<std::size_t>(outputs_.length);
+  return {{results_, count}, {proven_, all_proven ? 0 : count}};
+}
+
+}  // namespace ndfold::cpu

@@ -1,0 +1,94 @@
+#pragma once
+
+// The functions that are compiled once per instruction set, from the sources in kernels/.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/tile.h"
+#include "ndfold/dtype.h"
+#include "reducers/recipe.h"
+
+namespace ndfold::cpu {
+
+// The states of neighbouring outputs. Word w of output i is at words[w * pitch + i], so that a
+// vector of states can be loaded from any i. Kernels work on whole vectors, into the padding.
+struct States {
+  std::int64_t* words = nullptr;
+  std::int64_t pitch = 0;
+
+  NDFOLD_INLINE States from(std::int64_t output) const { return {words + output, pitch}; }
+};
+
+struct KernelRequest {
+  bool along = false;  // Each row of a tile belongs to one output; otherwise each column does.
+  bool gated = false;  // Some elements are masked or skipped.
+};
+
+// One reducer in one access pattern.
+struct ReducerKernels {
+  DType reads;                   // The dtype of its tiles.
+  int state_words;               // Per output.
+  int scratch_bytes_per_column;  // Across columns only.
+
+  // Across columns, a tile has at most kMaxBlockSteps rows.
+  void (*add)(const Recipe&, const Tile&, States, std::byte* scratch);
+  void (*clear)(States, std::int64_t count);
+  void (*merge)(States into, States from, std::int64_t count);
+  // Writes float64 or int64 results, and 0 in `proven` for those to redo. Tells if there are none.
+  bool (*finish)(const Recipe&, States, std::int64_t count, std::int64_t* results,
+                 std::int64_t* proven);
+};
+
+// Casts adjacent elements of any alignment, between buffers that do not overlap.
+using Convert = void (*)(const std::byte* from, std::byte* to, std::int64_t count);
+
+// The most values that the error-free step takes at once.
+inline constexpr std::int64_t kLevelTile = 2048;
+
+struct Survey {
+  std::int64_t count;  // Of the values kept.
+  double peak;         // Their largest magnitude.
+  double least;        // At most their least magnitude above zero.
+  bool saw_nan;
+};
+
+struct Level {
+  double total;  // Of the bits taken, exactly.
+  double peak;   // Of what is left.
+};
+
+// The error-free step. Its arrays are padded to whole vectors, with zeros once surveyed.
+struct LevelKernels {
+  // Copies a row of float64 to `kept`, with zeros for what is masked or skipped.
+  Survey (*survey)(const Rows& values, const std::byte* mask, std::int64_t count, Skip,
+                   bool magnitudes, double* kept);
+  // Splits each square into its rounded value and the error, and returns the errors' peak.
+  double (*square)(const double* values, std::int64_t count, double* rounded, double* errors);
+  // Takes the 40 bits from `peak` down out of every value.
+  Level (*take_level)(double* values, std::int64_t count, double peak);
+};
+
+struct Kernels {
+  ReducerKernels (*reducer)(const Recipe&, KernelRequest);
+  Convert (*converter)(DType from, DType to);
+  // Packs a region's rows, one after the other.
+  void (*gather)(const Region&, int itemsize, std::byte* packed);
+  void (*swap_bytes)(std::byte* elements, std::int64_t count, int itemsize);
+  const LevelKernels* levels;
+};
+
+// The kernels of the instruction set in use.
+const Kernels& kernels();
+
+namespace baseline {
+extern const Kernels kKernels;
+}
+namespace avx2 {
+extern const Kernels kKernels;
+}
+namespace avx512 {
+extern const Kernels kKernels;
+}
+
+}  // namespace ndfold::cpu

@@ -1,0 +1,156 @@
+#pragma once
+
+// The kernel for long runs: all lanes work on one output, and are folded together at the end.
+
+#include "cpu/kernels/states.h"
+
+namespace ndfold::cpu::NDFOLD_ISA {
+
+// Closes a block of one run into `state`, whose lanes all belong to that run.
+template <class R>
+[[gnu::noinline]] void close_run(const Recipe& recipe, const CountedBlock<R>& counted,
+                                 std::int64_t position, std::int64_t position_stride, bool first,
+                                 typename R::State& state) {
+  using T = typename R::Element;
+  const R reducer(recipe);
+  const auto close = [&](int part) {
+    const I64 lane = lane_numbers<std::int64_t>() + part * kOutputsPerVector;
+    return reducer.close(counted.block, part,
+                         {VectorLanes::to_f64(counted.count, part),
+                          position + lane * position_stride, kLanes<T> * position_stride});
+  };
+  typename R::State closed = close(0);
+  if constexpr (VectorLanes::kParts<T> == 2) closed.merge(close(1));
+  if (first) {
+    state = closed;
+  } else {
+    state.merge(closed);
+  }
+}
+
+// Turns `count` states, each spread over its lanes, into one with a run in each lane. Every round
+// merges even lanes with odd ones, which halves the lanes per run and the number of states.
+template <class State>
+[[gnu::noinline]] void fold_runs(State* runs, int count, States states, bool first) {
+  for (int lanes_per_run = kOutputsPerVector; lanes_per_run > 1; lanes_per_run /= 2) {
+    for (int i = 0; i < count; i += 2) {
+      const auto a = reinterpret<Words<State>>(runs[i]);
+      const auto b = reinterpret<Words<State>>(runs[i + 1 < count ? i + 1 : i]);
+      Words<State> even;
+      Words<State> odd;
+      NDFOLD_UNROLL
+      for (int w = 0; w < Words<State>::kCount; ++w) {
+        even.word[w] = pick_lanes<kOutputsPerVector, 0, 2>(a.word[w], b.word[w]);
+        odd.word[w] = pick_lanes<kOutputsPerVector, 1, 2>(a.word[w], b.word[w]);
+      }
+      auto merged = reinterpret<State>(even);
+      merged.merge(reinterpret<State>(odd));
+      runs[i / 2] = merged;
+    }
+    count = (count + 1) / 2;
+  }
+  deposit(states, runs[0], first);
+}
+
+template <class R, class Stored, bool kGated>
+class RunReader {
+ public:
+  using T = typename R::Element;
+  using V = Vector<T>;
+  using Counts = Vector<IntegerOfSize<T>>;
+  static constexpr std::int64_t kBlockLength = std::int64_t{kMaxBlockSteps} * kLanes<T>;
+
+  NDFOLD_INLINE RunReader(const Recipe& recipe, const Rows& values)
+      : reducer_(recipe), gate_(recipe.skip), values_(values) {}
+
+  // `mask` may be null.
+  NDFOLD_INLINE CountedBlock<R> read_block(const std::byte* data, const std::byte* mask,
+                                           std::int64_t length) const {
+    typename R::Block block = reducer_.open(sample(data, mask, length));
+    Counts count{};
+    const auto add_vector = [&](std::int64_t i) __attribute__((always_inline)) {
+      const V x = load<T, Stored>(data + i * sizeof(Stored));
+      if constexpr (kGated) {
+        const auto keep = kept(x, mask, i);
+        reducer_.add(block, x, keep);
+        count = keep ? count + 1 : count;
+      } else {
+        reducer_.add(block, x, KeepAll{});
+      }
+    };
+
+    constexpr std::int64_t kLine = tuning::kCacheLine / sizeof(Stored);
+    std::int64_t i = 0;
+    for (; i + kLine <= length; i += kLine) {
+      values_.lookahead.prefetch(data + i * sizeof(Stored));
+#pragma GCC unroll 2
+      for (std::int64_t j = 0; j < kLine; j += kLanes<T>) add_vector(i + j);
+    }
+    if constexpr (kLine > kLanes<T>) {
+#pragma GCC unroll 1
+      for (; i + kLanes<T> <= length; i += kLanes<T>) add_vector(i);
+    }
+    if constexpr (!kGated) count += static_cast<IntegerOfSize<T>>(i / kLanes<T>);
+
+    if (i < length) {
+      const V x =
+          load_partial<T, Stored>(data + i * sizeof(Stored), length - i, values_.readable_end);
+      auto keep = lane_numbers<IntegerOfSize<T>>() < static_cast<IntegerOfSize<T>>(length - i);
+      if constexpr (kGated) keep &= kept(x, mask, i);
+      reducer_.add(block, x, keep);
+      count = keep ? count + 1 : count;
+    }
+    return {block, count};
+  }
+
+ private:
+  NDFOLD_INLINE MaskOf<V> kept(V x, const std::byte* mask, std::int64_t i) const {
+    return mask == nullptr ? gate_.passes(x) : gate_.passes(x) & load_mask<T>(mask + i);
+  }
+
+  // The first element that counts, in every lane.
+  NDFOLD_INLINE V sample(const std::byte* data, const std::byte* mask, std::int64_t length) const {
+    if constexpr (R::kWantsSample) {
+      const Gate<ScalarLanes, T> gate(reducer_.recipe.skip);
+      for (std::int64_t i = 0; i < smaller<std::int64_t>(length, 32); ++i) {
+        const T x = cast<T>(load_bytes<Stored>(data + i * sizeof(Stored)));
+        if (!kGated || (gate.passes(x) && (mask == nullptr || mask[i] != std::byte{0}))) {
+          return splat<V>(x);
+        }
+      }
+    }
+    return V{};
+  }
+
+  R reducer_;
+  Gate<VectorLanes, T> gate_;
+  Rows values_;
+};
+
+template <class R, class Stored, bool kGated>
+void reduce_along(const Recipe& recipe, const Tile& tile, States states, std::byte* /*scratch*/) {
+  using Reader = RunReader<R, Stored, kGated>;
+  using State = typename R::State;
+  const Reader reader(recipe, tile.values);
+  alignas(State) std::byte storage[kOutputsPerVector * sizeof(State)];
+  auto* runs = reinterpret_cast<State*>(storage);
+
+  for (std::int64_t first_row = 0; first_row < tile.rows; first_row += kOutputsPerVector) {
+    const auto count =
+        static_cast<int>(smaller<std::int64_t>(kOutputsPerVector, tile.rows - first_row));
+    for (int run = 0; run < count; ++run) {
+      const std::byte* data = tile.values.data + (first_row + run) * tile.values.stride;
+      const std::byte* mask = tile.mask.data + (first_row + run) * tile.mask.stride;
+      for (std::int64_t start = 0; start < tile.columns; start += Reader::kBlockLength) {
+        const CountedBlock<R> block = reader.read_block(
+            data + start * sizeof(Stored), mask != nullptr ? mask + start : nullptr,
+            smaller(Reader::kBlockLength, tile.columns - start));
+        close_run<R>(recipe, block, tile.position + start * tile.position_stride,
+                     tile.position_stride, start == 0, runs[run]);
+      }
+    }
+    fold_runs(runs, count, states.from(first_row), tile.first);
+  }
+}
+
+}  // namespace ndfold::cpu::NDFOLD_ISA

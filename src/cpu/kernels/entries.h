@@ -1,0 +1,15 @@
+#pragma once
+
+// This instruction set's entries in the Kernels table.
+
+#include "cpu/kernels.h"
+
+namespace ndfold::cpu::NDFOLD_ISA {
+
+ReducerKernels reducer_kernels(const Recipe& recipe, KernelRequest request);
+Convert converter(DType from, DType to);
+void gather(const Region& region, int itemsize, std::byte* packed);
+void swap_bytes(std::byte* elements, std::int64_t count, int itemsize);
+extern const LevelKernels kLevelKernels;
+
+}  // namespace ndfold::cpu::NDFOLD_ISA

@@ -1,0 +1,161 @@
+#include "cpu/kernels/entries.h"
+#include "cpu/kernels/vector_lanes.h"
+
+namespace ndfold::cpu::NDFOLD_ISA {
+namespace {
+
+NDFOLD_INLINE void prefetch_span(const Lookahead& lookahead, const std::byte* data,
+                                 std::int64_t bytes) {
+  if (!lookahead.is_wanted()) return;
+  for (std::int64_t byte = 0; byte < bytes; byte += tuning::kCacheLine) {
+    lookahead.prefetch(data + byte);
+  }
+}
+
+template <class Word>
+class Gatherer {
+ public:
+  static constexpr std::int64_t kSize = sizeof(Word);
+
+  Gatherer(const Region& region, std::byte* packed) : from_(region), to_(packed) {}
+
+  void run() const {
+    const bool columns_are_runs = from_.row_stride == kSize && from_.column_stride != kSize;
+    if (columns_are_runs && from_.column_stride == from_.rows * kSize) {
+      if (from_.rows == 2) return deinterleave<2>();
+      if (from_.rows == 3) return deinterleave<3>();
+    }
+    if (columns_are_runs && from_.rows >= 4 && from_.columns >= 4) return transpose();
+    for (std::int64_t row = 0; row < from_.rows; ++row) copy_row(row);
+  }
+
+ private:
+  // Prefetches are spread between stretches of this many columns.
+  static constexpr std::int64_t kStretch = 64;
+
+  NDFOLD_INLINE const std::byte* source(std::int64_t row, std::int64_t column) const {
+    return from_.data + row * from_.row_stride + column * from_.column_stride;
+  }
+
+  NDFOLD_INLINE std::byte* target(std::int64_t row, std::int64_t column) const {
+    return to_ + (row * from_.columns + column) * kSize;
+  }
+
+  static NDFOLD_INLINE void copy_stepping(const std::byte* __restrict from, std::int64_t stride,
+                                          std::byte* __restrict to, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      store_bytes(to + i * kSize, load_bytes<Word>(from + i * stride));
+    }
+  }
+
+  // Strides that are constants let the compiler use vectors.
+  void copy_row(std::int64_t row) const {
+    const std::int64_t stride = from_.column_stride;
+    const std::int64_t stretch = from_.lookahead.is_wanted() ? kStretch : from_.columns;
+    for (std::int64_t column = 0; column < from_.columns; column += stretch) {
+      const std::int64_t count = smaller(stretch, from_.columns - column);
+      const std::byte* from = source(row, column);
+      std::byte* to = target(row, column);
+      if (stride <= tuning::kCacheLine) prefetch_span(from_.lookahead, from, count * stride);
+      if (stride == kSize) {
+        __builtin_memcpy(to, from, count * kSize);
+      } else if (stride == 0) {
+        copy_stepping(from, 0, to, count);
+      } else if (stride == 2 * kSize) {
+        copy_stepping(from, 2 * kSize, to, count);
+      } else {
+        copy_stepping(from, stride, to, count);
+      }
+    }
+  }
+
+  template <int kRows>
+  static NDFOLD_INLINE void split(const std::byte* __restrict from, std::byte* __restrict first,
+                                  std::byte* __restrict second, std::byte* __restrict third,
+                                  std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      store_bytes(first + i * kSize, load_bytes<Word>(from + i * kRows * kSize));
+      store_bytes(second + i * kSize, load_bytes<Word>(from + (i * kRows + 1) * kSize));
+      if (kRows == 3)
+        store_bytes(third + i * kSize, load_bytes<Word>(from + (i * kRows + 2) * kSize));
+    }
+  }
+
+  template <int kRows>
+  void deinterleave() const {
+    for (std::int64_t column = 0; column < from_.columns; column += kStretch) {
+      const std::int64_t count = smaller(kStretch, from_.columns - column);
+      prefetch_span(from_.lookahead, source(0, column), count * kRows * kSize);
+      split<kRows>(source(0, column), target(0, column), target(1, column), target(2, column),
+                   count);
+    }
+  }
+
+  // In blocks of four by four. The last block each way overlaps the one before.
+  void transpose() const {
+    using Quad = Vector<Word, 4>;
+    const Gatherer self = *this;  // A copy that the stores cannot alias.
+    const Region& region = self.from_;
+    for (std::int64_t next_column = 0; next_column < region.columns; next_column += 4) {
+      const std::int64_t column = smaller(next_column, region.columns - 4);
+      if (region.lookahead.sequential && next_column % 16 == 0) {
+        prefetch_span(region.lookahead, self.source(0, column), 16 * region.column_stride);
+      }
+      for (std::int64_t next_row = 0; next_row < region.rows; next_row += 4) {
+        const std::int64_t row = smaller(next_row, region.rows - 4);
+        const auto a = load_bytes<Quad>(self.source(row, column));
+        const auto b = load_bytes<Quad>(self.source(row, column + 1));
+        const auto c = load_bytes<Quad>(self.source(row, column + 2));
+        const auto d = load_bytes<Quad>(self.source(row, column + 3));
+        const Quad ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+        const Quad ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+        const Quad cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+        const Quad cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+        store_bytes(self.target(row, column), __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5));
+        store_bytes(self.target(row + 1, column),
+                    __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7));
+        store_bytes(self.target(row + 2, column),
+                    __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5));
+        store_bytes(self.target(row + 3, column),
+                    __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7));
+      }
+    }
+  }
+
+  Region from_;
+  std::byte* to_;
+};
+
+NDFOLD_INLINE std::uint16_t reversed(std::uint16_t word) { return __builtin_bswap16(word); }
+NDFOLD_INLINE std::uint32_t reversed(std::uint32_t word) { return __builtin_bswap32(word); }
+NDFOLD_INLINE std::uint64_t reversed(std::uint64_t word) { return __builtin_bswap64(word); }
+
+template <class Word>
+void swap_words(std::byte* words, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    store_bytes(words + i * sizeof(Word), reversed(load_bytes<Word>(words + i * sizeof(Word))));
+  }
+}
+
+}  // namespace
+
+void gather(const Region& region, int itemsize, std::byte* packed) {
+  switch (itemsize) {
+    case 1:
+      return Gatherer<std::uint8_t>(region, packed).run();
+    case 2:
+      return Gatherer<std::uint16_t>(region, packed).run();
+    case 4:
+      return Gatherer<std::uint32_t>(region, packed).run();
+    default:
+      return Gatherer<std::uint64_t>(region, packed).run();
+  }
+}
+
+void swap_bytes(std::byte* elements, std::int64_t count, int itemsize) {
+  if (itemsize == 2) swap_words<std::uint16_t>(elements, count);
+  if (itemsize == 4) swap_words<std::uint32_t>(elements, count);
+  if (itemsize == 8) swap_words<std::uint64_t>(elements, count);
+}
+
+}  // namespace ndfold::cpu::NDFOLD_ISA

@@ -1,0 +1,51 @@
+#include "cpu/kernels/across.h"
+#include "cpu/kernels/along.h"
+#include "cpu/kernels/entries.h"
+#include "reducers/choice.h"
+
+namespace ndfold::cpu::NDFOLD_ISA {
+namespace {
+
+template <class R, class Stored, bool kGated>
+ReducerKernels kernels_reading(DType dtype, bool along) {
+  using State = typename R::State;
+  return {dtype,
+          Words<State>::kCount,
+          static_cast<int>(sizeof(CountedBlock<R>)) / kLanes<typename R::Element>,
+          along ? reduce_along<R, Stored, kGated> : reduce_across<R, Stored, kGated>,
+          clear_states<State>,
+          merge_states<State>,
+          finish_states<R>};
+}
+
+// Halves and bytes are common enough to be widened as they are loaded. Other dtypes that differ
+// from the reducer's element go through a tile source's buffer.
+template <class R>
+ReducerKernels kernels_for(DType input, KernelRequest request) {
+  using T = typename R::Element;
+  constexpr DType kElement = kStoredDType<T>;
+  constexpr DType kUnsigned = sizeof(T) == 4 ? DType::kUInt32 : DType::kUInt64;
+  const DType reads = std::is_integral_v<T> && input == kUnsigned ? input : kElement;
+  if (request.gated) return kernels_reading<R, T, true>(reads, request.along);
+  if constexpr (kElement == DType::kFloat32) {
+    if (input == DType::kFloat16) return kernels_reading<R, Float16, false>(input, request.along);
+    if (input == DType::kBFloat16) return kernels_reading<R, BFloat16, false>(input, request.along);
+  } else if constexpr (kElement == DType::kInt32) {
+    if (input == DType::kUInt8)
+      return kernels_reading<R, std::uint8_t, false>(input, request.along);
+    if (input == DType::kBool) return kernels_reading<R, StoredBool, false>(input, request.along);
+  }
+  return kernels_reading<R, T, false>(reads, request.along);
+}
+
+}  // namespace
+
+[[gnu::flatten]] ReducerKernels reducer_kernels(const Recipe& recipe, KernelRequest request) {
+  return visit_reducer<VectorLanes>(recipe, [&]<class R>(std::type_identity<R>) {
+    return kernels_for<R>(recipe.input, request);
+  });
+}
+
+const Kernels kKernels{reducer_kernels, converter, gather, swap_bytes, &kLevelKernels};
+
+}  // namespace ndfold::cpu::NDFOLD_ISA

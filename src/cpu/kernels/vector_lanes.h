@@ -1,0 +1,230 @@
+#pragma once
+
+// The vector layer: Note [Lanes] on the compiler's vector types, with intrinsics only where its own
+// code is poor. NDFOLD_ISA names the namespace of the instruction set being compiled. Nothing that
+// these kernels emit may lie outside it, or the linker could give it to a processor that lacks the
+// instructions.
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "core/cast.h"
+#include "exact/lanes.h"
+
+#if defined(__x86_64__)
+// GCC 12 warns about the deliberately undefined values in its own intrinsics.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
+namespace ndfold::cpu::NDFOLD_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr int kVectorBytes = 64;
+#elif defined(__AVX2__)
+inline constexpr int kVectorBytes = 32;
+#else
+inline constexpr int kVectorBytes = 16;
+#endif
+
+template <class T, int kCount>
+struct VectorType {
+  using Type [[gnu::vector_size(sizeof(T) * kCount)]] = T;
+};
+
+template <class T>
+inline constexpr int kLanes = kVectorBytes / sizeof(T);
+
+template <class T, int kCount = kLanes<T>>
+using Vector = typename VectorType<T, kCount>::Type;
+
+template <class V>
+NDFOLD_INLINE V load_bytes(const void* address) {
+  V value;
+  __builtin_memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class V>
+NDFOLD_INLINE void store_bytes(void* address, V value) {
+  __builtin_memcpy(address, &value, sizeof value);
+}
+
+// Lanes kFirst, kFirst + kStep, ... of `a` followed by `b`.
+template <int kCount, int kFirst, int kStep, class V>
+NDFOLD_INLINE auto pick_lanes(V a, V b) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return __builtin_shufflevector(a, b, (kFirst + kStep * kLane)...);
+  }
+  (std::make_integer_sequence<int, kCount>{});
+}
+
+// 0, 1, 2, ...
+template <class Integer>
+NDFOLD_INLINE Vector<Integer> lane_numbers() {
+  return []<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return Vector<Integer>{kLane...};
+  }
+  (std::make_integer_sequence<int, kLanes<Integer>>{});
+}
+
+// One intrinsic by its width: NDFOLD_X86(cvtps_pd) is _mm512_cvtps_pd or _mm256_cvtps_pd.
+#if defined(__AVX512F__)
+#define NDFOLD_X86(name) _mm512_##name
+using HalfRegister = __m256i;
+#elif defined(__AVX2__)
+#define NDFOLD_X86(name) _mm256_##name
+using HalfRegister = __m128i;
+#endif
+
+struct VectorLanes {
+  template <class T>
+  using Of = Vector<T>;
+  using F64 = Vector<double>;
+  using I64 = Vector<std::int64_t>;
+  using F32 = Vector<float>;
+  using I32 = Vector<std::int32_t>;
+
+  template <class T>
+  static constexpr int kParts = sizeof(double) / sizeof(T);
+
+  template <class V>
+  static NDFOLD_INLINE auto half(V x, int part) {
+    constexpr int kCount = kLanes<double>;
+    return part == 0 ? pick_lanes<kCount, 0, 1>(x, x) : pick_lanes<kCount, kCount, 1>(x, x);
+  }
+
+  static NDFOLD_INLINE F64 to_f64(F64 x, int /*part*/) { return x; }
+  static NDFOLD_INLINE I64 to_i64(I64 x, int /*part*/) { return x; }
+
+  // For counts: a small whole number stands in the low bits of its sum with 2^52.
+  static NDFOLD_INLINE F64 to_f64(I64 count, int /*part*/) {
+    return reinterpret<F64>(count | bits(0x1p52)) - 0x1p52;
+  }
+
+#ifdef NDFOLD_X86
+  static NDFOLD_INLINE F64 to_f64(F32 x, int part) { return NDFOLD_X86(cvtps_pd)(half(x, part)); }
+  static NDFOLD_INLINE F64 to_f64(I32 x, int part) {
+    return NDFOLD_X86(cvtepi32_pd)(reinterpret<HalfRegister>(half(x, part)));
+  }
+  static NDFOLD_INLINE I64 to_i64(I32 x, int part) {
+    return reinterpret<I64>(NDFOLD_X86(cvtepi32_epi64)(reinterpret<HalfRegister>(half(x, part))));
+  }
+
+  static NDFOLD_INLINE F64 multiply_add(F64 a, F64 b, F64 c) {
+    return NDFOLD_X86(fmadd_pd)(a, b, c);
+  }
+  static NDFOLD_INLINE F64 product_error(F64 a, F64 b, F64 product) {
+    return NDFOLD_X86(fmsub_pd)(a, b, product);
+  }
+  static NDFOLD_INLINE F64 sqrt(F64 x) { return NDFOLD_X86(sqrt_pd)(x); }
+#else
+  template <class V>
+  static NDFOLD_INLINE F64 to_f64(V x, int part) {
+    return __builtin_convertvector(half(x, part), F64);
+  }
+  static NDFOLD_INLINE I64 to_i64(I32 x, int part) {
+    return __builtin_convertvector(half(x, part), I64);
+  }
+
+  static NDFOLD_INLINE F64 multiply_add(F64 a, F64 b, F64 c) { return a * b + c; }
+
+  // Dekker's product: halves of 26 bits multiply exactly. From 2^996 on it gives NaN.
+  static NDFOLD_INLINE F64 product_error(F64 a, F64 b, F64 product) {
+    const auto upper_half = [](F64 x) {
+      const F64 scaled = x * (0x1p27 + 1);
+      return scaled - (scaled - x);
+    };
+    const F64 a_high = upper_half(a);
+    const F64 b_high = upper_half(b);
+    const F64 a_low = a - a_high;
+    const F64 b_low = b - b_high;
+    return (((a_high * b_high - product) + a_high * b_low) + a_low * b_high) + a_low * b_low;
+  }
+
+  static NDFOLD_INLINE F64 sqrt(F64 x) { return F64{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])}; }
+#endif
+
+  static NDFOLD_INLINE bool all(I64 mask) {
+#if defined(__AVX512F__)
+    return _mm512_movepi64_mask(reinterpret<__m512i>(mask)) == 0xff;
+#elif defined(__AVX2__)
+    return _mm256_movemask_pd(reinterpret<__m256d>(mask)) == 0xf;
+#else
+    return (mask[0] & mask[1]) != 0;
+#endif
+  }
+};
+
+// A vector of T, from as many adjacent elements stored as `Stored`.
+template <class T, class Stored>
+NDFOLD_INLINE Vector<T> load(const std::byte* address) {
+  using V = Vector<T>;
+  if constexpr (std::is_same_v<Stored, T>) {
+    return load_bytes<V>(address);
+  } else if constexpr (std::is_same_v<Stored, StoredBool>) {
+    return smaller(load<T, std::uint8_t>(address), V{} + 1);
+  } else if constexpr (std::is_same_v<Stored, BFloat16>) {
+    return reinterpret<V>(load<std::int32_t, std::uint16_t>(address) << 16);
+#ifdef NDFOLD_X86
+  } else if constexpr (std::is_same_v<Stored, Float16>) {
+    return NDFOLD_X86(cvtph_ps)(load_bytes<HalfRegister>(address));
+  } else if constexpr (std::is_same_v<Stored, std::uint16_t>) {
+    return reinterpret<V>(NDFOLD_X86(cvtepu16_epi32)(load_bytes<HalfRegister>(address)));
+  } else if constexpr (std::is_same_v<Stored, std::uint8_t>) {
+    __m128i bytes;
+    if constexpr (kLanes<T> == 16) {
+      bytes = load_bytes<__m128i>(address);
+    } else {
+      bytes = kLanes<T> == 8 ? _mm_cvtsi64_si128(load_bytes<std::int64_t>(address))
+                             : _mm_cvtsi32_si128(load_bytes<std::int32_t>(address));
+    }
+    return reinterpret<V>(sizeof(T) == 4 ? NDFOLD_X86(cvtepu8_epi32)(bytes)
+                                         : NDFOLD_X86(cvtepu8_epi64)(bytes));
+#endif
+  } else {
+    V value{};
+    NDFOLD_UNROLL
+    for (int lane = 0; lane < kLanes<T>; ++lane) {
+      value[lane] = cast<T>(load_bytes<Stored>(address + lane * sizeof(Stored)));
+    }
+    return value;
+  }
+}
+
+// Which of a vector's elements a row of mask bytes keeps.
+template <class T>
+NDFOLD_INLINE MaskOf<Vector<T>> load_mask(const std::byte* address) {
+  return load<IntegerOfSize<T>, std::uint8_t>(address) != 0;
+}
+
+// Fills one vector at `to` with the 1 to 63 `bytes` at `from`, and zeros.
+NDFOLD_INLINE void copy_partial(const std::byte* from, std::int64_t bytes, std::byte* to) {
+#if defined(__AVX512F__)
+  store_bytes(to, _mm512_maskz_loadu_epi8((std::uint64_t{1} << bytes) - 1, from));
+#else
+  store_bytes(to, Vector<std::int32_t>{});
+  __builtin_memcpy(to, from, bytes);
+#endif
+}
+
+// Loads a vector of which only `count` elements are known to exist. The other lanes are arbitrary.
+template <class T, class Stored>
+NDFOLD_INLINE Vector<T> load_partial(const std::byte* address, std::int64_t count,
+                                     const std::byte* readable_end) {
+  if (reinterpret_cast<std::uintptr_t>(address) + kVectorBytes <=
+      reinterpret_cast<std::uintptr_t>(readable_end)) {
+    return load<T, Stored>(address);
+  }
+  alignas(kVectorBytes) std::byte spare[kVectorBytes];
+  copy_partial(address, count * sizeof(Stored), spare);
+  return load<T, Stored>(spare);
+}
+
+}  // namespace ndfold::cpu::NDFOLD_ISA

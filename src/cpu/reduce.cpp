@@ -1,0 +1,80 @@
+#include "cpu/reduce.h"
+
+#include <memory>
+#include <vector>
+
+#include "cpu/fast_pass.h"
+#include "cpu/redo.h"
+#include "cpu/schedule.h"
+#include "cpu/store.h"
+#include "cpu/thread_pool.h"
+
+namespace ndfold::cpu {
+namespace {
+
+void finish_batch(const Reduction& reduction, FastPass& pass, const Piece& outputs, int threads) {
+  for (std::size_t i = 0; i < reduction.recipes.size(); ++i) {
+    const Recipe& recipe = reduction.recipes[i];
+    const BatchResults results = pass.finish(i);
+    if (!results.proven.empty()) redo(reduction, recipe, outputs, results, threads);
+    const int size = itemsize(recipe.result);
+    store_values(std::as_bytes(results.values).data(), recipe.result_lanes(), outputs.length,
+                 reduction.outputs[i], outputs.start.index * size,
+                 reduction.plan.kept.main.stride.index * size);
+  }
+}
+
+void reduce_batch(const Schedule& schedule, FastPass& pass, std::int64_t batch) {
+  const Piece outputs = schedule.batches[batch];
+  pass.start(outputs);
+  for (std::int64_t piece = 0; piece < schedule.pieces.count(); ++piece) {
+    pass.add(schedule.pieces[piece]);
+  }
+  finish_batch(schedule.reduction, pass, outputs, 1);
+}
+
+// With many batches, each thread takes whole ones.
+void share_batches(const Schedule& schedule) {
+  TaskQueue queue(schedule.batches.count(), schedule.threads);
+  run_on_threads(schedule.threads, [&](int /*thread*/) {
+    FastPass pass(schedule);
+    queue.drain([&](std::int64_t batch) { reduce_batch(schedule, pass, batch); });
+  });
+}
+
+// With few, all threads work on one at a time and merge their states.
+void share_pieces(const Schedule& schedule) {
+  std::vector<std::unique_ptr<FastPass>> passes(schedule.threads);
+  for (std::int64_t batch = 0; batch < schedule.batches.count(); ++batch) {
+    const Piece outputs = schedule.batches[batch];
+    TaskQueue queue(schedule.pieces.count(), schedule.threads);
+    run_on_threads(schedule.threads, [&](int thread) {
+      std::unique_ptr<FastPass>& pass = passes[thread];
+      if (!pass) pass = std::make_unique<FastPass>(schedule);
+      pass->start(outputs);
+      queue.drain([&](std::int64_t piece) { pass->add(schedule.pieces[piece]); });
+    });
+    for (std::size_t thread = 1; thread < passes.size(); ++thread) {
+      if (passes[thread]) passes[0]->merge(*passes[thread]);
+    }
+    finish_batch(schedule.reduction, *passes[0], outputs, schedule.threads);
+  }
+}
+
+}  // namespace
+
+void reduce(const Reduction& reduction) {
+  const Schedule schedule(reduction);
+  const std::int64_t batches = schedule.batches.count();
+  if (schedule.threads == 1) {
+    FastPass pass(schedule);
+    for (std::int64_t batch = 0; batch < batches; ++batch) reduce_batch(schedule, pass, batch);
+  } else if (batches >= 2 * tuning::kTilesPerThread * schedule.threads ||
+             batches >= schedule.pieces.count()) {
+    share_batches(schedule);
+  } else {
+    share_pieces(schedule);
+  }
+}
+
+}  // namespace ndfold::cpu

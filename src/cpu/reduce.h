@@ -1,0 +1,9 @@
+#pragma once
+
+#include "reducers/reduction.h"
+
+namespace ndfold::cpu {
+
+void reduce(const Reduction& reduction);
+
+}  // namespace ndfold::cpu

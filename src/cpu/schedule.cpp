@@ -1,0 +1,135 @@
+#include "cpu/schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "cpu/tuning.h"
+#include "ndfold/runtime.h"
+#include "reducers/reducer.h"
+
+namespace ndfold::cpu {
+namespace {
+
+// Cutting at multiples of this leaves no partial vector but the last.
+constexpr std::int64_t kLanes = 16;
+
+struct TileShape {
+  std::int64_t outputs;
+  std::int64_t elements;
+  std::int64_t fold = 1;
+};
+
+// The length of near-equal parts of `extent`, none much longer than `limit`.
+std::int64_t even_share(std::int64_t extent, std::int64_t limit, std::int64_t multiple) {
+  if (extent <= limit) return std::max<std::int64_t>(extent, 1);
+  return round_up(divide_up(extent, divide_up(extent, limit)), multiple);
+}
+
+std::int64_t stride_of(const Dim& dim) { return std::abs(dim.stride.bytes[kInput]); }
+
+TileShape shape_along(const Dim& kept, const Dim& run, std::int64_t budget) {
+  // Interleaved runs share their cache lines, and so go into one tile.
+  const bool interleaved = stride_of(kept) < stride_of(run);
+  const std::int64_t together = interleaved ? std::min(kept.extent, kLanes) : 1;
+  const std::int64_t elements = even_share(run.extent, budget / together, kLanes);
+  if (kept.extent == 1) return {1, elements};
+  const std::int64_t runs = std::clamp(budget / elements, together, tuning::kMaxRunsPerTile);
+  return {std::min(kept.extent, runs < kLanes ? runs : runs / 8 * 8), elements};
+}
+
+TileShape shape_across(const Dim& kept, const Dim& run, std::int64_t budget,
+                       std::int64_t max_columns) {
+  const std::int64_t columns = even_share(kept.extent, max_columns, kLanes);
+  const std::int64_t rows =
+      std::clamp<std::int64_t>(budget / columns, 4 * tuning::kRowsPerSweep, kMaxBlockSteps);
+  return {columns, even_share(run.extent, rows / tuning::kRowsPerSweep * tuning::kRowsPerSweep,
+                              tuning::kRowsPerSweep)};
+}
+
+TileShape shape_short_runs(const Dim& kept, const Dim& run, std::int64_t budget) {
+  const std::int64_t rows = even_share(run.extent, kMaxBlockSteps, 1);
+  // An odd number of cache lines per row spreads the transposed rows over the cache's sets.
+  const std::int64_t lines = std::min(budget / rows, tuning::kMaxCachedColumns) / kLanes | 1;
+  return {std::min(kept.extent, lines * kLanes), rows};
+}
+
+TileShape shape_folded(const Dim& kept, const Dim& run, std::int64_t budget) {
+  const std::int64_t most = std::min(tuning::kFoldedColumns / kept.extent, run.extent / kLanes);
+  const auto fold = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most)));
+  const std::int64_t rows =
+      std::clamp<std::int64_t>(budget / (fold * kept.extent), kLanes, kMaxBlockSteps);
+  return {kept.extent, std::min(run.extent, fold * rows), fold};
+}
+
+Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size) {
+  const Dim& kept = plan.kept.main;
+  const Dim& run = plan.reduced.main;
+  const bool rows_are_runs = stride_of(run) < stride_of(kept) || kept.extent == 1;
+  const Dim& inner = rows_are_runs ? run : kept;
+  const Dim& outer = rows_are_runs ? kept : run;
+  if (inner.stride.bytes[kInput] <= 0 || stride_of(inner) > tuning::kCacheLine) return {};
+
+  // Rows are read one by one along runs, and several at once across columns.
+  const std::int64_t row_bytes = inner.extent * std::max<std::int64_t>(stride_of(inner), size);
+  const bool packed = outer.stride.bytes[kInput] > 0 && stride_of(outer) <= row_bytes * 5 / 4;
+  if (rows_are_runs) {
+    if (packed || row_bytes >= 8 * tuning::kStreams * tuning::kPage) return {.sequential = true};
+    return {.distance = outer.stride.bytes[kInput] * divide_up(tuning::kPage, row_bytes)};
+  }
+  if (packed && shape.outputs == kept.extent && row_bytes <= tuning::kPage / 2) {
+    return {.sequential = true};
+  }
+  return {.distance = outer.stride.bytes[kInput] * tuning::kRowsPerSweep};
+}
+
+}  // namespace
+
+Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
+  const Plan& plan = reduction.plan;
+  const int size = itemsize(reduction.input.dtype());
+  const Dim& lanes = along() ? plan.reduced.main : plan.kept.main;
+  bool streamed = reduction.recipes.size() == 1 && reduction.mask == nullptr &&
+                  lanes.stride.bytes[kInput] == size;
+  int widest = size;
+  for (const Recipe& recipe : reduction.recipes) {
+    const bool gated = reduction.mask != nullptr || recipe.skip != Skip::kNothing;
+    kernels.push_back(cpu::kernels().reducer(recipe, {along(), gated}));
+    streamed = streamed && conversion(kernels.size() - 1).changes_nothing();
+    widest = std::max(widest, itemsize(kernels.back().reads));
+  }
+
+  const std::int64_t work = plan.kept.size * std::max<std::int64_t>(plan.reduced.size, 1);
+  const bool across = plan.pattern == Pattern::kAcross;
+  const std::int64_t cached = across ? tuning::kCachedColumnBytes : tuning::kCachedRunBytes;
+  std::int64_t budget = (streamed ? tuning::kStreamedTileBytes : cached) >>
+                        std::countr_zero(static_cast<unsigned>(widest));
+  if (work >= 2 * tuning::kElementsPerThread) {
+    threads =
+        static_cast<int>(std::min<std::int64_t>(num_threads(), work / tuning::kElementsPerThread));
+    budget = std::min(budget, work / (threads * tuning::kTilesPerThread));
+  }
+
+  TileShape shape{};
+  switch (plan.pattern) {
+    case Pattern::kAlong:
+      shape = shape_along(plan.kept.main, plan.reduced.main, budget);
+      break;
+    case Pattern::kAcross:
+      shape = shape_across(plan.kept.main, plan.reduced.main, budget,
+                           streamed ? tuning::kMaxColumns : tuning::kMaxCachedColumns);
+      break;
+    case Pattern::kShortRuns:
+      shape = shape_short_runs(plan.kept.main, plan.reduced.main, budget);
+      break;
+    case Pattern::kFolded:
+      shape = shape_folded(plan.kept.main, plan.reduced.main, budget);
+      break;
+  }
+  fold = shape.fold;
+  batches = Tiling(plan.kept, shape.outputs);
+  pieces = Tiling(plan.reduced, shape.elements);
+  if (work >= tuning::kPrefetchFromBytes / size) lookahead = choose_lookahead(plan, shape, size);
+}
+
+}  // namespace ndfold::cpu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/portable.h"
+#include "cpu/tuning.h"
+
+namespace ndfold::cpu {
+
+// The widest vector, in bytes. Buffers have this much padding, so that kernels may read past the
+// end.
+inline constexpr std::int64_t kVectorPadding = 64;
+
+// What to prefetch while an address is read.
+struct Lookahead {
+  // Memory is being read from front to back, with few gaps.
+  bool sequential = false;
+  // Otherwise, how far ahead the reading will soon be.
+  std::int64_t distance = 0;
+
+  NDFOLD_INLINE bool is_wanted() const { return sequential || distance != 0; }
+
+  // Called once per cache line. A sequential reader fetches the whole next window, but in an order
+  // that draws on all its pages at once, since memory serves several streams faster than one.
+  NDFOLD_INLINE void prefetch(const std::byte* reading) const {
+    constexpr std::uintptr_t kWindow = tuning::kStreams * tuning::kPage;
+    const auto address = reinterpret_cast<std::uintptr_t>(reading);
+    std::uintptr_t target = address + distance;
+    if (sequential) {
+      const std::uintptr_t line = address % kWindow / tuning::kCacheLine;
+      target = address - address % kWindow + kWindow + line % tuning::kStreams * tuning::kPage +
+               line / tuning::kStreams * tuning::kCacheLine;
+    }
+    __builtin_prefetch(reinterpret_cast<const void*>(target), 0, 2);  // NOLINT(*-no-int-to-ptr)
+  }
+};
+
+// Rows and columns of elements in memory, at any byte strides.
+struct Region {
+  const std::byte* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 0;
+  Lookahead lookahead;
+};
+
+// Rows of adjacent elements, in native byte order but of any alignment.
+struct Rows {
+  const std::byte* data = nullptr;
+  std::int64_t stride = 0;
+  // A load may run past the end of a row as long as it stops short of this. Null if none may.
+  const std::byte* readable_end = nullptr;
+  Lookahead lookahead;
+};
+
+// What a kernel reduces in one call.
+struct Tile {
+  Rows values;
+  Rows mask;  // Bytes in a padded buffer, or null.
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  // The position of each output's first element in the tile, and the step to its next one.
+  std::int64_t position = 0;
+  std::int64_t position_stride = 0;
+  // Whether its summaries replace the states, which are not set yet, or merge into them.
+  bool first = false;
+};
+
+}  // namespace ndfold::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+// The CPU's tuning numbers. They change speed and never a result. Figures are for float32 on an Ice
+// Lake Xeon (48 KB of L1 and 1.25 MB of L2 per core).
+
+#include <cstdint>
+
+namespace ndfold::cpu::tuning {
+
+inline constexpr std::int64_t kCacheLine = 64;
+
+// Prefetching the next window from eight pages at once reads 16 GB/s on one core. One sequential
+// stream reads 9 GB/s, or 13 with a plain prefetch.
+inline constexpr std::int64_t kPage = 4096;
+inline constexpr std::int64_t kStreams = 8;
+// Smaller inputs are likely to be in cache, where prefetches only cost time.
+inline constexpr std::int64_t kPrefetchFromBytes = 1 << 20;
+
+// Tiles that one reducer reads in place need no cache, and are only limited to share out work.
+inline constexpr std::int64_t kStreamedTileBytes = 1 << 20;
+// Tiles that several reducers read, or that pass through a buffer, stay in L1 along runs.
+inline constexpr std::int64_t kCachedRunBytes = 16 << 10;
+// Across columns they need more rows than L1 holds, and stay in L2.
+inline constexpr std::int64_t kCachedColumnBytes = 128 << 10;
+
+inline constexpr std::int64_t kMaxRunsPerTile = 256;
+inline constexpr std::int64_t kMaxColumns = 2048;
+inline constexpr std::int64_t kMaxCachedColumns = 528;  // Not a power of two, to spread cache sets.
+inline constexpr std::int64_t kFoldedColumns = 512;
+// Across columns, this many rows are added in registers before the lanes go back to memory.
+inline constexpr std::int64_t kRowsPerSweep = 8;
+
+// Each thread needs this many elements to repay waking it.
+inline constexpr std::int64_t kElementsPerThread = 24 << 10;
+inline constexpr std::int64_t kTilesPerThread = 4;
+inline constexpr std::int64_t kSpinMicroseconds = 100;
+
+// The redo takes this many neighbouring columns at once, so that it uses whole cache lines.
+inline constexpr std::int64_t kRedoColumns = 16;
+// Past this many levels, adding values one by one is faster.
+inline constexpr int kMaxLevels = 16;
+
+}  // namespace ndfold::cpu::tuning

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+
+#include "exact/dyadic.h"
+
+namespace ndfold {
+
+// A fixed-point sum wide enough that adding never rounds: limb i counts units of
+// 2^(32 (kLowestPlace + i)). Terms arrive as 32-bit digits, so a 64-bit limb takes 2^30 of them
+// before its carry must move on.
+template <int kLowestPlace, int kHighestPlace>
+class WideAccumulator {
+ public:
+  static constexpr int kLimbs = kHighestPlace - kLowestPlace + 1;
+  static constexpr std::int64_t kTermsBetweenCarries = std::int64_t{1} << 29;
+
+  // Calls add_to_limb(index, amount) for each piece of `term`. For callers that add atomically.
+  template <class AddToLimb>
+  static NDFOLD_SHARED void scatter(const Term& term, AddToLimb&& add_to_limb) {
+    const std::int64_t sign = term.negative ? -1 : 1;
+    for (int i = 0; i < 3; ++i) add_to_limb(term.place() - kLowestPlace + i, sign * term.digit(i));
+  }
+
+  NDFOLD_SHARED void add(const Term& term) {
+    scatter(term, [&](int limb, std::int64_t amount) { limbs_[limb] += amount; });
+    count_terms(1);
+  }
+
+  NDFOLD_SHARED void merge(const WideAccumulator& other) {
+    for (int i = 0; i < kLimbs; ++i) limbs_[i] += other.limbs_[i];
+    count_terms(other.terms_ + 1);
+  }
+
+  NDFOLD_SHARED std::int64_t* limbs() { return limbs_; }
+
+  // Leaves each limb but the highest in [0, 2^32).
+  NDFOLD_SHARED void carry() {
+    for (int i = 0; i + 1 < kLimbs; ++i) {
+      limbs_[i + 1] += limbs_[i] >> kDigitBits;
+      limbs_[i] &= 0xffffffff;
+    }
+    terms_ = 0;
+  }
+
+  NDFOLD_SHARED bool is_negative() const {
+    std::int64_t carry = 0;
+    const Used used = used_limbs();
+    for (int i = used.begin; i < used.end; ++i) carry = (carry + limbs_[i]) >> kDigitBits;
+    return carry < 0;
+  }
+
+  NDFOLD_SHARED Dyadic magnitude() const {
+    const std::int64_t sign = is_negative() ? -1 : 1;
+    const Used used = used_limbs();
+    Dyadic result;
+    result.start_at(kLowestPlace + used.begin);
+    std::int64_t carry = 0;
+    for (int i = used.begin; i < used.end; ++i) {
+      carry += sign * limbs_[i];
+      result.append(static_cast<std::uint32_t>(carry));
+      carry >>= kDigitBits;
+    }
+    result.append(static_cast<std::uint32_t>(carry));
+    result.trim();
+    return result;
+  }
+
+ private:
+  struct Used {
+    int begin = 0;
+    int end = kLimbs;
+  };
+
+  NDFOLD_SHARED Used used_limbs() const {
+    Used used;
+    while (used.end > 0 && limbs_[used.end - 1] == 0) --used.end;
+    while (used.begin < used.end && limbs_[used.begin] == 0) ++used.begin;
+    return used;
+  }
+
+  NDFOLD_SHARED void count_terms(std::int64_t added) {
+    terms_ += added;
+    if (terms_ >= kTermsBetweenCarries) carry();
+  }
+
+  std::int64_t limbs_[kLimbs] = {};
+  std::int64_t terms_ = 0;
+};
+
+// 2^63 float64 values span 2^-1074 to 2^1087, and their squares 2^-2148 to 2^2111.
+using WideSumAccumulator = WideAccumulator<-34, 34>;
+using WideSquareAccumulator = WideAccumulator<-68, 66>;
+
+}  // namespace ndfold

@@ -1,0 +1,29 @@
+#include "ops/registry.h"
+
+#include "core/fail.h"
+
+namespace ndfold {
+namespace {
+
+std::vector<const Op*> all_ops() {
+  std::vector<const Op*> ops;
+  list_reductions(ops);
+  return ops;
+}
+
+}  // namespace
+
+const Op& find_op(std::string_view name) {
+  for (const Op* op : all_ops()) {
+    if (op->name() == name) return *op;
+  }
+  fail(ErrorKind::kValue, "there is no op called '", name, "'");
+}
+
+std::vector<std::string_view> op_names() {
+  std::vector<std::string_view> names;
+  for (const Op* op : all_ops()) names.push_back(op->name());
+  return names;
+}
+
+}  // namespace ndfold

@@ -1,0 +1,96 @@
+#pragma once
+
+// The table that declares every statistic once, for its own op and for `describe`.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "ndfold/op.h"
+#include "reducers/recipe.h"
+
+namespace ndfold {
+
+// How a statistic's dtype follows from its input's.
+enum class ResultRule : std::uint8_t {
+  kSum,   // Floats keep theirs; integers widen to 64 bits.
+  kMean,  // Floats keep theirs; integers give float64, unless `dtype` says otherwise.
+  kReal,  // Like kMean, but `dtype` must be floating.
+  kSame,
+  kInt64,
+  kBool,
+};
+
+// What a statistic's op accepts.
+enum Accepts : unsigned {
+  kDType = 1,
+  kWhere = 2,
+  kInitial = 4,
+  kDdof = 8,
+  kEmpty = 16,         // No elements, without `initial`.
+  kAxisOfScalar = 32,  // Axis 0 or -1 of a 0-d tensor, as NumPy's ufunc reductions do.
+};
+
+struct StatisticDeclaration {
+  std::string_view name;
+  Statistic statistic;
+  Skip skip;
+  ResultRule result;
+  unsigned accepts;
+};
+
+inline constexpr unsigned kLikeSum = kDType | kWhere | kInitial | kEmpty | kAxisOfScalar;
+inline constexpr unsigned kLikeMean = kDType | kWhere | kEmpty;
+inline constexpr unsigned kLikeVar = kLikeMean | kDdof;
+inline constexpr unsigned kLikeMax = kWhere | kInitial | kAxisOfScalar;
+inline constexpr unsigned kLikeAny = kWhere | kEmpty | kAxisOfScalar;
+
+// Each of these is an op.
+inline constexpr auto kReductions = std::to_array<StatisticDeclaration>({
+    {"sum", Statistic::kSum, Skip::kNothing, ResultRule::kSum, kLikeSum},
+    {"nansum", Statistic::kSum, Skip::kNan, ResultRule::kSum, kLikeSum},
+    {"mean", Statistic::kMean, Skip::kNothing, ResultRule::kMean, kLikeMean},
+    {"nanmean", Statistic::kMean, Skip::kNan, ResultRule::kMean, kLikeMean},
+    {"var", Statistic::kVariance, Skip::kNothing, ResultRule::kReal, kLikeVar},
+    {"nanvar", Statistic::kVariance, Skip::kNan, ResultRule::kReal, kLikeVar},
+    {"std", Statistic::kDeviation, Skip::kNothing, ResultRule::kReal, kLikeVar},
+    {"nanstd", Statistic::kDeviation, Skip::kNan, ResultRule::kReal, kLikeVar},
+    {"min", Statistic::kMin, Skip::kNothing, ResultRule::kSame, kLikeMax},
+    {"nanmin", Statistic::kMin, Skip::kNan, ResultRule::kSame, kLikeMax},
+    {"max", Statistic::kMax, Skip::kNothing, ResultRule::kSame, kLikeMax},
+    {"nanmax", Statistic::kMax, Skip::kNan, ResultRule::kSame, kLikeMax},
+    {"argmin", Statistic::kArgMin, Skip::kNothing, ResultRule::kInt64, kAxisOfScalar},
+    {"nanargmin", Statistic::kArgMin, Skip::kNan, ResultRule::kInt64, kAxisOfScalar},
+    {"argmax", Statistic::kArgMax, Skip::kNothing, ResultRule::kInt64, kAxisOfScalar},
+    {"nanargmax", Statistic::kArgMax, Skip::kNan, ResultRule::kInt64, kAxisOfScalar},
+    {"any", Statistic::kAny, Skip::kNothing, ResultRule::kBool, kLikeAny},
+    {"all", Statistic::kAll, Skip::kNothing, ResultRule::kBool, kLikeAny},
+    {"count_nonzero", Statistic::kCountNonzero, Skip::kNothing, ResultRule::kInt64, kLikeAny},
+});
+
+// The orders 1, 2, infinity and minus infinity of `vector_norm`.
+inline constexpr auto kNorms = std::to_array<StatisticDeclaration>({
+    {"norm1", Statistic::kNorm1, Skip::kNothing, ResultRule::kReal, kLikeMean},
+    {"norm2", Statistic::kNorm2, Skip::kNothing, ResultRule::kReal, kLikeMean},
+    {"norm_inf", Statistic::kLargestMagnitude, Skip::kNothing, ResultRule::kReal, kLikeMean},
+    {"norm_neg_inf", Statistic::kLeastMagnitude, Skip::kNothing, ResultRule::kReal, kDType},
+});
+
+// Only `describe` offers these.
+inline constexpr auto kCounts = std::to_array<StatisticDeclaration>({
+    {"count", Statistic::kCount, Skip::kNothing, ResultRule::kInt64, kLikeAny},
+    {"nan_count", Statistic::kCountNan, Skip::kNothing, ResultRule::kInt64, kLikeAny},
+    {"inf_count", Statistic::kCountInf, Skip::kNothing, ResultRule::kInt64, kLikeAny},
+});
+
+// The statistic called `name`. Errors name `op`, here and below.
+const StatisticDeclaration& find_statistic(std::string_view op, std::string_view name);
+
+DType result_dtype(std::string_view op, const StatisticDeclaration& declaration, DType input,
+                   const Attributes& attributes);
+
+// `result` is what result_dtype gave.
+Recipe make_recipe(std::string_view op, const StatisticDeclaration& declaration, DType input,
+                   DType result, const Attributes& attributes);
+
+}  // namespace ndfold

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+
+#include "exact/rounding.h"
+#include "exact/wide_accumulator.h"
+#include "reducers/recipe.h"
+
+namespace ndfold {
+
+// The count, sum and sum of squares of any values, with no error at all. Every correctly rounded
+// statistic follows from them.
+struct ExactMoments {
+  // Bits of `specials`.
+  static constexpr unsigned kSawNan = 1;
+  static constexpr unsigned kSawPositiveInfinity = 2;
+  static constexpr unsigned kSawNegativeInfinity = 4;
+
+  WideSumAccumulator sum;
+  WideSquareAccumulator squares;
+  std::int64_t count = 0;
+  unsigned specials = 0;
+
+  static NDFOLD_SHARED bool needs_sum(const Recipe& recipe) {
+    return recipe.statistic != Statistic::kNorm2;
+  }
+  static NDFOLD_SHARED bool needs_squares(const Recipe& recipe) {
+    return recipe.statistic == Statistic::kNorm2 || recipe.is_spread();
+  }
+  static NDFOLD_SHARED bool takes_magnitudes(const Recipe& recipe) {
+    return recipe.statistic == Statistic::kNorm1 || recipe.statistic == Statistic::kNorm2;
+  }
+
+  // Zero for a finite value.
+  static NDFOLD_SHARED unsigned special_bit(double x) {
+    if (x != x) return kSawNan;
+    if (x == kInfinity) return kSawPositiveInfinity;
+    return x == -kInfinity ? kSawNegativeInfinity : 0;
+  }
+
+  // Calls `add` with terms that sum to the square of `term`.
+  template <class Add>
+  static NDFOLD_SHARED void for_square(const Term& term, Add&& add) {
+    const auto square = static_cast<unsigned __int128>(term.significand) * term.significand;
+    add(Term{static_cast<std::uint64_t>(square), 2 * term.exponent});
+    add(Term{static_cast<std::uint64_t>(square >> 64), 2 * term.exponent + 64});
+  }
+
+  NDFOLD_SHARED void add_square(const Term& term) {
+    for_square(term, [&](const Term& piece) { squares.add(piece); });
+  }
+
+  NDFOLD_SHARED void merge(const ExactMoments& other) {
+    sum.merge(other.sum);
+    squares.merge(other.squares);
+    count += other.count;
+    specials |= other.specials;
+  }
+
+  // The bits of the float64 result, or the int64 of a truncated mean. Adds the initial value, so it
+  // is called once.
+  NDFOLD_SHARED std::int64_t finish(const Recipe& recipe) {
+    if (recipe.statistic == Statistic::kTruncatedMean) return truncated_mean();
+    if (recipe.has_initial) {
+      specials |= special_bit(recipe.initial_real);
+      if (specials == 0) sum.add(Term::of(recipe.initial_real));
+    }
+    return reinterpret<std::int64_t>(specials != 0 ? special_result(recipe)
+                                                   : finite_result(recipe));
+  }
+
+ private:
+  NDFOLD_SHARED double special_result(const Recipe& recipe) const {
+    if (recipe.is_spread()) return kNan;
+    if (specials == kSawPositiveInfinity) return kInfinity;
+    return specials == kSawNegativeInfinity ? -kInfinity : kNan;
+  }
+
+  NDFOLD_SHARED double finite_result(const Recipe& recipe) const {
+    if (recipe.is_spread()) return spread(recipe);
+    const std::int64_t divisor = recipe.statistic == Statistic::kMean ? count : 1;
+    if (divisor == 0) return kNan;
+    const bool root = recipe.statistic == Statistic::kNorm2;
+    const double size =
+        ExactRatio{root ? squares.magnitude() : sum.magnitude(), Dyadic(Term::of(divisor)), root}
+            .round(recipe.format());
+    return !root && sum.is_negative() ? -size : size;
+  }
+
+  // (NQ - S^2) / (N max(N - ddof, 0)), or its root.
+  NDFOLD_SHARED double spread(const Recipe& recipe) const {
+    const Dyadic n(Term::of(count));
+    const Dyadic total = sum.magnitude();
+    const Dyadic numerator = n * squares.magnitude() - total * total;
+    const Dyadic ddof(Term::of(recipe.ddof));
+    if (recipe.ddof >= 0 && compare(n, ddof) <= 0) return numerator.is_zero() ? kNan : kInfinity;
+    return ExactRatio{numerator, n * (recipe.ddof < 0 ? n + ddof : n - ddof),
+                      recipe.statistic == Statistic::kDeviation}
+        .round(recipe.format());
+  }
+
+  // The mean of nothing is NaN, which an integer cast turns into 0.
+  NDFOLD_SHARED std::int64_t truncated_mean() const {
+    if (count == 0) return 0;
+    const std::uint64_t size = truncated_quotient(sum.magnitude(), count);
+    return static_cast<std::int64_t>(sum.is_negative() ? 0 - size : size);
+  }
+};
+
+}  // namespace ndfold

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/float_format.h"
+#include "ndfold/dtype.h"
+#include "ndfold/op.h"
+
+namespace ndfold {
+
+enum class Statistic : std::uint8_t {
+  // Correctly rounded.
+  kSum,
+  kMean,
+  kVariance,
+  kDeviation,
+  kNorm1,
+  kNorm2,
+  // Exact.
+  kWrappingSum,
+  kTruncatedMean,
+  kMin,
+  kMax,
+  kLeastMagnitude,
+  kLargestMagnitude,
+  kArgMin,
+  kArgMax,
+  kCount,
+  kCountNonzero,
+  kCountNan,
+  kCountInf,
+  kAny,
+  kAll,
+};
+
+// Everything that a back end needs to know about one result, apart from where the data is.
+struct Recipe {
+  Statistic statistic = Statistic::kSum;
+  Skip skip = Skip::kNothing;
+  DType input = DType::kFloat64;  // After the caller's cast.
+  DType result = DType::kFloat64;
+  bool has_initial = false;
+  // The initial value as a float64 if the result is floating, else as an int64, wrapped.
+  double initial_real = 0;
+  std::int64_t initial_integer = 0;
+  double ddof = 0;
+
+  NDFOLD_INLINE FloatFormat format() const { return format_of(result); }
+
+  // Reducers give results in this dtype, from which the cast to `result` changes no value or wraps.
+  constexpr DType result_lanes() const {
+    return is_floating(result) ? DType::kFloat64 : DType::kInt64;
+  }
+
+  // Such input may change on its way to float64.
+  NDFOLD_INLINE bool has_wide_integers() const {
+    return input == DType::kInt64 || input == DType::kUInt64;
+  }
+
+  NDFOLD_INLINE bool is_spread() const {
+    return statistic == Statistic::kVariance || statistic == Statistic::kDeviation;
+  }
+};
+
+}  // namespace ndfold

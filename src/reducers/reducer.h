@@ -1,0 +1,108 @@
+#pragma once
+
+// Note [Reducers]
+// A reducer is the arithmetic of one family of statistics, with no loops in it. Access patterns,
+// threads and CUDA are written once, over any reducer. Each lane reduces on its own (Note [Lanes]).
+//
+//   Element                    float, double, int32_t or int64_t: what the input is widened to.
+//   Block                      The registers that take up to kMaxBlockSteps elements per lane.
+//   State                      A summary of any number of elements: 64-bit lanes only, so that it
+//                              can be moved as words. State{} is empty; merge() joins two, in any
+//                              order.
+//   open(sample)               An empty Block. If kWantsSample, `sample` is one of the elements to
+//                              come where there is one, else zero.
+//   add(block, x, keep)        Takes x in the lanes where `keep`, a mask or KeepAll, is set.
+//   close(block, part, tally)  The State of one part of a Block's lanes.
+//   finish(state)              A Verdict: float64 or int64 results, and which of them are proven.
+//                              The rest are redone with ExactMoments.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "exact/ball.h"
+#include "exact/lanes.h"
+#include "reducers/recipe.h"
+
+namespace ndfold {
+
+// Error bounds grow with a Block's length, and 32-bit integer lanes must not overflow within one.
+inline constexpr int kMaxBlockSteps = 256;
+
+inline constexpr std::int64_t kLowestInt64 = INT64_MIN;
+inline constexpr std::int64_t kHighestInt64 = INT64_MAX;
+
+// What the caller knows about the elements of a Block.
+template <class L>
+struct Tally {
+  typename L::F64 count;   // How many were kept.
+  typename L::I64 origin;  // The position of the first step.
+  std::int64_t stride;     // The distance in position between steps.
+};
+
+// A mask that is known to be all true.
+struct KeepAll {};
+
+template <class Keep, class V>
+NDFOLD_INLINE V kept_or(Keep keep, V x, V neutral) {
+  if constexpr (std::is_same_v<Keep, KeepAll>) {
+    return x;
+  } else {
+    return keep ? x : neutral;
+  }
+}
+
+// Tells the values that a Skip leaves in. Magnitudes order as their bits do, with infinity above
+// every finite value and NaN above infinity, so one comparison serves all three policies.
+template <class L, class T>
+class Gate {
+ public:
+  using V = typename L::template Of<T>;
+
+  NDFOLD_INLINE explicit Gate(Skip skip) {
+    if constexpr (std::is_floating_point_v<T>) {
+      const auto infinity = bits(static_cast<T>(kInfinity));
+      const auto last = skip == Skip::kNothing ? ~sign_bit<T>()
+                        : skip == Skip::kNan   ? infinity
+                                               : infinity - 1;
+      last_kept_ = splat<BitsOf<V>>(last);
+    }
+  }
+
+  NDFOLD_INLINE MaskOf<V> passes(V x) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return bits(magnitude(x)) <= last_kept_;
+    } else {
+      return V{} == V{};
+    }
+  }
+
+ private:
+  BitsOf<V> last_kept_{};
+};
+
+// The names that every reducer uses.
+template <class L, class T>
+struct ReducerBase {
+  using Lanes = L;
+  using Element = T;
+  static constexpr bool kWantsSample = false;
+
+  NDFOLD_INLINE explicit ReducerBase(const Recipe& recipe) : recipe(recipe) {}
+
+  const Recipe& recipe;
+};
+
+// Wide integers reach float64 lanes rounded from 2^53 on, and then prove nothing.
+template <class L>
+NDFOLD_INLINE Verdict<L> unless_rounded_on_load(Verdict<L> verdict, const Recipe& recipe,
+                                                typename L::F64 peak) {
+  if (recipe.has_wide_integers()) verdict.proven = verdict.proven & (peak < 0x1p53);
+  return verdict;
+}
+
+template <class V>
+NDFOLD_INLINE V with_canonical_nan(V x) {
+  return x == x ? x : splat<V>(kNan);
+}
+
+}  // namespace ndfold
