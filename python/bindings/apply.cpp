@@ -36,7 +36,6 @@ struct OpHandle {
 struct InternedKeywords {
   PyObject* where = PyUnicode_InternFromString("where");
   PyObject* out = PyUnicode_InternFromString("out");
-  PyObject* initial = PyUnicode_InternFromString("initial");
 };
 
 bool is_keyword(PyObject* given, PyObject* interned) {
@@ -81,10 +80,6 @@ class Call {
   /// `out` if given, else results of the first input's kind: one alone, or several in a tuple.
   nb::object run() const {
     const Views inputs = view_inputs();
-    if (initial_.is_valid()) {
-      const DType dtype = op_->infer(inputs, attributes_)[0].dtype;
-      naming_the_op([&] { check_initial_fits(initial_, dtype); });
-    }
     if (out_.is_valid()) {
       const Tensor out = naming_the_op([&] { return view_of(out_); });
       compute(inputs, &out);
@@ -123,7 +118,6 @@ class Call {
     } else if (is_keyword(keyword, interned.out)) {
       out_ = value;
     } else {
-      if (is_keyword(keyword, interned.initial)) initial_ = value;
       attribute_parser(keyword).parse(value, attributes_);
     }
   }
@@ -154,7 +148,6 @@ class Call {
   std::span<PyObject* const> operands_;
   nb::handle where_;
   nb::handle out_;
-  nb::handle initial_;
   Attributes attributes_;
 };
 

@@ -62,9 +62,11 @@ Scalar parse_initial(nb::handle value) {
   auto* raw = reinterpret_cast<PyArrayObject*>(array.ptr());
   if (PyArray_NDIM(raw) > 0) reject(ErrorKind::kValue, kExpected, value);
   if (PyArray_ISCOMPLEX(raw) || PyArray_ISSTRING(raw)) reject(ErrorKind::kType, kExpected, value);
-  // Integers beyond 64 bits and fractions have no dtype.
-  if (PyArray_ISOBJECT(raw)) return parse_real(value, kExpected);
-  return view_of_ndarray(array).at();
+  if (!PyArray_ISOBJECT(raw)) return view_of_ndarray(array).at();
+  if (PyLong_Check(value.ptr())) {
+    reject(ErrorKind::kOverflow, "initial must be a float or fit in 64 bits", value);
+  }
+  return parse_real(value, kExpected);
 }
 
 bool spells(nb::handle value, const char* text) {
@@ -98,6 +100,7 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"ord", [](Value v, Attributes& a) { a.ord = parse_real(v, "ord must be a real number"); }},
     {"round_to", [](Value v, Attributes& a) { a.round_to = parse_dtype(v); }},
     {"skip", [](Value v, Attributes& a) { a.skip = parse_skip(v); }},
+    {"where_inverted", [](Value v, Attributes& a) { a.where_inverted = parse_flag(v); }},
     {"statistics", [](Value v, Attributes& a) { a.statistics = parse_statistics(v); }},
 });
 
@@ -119,18 +122,6 @@ const AttributeParser& attribute_parser(nb::handle keyword) {
     if (spells(keyword, parser.keyword)) return parser;
   }
   throw Error(ErrorKind::kType, "unexpected keyword argument " + quoted(keyword));
-}
-
-void check_initial_fits(nb::handle initial, DType dtype) {
-  const bool is_signed = kind(dtype) == DTypeKind::kSigned;
-  if (!PyLong_Check(initial.ptr()) || !(is_signed || kind(dtype) == DTypeKind::kUnsigned)) return;
-  const Scalar cast = parse_initial(initial).cast(dtype);
-  const nb::int_ kept =
-      is_signed ? nb::int_(cast.as<std::int64_t>()) : nb::int_(cast.as<std::uint64_t>());
-  if (!kept.equal(initial)) {
-    throw Error(ErrorKind::kOverflow,
-                "initial " + quoted(initial) + " is out of bounds for " + std::string(name(dtype)));
-  }
 }
 
 }  // namespace ndfold::python

@@ -14,7 +14,4 @@ struct AttributeParser {
 /// The parser for a keyword. Throws if there is none.
 const AttributeParser& attribute_parser(nb::handle keyword);
 
-/// As in NumPy, a Python integer must fit the integer dtype that it is used as: it never wraps.
-void check_initial_fits(nb::handle initial, DType dtype);
-
 }  // namespace ndfold::python

@@ -107,11 +107,9 @@ Tensor consume(const nb::capsule& capsule, Managed* managed, bool writable) {
   const DType dtype = dtype_from_dlpack(source.dtype);
   const Shape shape(source.shape, source.shape + source.ndim);
   const Device device = device_from_dlpack({source.device.device_type, source.device.device_id});
-  Tensor tensor = Tensor::borrow(static_cast<std::byte*>(source.data) + source.byte_offset, dtype,
-                                 shape, byte_strides(source, shape, dtype),
-                                 {.owner = owner, .writable = writable, .device = device});
-  if (source.data == nullptr && tensor.size() > 0) throw_buffer_error("the array has no memory");
-  return tensor;
+  return Tensor::borrow(static_cast<std::byte*>(source.data) + source.byte_offset, dtype, shape,
+                        byte_strides(source, shape, dtype),
+                        {.owner = owner, .writable = writable, .device = device});
 }
 
 Strides element_strides(const Tensor& tensor) {

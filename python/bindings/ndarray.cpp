@@ -26,7 +26,7 @@ Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner) {
   return Tensor::borrow(PyArray_DATA(source), dtype_from_numpy(PyArray_DESCR(source)),
                         Shape(shape, shape + ndim), Strides(strides, strides + ndim),
                         {.owner = std::move(owner),
-                         .writable = PyArray_ISWRITEABLE(source),
+                         .writable = PyArray_ISWRITEABLE(source) != 0,
                          .byte_swapped = PyArray_ISBYTESWAPPED(source)});
 }
 

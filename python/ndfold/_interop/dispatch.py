@@ -38,7 +38,7 @@ def _apply_as(
     if out is not None:
         apply(op, *natives, out=convert(name, kind_of(out).to_destination, out), **attributes)
         return out
-    results = apply(op, *natives, **kind.adjust(op, natives, attributes))
+    results = kind.compute(op, natives, attributes)
     if isinstance(results, tuple):
         return tuple(convert(name, kind.from_native, result, inputs[0]) for result in results)
     return convert(name, kind.from_native, results, inputs[0])

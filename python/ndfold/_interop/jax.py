@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ndfold._interop.dlpack import from_dlpack
 from ndfold._interop.kind import Kind, Native
-from ndfold._ndfold_core import DType, Op, Tensor, result_dtypes
+from ndfold._ndfold_core import DType, Op, Tensor, apply, result_dtypes
 from ndfold._typing import Array
 
 
@@ -26,12 +26,16 @@ class JaxKind(Kind):
     def to_destination(self, out: Array) -> Tensor:
         raise TypeError("out cannot be a JAX array, since those are immutable")
 
-    def adjust(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> dict[str, Any]:
-        if _held_as(DType.float64) == np.float64:
-            return attributes
-        if DType.float64 not in result_dtypes(op, *inputs, **attributes):
-            return attributes
-        return attributes | {"round_to": DType.float32}
+    def compute(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> Any:
+        usual = result_dtypes(op, *inputs, **attributes)
+        if DType.float64 not in usual or _held_as(DType.float64) == np.float64:
+            return apply(op, *inputs, **attributes)
+        rounded = apply(op, *inputs, **attributes | {"round_to": DType.float32})
+        if len(usual) == 1 or all(map(_stands_for, rounded, usual)):
+            return rounded
+        # `round_to` has also made a float of an integer sum, which takes a second pass to keep.
+        both = zip(rounded, apply(op, *inputs, **attributes), usual, strict=True)
+        return tuple(narrow if _stands_for(narrow, dtype) else wide for narrow, wide, dtype in both)
 
     def from_native(self, result: Tensor, like: Array) -> Array:
         jax = sys.modules["jax"]
@@ -40,6 +44,10 @@ class JaxKind(Kind):
             return jax.device_put(_narrowed(result, held_as), like.device)
         # JAX knows nothing of our stream, and could reuse the input's memory while it is read.
         return jax.dlpack.from_dlpack(result, device=like.device).block_until_ready()
+
+
+def _stands_for(result: Tensor, usual: DType) -> bool:
+    return usual in (result.dtype, DType.float64)
 
 
 def _held_as(dtype: DType) -> Any:

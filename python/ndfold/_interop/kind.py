@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from ndfold._ndfold_core import Op, Tensor, current_stream
+from ndfold._ndfold_core import Op, Tensor, apply, current_stream
 from ndfold._typing import Array
 
 # What the extension reads by itself.
@@ -35,6 +35,6 @@ class Kind(ABC):
         """The CUDA stream on which the caller expects work on `x` to be queued."""
         return current_stream()
 
-    def adjust(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> dict[str, Any]:
-        """The attributes that give results which this kind can hold."""
-        return attributes
+    def compute(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> Any:
+        """The op's results, in dtypes that `from_native` can take."""
+        return apply(op, *inputs, **attributes)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ndfold._interop.kinds import to_native
-from ndfold._ndfold_core import Op, apply, find_op
+from ndfold._ndfold_core import Op, apply, find_op, result_dtypes
 from ndfold._typing import Array
 
 _DESCRIBE = find_op("describe")
@@ -16,7 +16,7 @@ _MAX = find_op("max")
 _COUNTS = frozenset({"count", "count_nonzero", "inf_count", "nan_count"})
 _VARIANCES = frozenset({"var", "std", "nanvar", "nanstd"})
 # These refuse a slice with no values, except as statistics of `describe`.
-_SELECTIONS = frozenset({"min", "max", "argmin", "argmax"})
+_SELECTIONS = frozenset({"min", "max", "argmin", "argmax", "norm_neg_inf"})
 
 
 def is_masked(x: object) -> bool:
@@ -26,20 +26,24 @@ def is_masked(x: object) -> bool:
 
 def apply_masked(op: Op, x: Array, /, *, where: Array, out: Array, **attributes: Any) -> Any:
     """As the extension's `apply`, for a masked array."""
-    data, where = np.asarray(x), _unmasked(op.name, x, where)
+    data, selection = np.asarray(x), _selection(op.name, x, where)
     if op.name == "describe":
-        return _describe(data, where, **attributes)
+        return _describe(data, **selection, **attributes)
 
     name = op.name.removeprefix("nan")
     slices = {key: attributes[key] for key in ("axis", "keepdims")}
-    slices |= {"where": where, "skip": None if name == op.name else "nan"}
+    slices |= selection | {"skip": None if name == op.name else "nan"}
+    if name == "vector_norm" and attributes["ord"] == -np.inf:
+        name = "norm_neg_inf"
     has_initial = attributes.get("initial") is not None
     if name in _SELECTIONS and not has_initial:
-        result, count = apply(_DESCRIBE, data, statistics=(name, "count"), **slices)
+        result_dtypes(op, data, **attributes)  # Lets the op refuse bad arguments in its own name.
+        dtype = attributes.get("dtype")
+        result, count = apply(_DESCRIBE, data, statistics=(name, "count"), dtype=dtype, **slices)
         if out is not None:
             apply(_MAX, result, axis=(), out=out)  # Reduces nothing: a checked cast into `out`.
     else:
-        result = apply(op, data, where=where, out=out, **attributes)
+        result = apply(op, data, out=out, **selection, **attributes)
         count = apply(_DESCRIBE, data, statistics=("count",), **slices)
     mask = _lacks_values(name, count + has_initial, attributes.get("ddof", 0))
     if out is None:
@@ -49,26 +53,26 @@ def apply_masked(op: Op, x: Array, /, *, where: Array, out: Array, **attributes:
     return out
 
 
-def _unmasked(caller: str, x: Array, where: Array) -> Array:
-    if x.mask is np.ma.nomask or x.dtype.names:
-        return where
-    counted = ~x.mask
+def _selection(caller: str, x: Array, where: Array) -> dict[str, Any]:
+    """The arguments that leave out what is masked, and where `where` is false."""
+    if x.mask is np.ma.nomask:
+        return {"where": where}
     if where is True or where is None:
-        return counted
+        return {"where": x.mask, "where_inverted": True}
     where = np.asarray(to_native(caller, where))
-    try:
-        fits = where.dtype == bool and np.broadcast_shapes(where.shape, x.shape) == x.shape
-    except ValueError:
-        fits = False
-    if fits:
-        counted &= where
-        return counted
-    return where  # The engine says what is wrong with it.
+    if where.dtype != bool or not _broadcasts(where, x.shape):
+        return {"where": where}  # The engine says what is wrong with it.
+    return {"where": np.less(x.mask, where)}  # Of two bools, only False is less than True.
 
 
-def _describe(data: Array, where: Array, statistics: tuple[str, ...], **attributes: Any) -> Any:
+def _broadcasts(array: Array, shape: tuple[int, ...]) -> bool:
+    trailing = zip(reversed(array.shape), reversed(shape), strict=False)
+    return array.ndim <= len(shape) and all(have in (1, want) for have, want in trailing)
+
+
+def _describe(data: Array, statistics: tuple[str, ...], **attributes: Any) -> Any:
     names = tuple(dict.fromkeys((*statistics, "count", "nan_count")))
-    values = apply(_DESCRIBE, data, where=where, statistics=names, **attributes)
+    values = apply(_DESCRIBE, data, statistics=names, **attributes)
     found = dict(zip(names, values, strict=True))
 
     def masked(name: str) -> Array:

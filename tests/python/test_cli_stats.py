@@ -1,0 +1,214 @@
+"""`ndfold stats` on good files: figures, JSON, tables and exit codes."""
+
+import json
+import math
+import os
+import pty
+import re
+import subprocess
+import sys
+from fractions import Fraction
+
+import gmpy2
+import ml_dtypes
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+import ndfold as nf
+from ndfold._cli.main import main
+
+FIGURES = ("mean", "std", "min", "max", "norm2")
+COMMAND = [sys.executable, "-m", "ndfold"]
+LONG_NAME = "encoder.layer.11.attention.output.LayerNorm.weight"
+
+
+@pytest.fixture(autouse=True)
+def _in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def stats(capsys):
+    """Runs `stats --json`, and gives the exit code, the tensors of all files and stderr."""
+
+    def run(*arguments):
+        code = main(["stats", "--json", *arguments])
+        out, err = capsys.readouterr()
+        files = json.loads(out, parse_constant=pytest.fail)["files"]
+        return code, [tensor for file in files for tensor in file["tensors"]], err
+
+    return run
+
+
+def rounded_root(q):
+    """The square root of a rational, rounded once: a last odd bit stands for any remainder."""
+    root, remainder = gmpy2.isqrt_rem(math.floor(q * 4**1200))
+    inexact = remainder != 0 or (q * 4**1200).denominator != 1
+    return float(Fraction(2 * int(root) + inexact, 2**1201))
+
+
+def exact_figures(x):
+    listed = x.ravel().tolist()
+    values = [Fraction(v) for v in listed if math.isfinite(v)]
+    mean = sum(values) / len(values)
+    return {
+        "count": len(values),
+        "mean": float(mean),
+        "std": rounded_root(sum((v - mean) ** 2 for v in values) / len(values)),
+        "min": min(values),
+        "max": max(values),
+        "norm2": rounded_root(sum(v * v for v in values)),
+        "nan_count": sum(map(math.isnan, listed)),
+        "inf_count": sum(map(math.isinf, listed)),
+    }
+
+
+def sample(dtype):
+    rng, dtype = np.random.default_rng(1), np.dtype(dtype)
+    if dtype.kind in "iu":
+        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, (7, 9), dtype)
+    x = rng.standard_normal((7, 9))
+    x[0, :3] = np.nan, np.inf, -np.inf
+    return x > 0 if dtype.kind == "b" else x.astype(dtype)
+
+
+def test_figures_of_every_dtype_are_exact(stats):
+    tensors = {dtype.name: sample(dtype) for dtype in nf.DType if "complex" not in dtype.name}
+    save_file(tensors, "all.safetensors", metadata={"format": "np"})
+    code, found, err = stats("all.safetensors")
+    assert (code, err) == (0, "")
+    assert {entry["name"]: entry for entry in found} == {
+        name: {"name": name, "shape": [7, 9], "dtype": name, **exact_figures(x)}
+        for name, x in tensors.items()
+    }
+
+
+@pytest.mark.parametrize(
+    "x",
+    [sample("f4"), np.asfortranarray(sample("f8")), sample("f4").astype(">f4"), np.array(-2.5)],
+    ids=["plain", "fortran", "big-endian", "0-d"],
+)
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_npy_files(stats, tmp_path, x, version):
+    with (tmp_path / "größe.NPY").open("wb") as file:
+        np.lib.format.write_array(file, x, version)
+    described = {"name": "größe", "shape": list(x.shape), "dtype": x.dtype.name}
+    assert stats("größe.NPY") == (0, [described | exact_figures(x)], "")
+
+
+def test_figures_without_values_are_null(stats):
+    np.save("empty.npy", np.empty((0, 3), np.int32))
+    save_file({"empty": np.empty((2, 0)), "nan": np.array([np.nan, np.inf])}, "x.safetensors")
+    code, found, _ = stats("empty.npy", "x.safetensors")
+    assert code == 0
+    assert [[entry[name] for name in FIGURES] for entry in found] == [[None] * 5] * 3
+    assert [entry["nan_count"] for entry in found] == [0, 0, 1]
+
+
+def test_a_norm_that_overflows_is_still_strict_json(stats):
+    np.save("x.npy", np.full(4, 1.5e308))
+    code, (entry,), _ = stats("--check", "x.npy")
+    assert (code, entry["norm2"], entry["mean"]) == (0, "Infinity", 1.5e308)
+
+
+def test_bfloat16_in_npy_needs_its_dtype(stats):
+    x = sample(ml_dtypes.bfloat16)
+    np.save("raw.npy", x.view("V2"))
+    np.save("typed.npy", np.ones(2, np.float16))
+    code, (entry,), err = stats("raw.npy")
+    assert (code, entry["dtype"], entry["mean"]) == (2, "V2", None)
+    assert "--dtype bfloat16" in err
+    code, (raw, typed), _ = stats("--dtype", "bfloat16", "raw.npy", "typed.npy")
+    assert (code, raw["dtype"], typed["dtype"]) == (0, "bfloat16", "float16")
+    assert raw.items() >= exact_figures(x).items()
+
+
+@pytest.mark.parametrize("bad", [np.nan, -np.inf])
+def test_check(stats, bad):
+    np.save("good.npy", np.ones(3))
+    np.save("bad.npy", np.array([1, bad]))
+    assert stats("--check", "good.npy")[0] == stats("bad.npy")[0] == 0
+    code, found, err = stats("--check", "bad.npy", "good.npy")
+    assert (code, len(found), err) == (1, 2, "ndfold: bad.npy: NaN or infinity in bad\n")
+    assert stats("--check", "missing.npy", "bad.npy")[0] == 2
+
+
+def test_a_piped_table_is_plain_with_one_line_a_tensor(capsys):
+    tensors = {"big": np.array([2**63 - 1]), LONG_NAME: np.array([[3, np.nan, -4]], np.float32)}
+    save_file(tensors, "x.safetensors")
+    assert main(["stats", "x.safetensors"]) == 0
+    assert [line.split() for line in capsys.readouterr().out.splitlines()] == [
+        ["x.safetensors", "2", "tensors"],
+        ["tensor", "shape", "dtype", *FIGURES, "nan", "inf"],
+        ["big", "1", "int64", "9.22337e+18", "0", *[str(2**63 - 1)] * 2, "9.22337e+18", "0", "0"],
+        [LONG_NAME, "1x3", "float32", "-0.5", "3.5", "-4", "3", "5", "1", "0"],
+    ]
+
+
+def on_terminal(columns, *arguments):
+    """What a terminal is sent, with the styles left in."""
+    controller, terminal = pty.openpty()
+    environment = os.environ | {"COLUMNS": str(columns), "TERM": "xterm", "PYTHONUTF8": "1"}
+    chunks = []
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stdout=terminal, stderr=terminal, env=environment
+    ):
+        os.close(terminal)
+        try:
+            while chunk := os.read(controller, 65536):
+                chunks.append(chunk)
+        except OSError:  # Linux ends a closed terminal's output this way.
+            pass
+    os.close(controller)
+    return b"".join(chunks).decode()
+
+
+@pytest.mark.parametrize("columns", [80, 120, 200])
+def test_a_terminal_gets_a_progress_bar_and_a_table_that_fits(columns):
+    x = np.random.default_rng(2).standard_normal((300, 384), np.float32) / 100
+    save_file({LONG_NAME: x}, "x.safetensors")
+    shown = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", on_terminal(columns, "stats", "x.safetensors"))
+    bar, table = shown.split("x.safetensors  1 tensor")
+    assert "460.8/460.8 kB" in bar
+    assert max(map(len, table.splitlines())) <= columns
+    assert {LONG_NAME, "300x384", "float32", f"{x.min():.6g}", f"{x.max():.6g}"} <= set(
+        table.split()
+    )
+
+
+def test_names_are_text_never_markup_or_control_codes(capsys):
+    name = "[bold]a[/x] :smile: \x1b]0;title\x07\n\x9b\u202e重み"
+    escaped = r"[bold]a[/x] :smile: \x1b]0;title\x07\n\x9b\u202e重み"
+    path = "[red]\x1b[5m.safetensors"
+    save_file({name: np.array([np.nan])}, path)
+    main(["stats", "--check", path])
+    for shown in (*capsys.readouterr(), on_terminal(120, "stats", path)):
+        assert escaped in shown
+        assert r"[red]\x1b[5m" in shown
+        assert not any(code in shown for code in ("\x07", "\x9b", "\u202e", "\x1b[5m"))
+
+
+def test_a_name_that_the_locale_lacks_is_escaped():
+    save_file({"重み": np.ones(1)}, "x.safetensors")
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    shown = subprocess.check_output([*COMMAND, "stats", "x.safetensors"], env=environment)
+    assert rb"\u91cd\u307f" in shown
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_ends_quietly(options):
+    np.save("x.npy", np.ones(3))
+    reader, writer = os.pipe()
+    os.close(reader)
+    finished = subprocess.run(
+        [*COMMAND, "stats", *options, "x.npy"], stdout=writer, stderr=subprocess.PIPE, check=False
+    )
+    os.close(writer)
+    assert (finished.returncode, finished.stderr) == (141, b"")
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"ndfold {nf.__version__}\n"

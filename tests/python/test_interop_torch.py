@@ -1,0 +1,105 @@
+"""torch tensors as operands."""
+
+import numpy as np
+import pytest
+
+import ndfold as nf
+
+torch = pytest.importorskip("torch")
+
+DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64"]
+DTYPES += ["float16", "bfloat16", "float32", "float64"]
+
+
+def grid(dtype=torch.float32):
+    return torch.arange(12).reshape(3, 4).to(dtype)
+
+
+def assert_same(got, want):
+    assert type(got) is torch.Tensor
+    torch.testing.assert_close(got, want, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_tensors_in_tensors_out(name):
+    x = grid(getattr(torch, name)).T[::2]
+    assert_same(nf.max(x, axis=1), x.amax(1))
+    assert_same(nf.max(x), x.amax())
+    assert nf.sum(x, axis=0).tolist() == x.sum(0).tolist()
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_torch_dtypes_are_understood(name):
+    assert nf.sum(nf.asarray([1]), dtype=getattr(torch, name)).dtype is getattr(nf, name)
+
+
+def test_unsupported_dtypes():
+    with pytest.raises(TypeError, match=r"^sum: unsupported dtype torch\.float8_e4m3fn"):
+        nf.sum([1], dtype=torch.float8_e4m3fn)
+    with pytest.raises(TypeError, match=r"^sum: unsupported dtype"):
+        nf.sum(grid(torch.float8_e4m3fn))
+
+
+def test_memory_is_shared_both_ways():
+    x = grid()[1:, 1:]
+    tensor = nf.asarray(x)
+    assert np.asarray(tensor).ctypes.data == x.data_ptr()
+    back = torch.from_dlpack(tensor)
+    assert (back.data_ptr(), back.stride()) == (x.data_ptr(), x.stride())
+
+
+def test_where_out_initial_and_describe():
+    x, out = grid(), torch.empty(4, dtype=torch.float64)
+    assert nf.sum(x, axis=0, where=x > 4, out=out, initial=torch.tensor(100)) is out
+    assert out.tolist() == [108, 114, 116, 118]
+    found = nf.describe(x, ("mean", "argmax"), axis=1)
+    assert_same(found["mean"], x.mean(1))
+    assert_same(found["argmax"], x.argmax(1))
+
+
+def test_the_first_operand_decides_the_kind():
+    assert type(nf.sum(grid().numpy(), axis=0, where=grid() > 4)) is np.ndarray
+    assert type(nf.sum(grid(), axis=0, where=grid().numpy() > 4)) is torch.Tensor
+
+
+def test_empty_and_expanded_tensors():
+    assert_same(nf.sum(torch.empty(0, 3), axis=0), torch.zeros(3))
+    assert_same(nf.sum(torch.empty(0, 3), axis=1), torch.zeros(0))
+    assert_same(nf.sum(torch.ones(1).expand(1000)), torch.tensor(1000.0))
+
+
+def test_the_negative_bit_is_honoured():
+    x = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
+    assert x.is_neg()
+    assert nf.sum(x).item() == -6
+    with pytest.raises(ValueError, match=r"^sum: out"):
+        nf.sum(torch.ones(3, 2), axis=0, out=x)
+
+
+def test_the_conjugate_bit_is_honoured():
+    assert np.asarray(nf.asarray(torch.tensor([1 + 2j]).conj())).tolist() == [1 - 2j]
+
+
+def test_gradients_are_never_dropped():
+    with pytest.raises(TypeError, match=r"^mean: .*detach"):
+        nf.mean(grid().requires_grad_())
+    forward = torch.autograd.forward_ad
+    with forward.dual_level(), pytest.raises(TypeError, match="autograd"):
+        nf.mean(forward.make_dual(grid(), grid()))
+    with pytest.raises(TypeError, match="autograd"):
+        torch.func.grad(nf.mean)(grid())
+
+
+def test_autograd_notices_a_write_to_out():
+    weight, saved = torch.ones(4, requires_grad=True), torch.ones(4)
+    loss = (weight * saved).sum()
+    nf.sum(grid(), axis=0, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_tensors_without_dense_memory_are_refused():
+    with pytest.raises(TypeError, match=r"^sum: .*sparse"):
+        nf.sum(grid().to_sparse())
+    with pytest.raises(TypeError, match=r"^sum: .*meta"):
+        nf.sum(grid().to("meta"))
