@@ -28,7 +28,7 @@ def make_data() -> dict[str, np.ndarray]:
     payments = rng.lognormal(5, 3, 1_000_000)
     return {
         "kelvin": rng.normal(288, 5, (500_000, 8)).astype(np.float32),
-        "activations": rng.normal(0, 1, (2048, 1024)).astype(np.float16),
+        "hidden": rng.normal(0, 1, (2048, 1024)).astype(np.float16),
         "ledger": rng.permutation(np.concatenate([payments, -payments, [0.01]])),
     }
 
@@ -37,8 +37,8 @@ CALLS = [
     ("mean", "kelvin", 0),
     ("std", "kelvin", 0),
     ("sum", "kelvin", None),
-    ("mean", "activations", 1),
-    ("var", "activations", 0),
+    ("mean", "hidden", 1),
+    ("var", "hidden", 0),
     ("sum", "ledger", None),
 ]
 
@@ -57,7 +57,7 @@ def worst_error(results: np.ndarray, answers: list[Decimal]) -> float:
     """In units of the last place of the results' dtype, at the exact answer."""
     ulps = np.spacing(np.abs(np.array(answers, float)).astype(results.dtype)).tolist()
     return max(
-        float(abs(Decimal(result) - answer)) / ulp
+        float(abs(Decimal(result) - answer) / Decimal(ulp))
         for result, answer, ulp in zip(results.ravel().tolist(), answers, ulps, strict=True)
     )
 
@@ -77,10 +77,11 @@ def comparison(arrays: dict[str, np.ndarray]) -> Table:
         slices = [x.ravel()] if axis is None else np.moveaxis(x, axis, -1)
         answers = [exact(op, values) for values in slices]
         calls = [partial(getattr(library, op), x, axis=axis) for library in (np, nf)]
-        errors = [f"{worst_error(call(), answers):,.2f}" for call in calls]
+        errors = [worst_error(call(), answers) for call in calls]
+        shown = [f"{error:.2f}" if error < 1e4 else f"{error:.1e}" for error in errors]
         theirs, ours = map(milliseconds, calls)
         label = f"{op}({name})" if axis is None else f"{op}({name}, axis={axis})"
-        table.add_row(label, *errors, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}x")
+        table.add_row(label, *shown, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}x")
     return table
 
 

@@ -25,6 +25,13 @@ def test_axis_out_of_range_or_repeated(op):
         op.call(nf, X, axis=2**64)
 
 
+@pytest.mark.parametrize("op", OPS, ids=str)
+def test_axis_that_is_no_integer(op):
+    for axis in (1.0, "0"):
+        with raises(TypeError, op, "axis"):
+            op.call(nf, X, axis=axis)
+
+
 @pytest.mark.parametrize("op", taking("out"), ids=str)
 def test_wrong_out_is_refused_and_left_alone(op):
     out = np.zeros(5, op.result_dtype(X.dtype))
@@ -34,6 +41,8 @@ def test_wrong_out_is_refused_and_left_alone(op):
     out.flags.writeable = False
     with raises(ValueError, op, "read-only"):
         op.call(nf, X, axis=0, out=out[:3])
+    with raises(TypeError, op, "list"):
+        op.call(nf, X, axis=0, out=[0, 0, 0])
 
 
 @pytest.mark.parametrize("op", taking("where"), ids=str)

@@ -37,7 +37,7 @@ def test_result_types_and_shapes(op):
 
 
 @every_op
-@pytest.mark.parametrize("axis", [2, -3, 1.0, "0"], ids=repr)
+@pytest.mark.parametrize("axis", [2, -3])
 def test_bad_axis(op, axis):
     assert_like_numpy(op, np.ones((2, 3)), axis=axis)
 
@@ -71,13 +71,7 @@ def test_out(op):
     x = np.ones((2, 3), F32)
     dtype = op.result_dtype(F32)
     read_only = np.broadcast_to(np.zeros((), dtype), 3)
-    for out in (
-        np.zeros(3, dtype),
-        np.zeros(2, dtype),
-        np.zeros((1, 3), dtype),
-        read_only,
-        [0] * 3,
-    ):
+    for out in (np.zeros(3, dtype), np.zeros(2, dtype), np.zeros((1, 3), dtype), read_only):
         assert_like_numpy(op, x, axis=0, out=out)
     assert_like_numpy(op, x, out=np.zeros((), dtype))
 

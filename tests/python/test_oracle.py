@@ -8,10 +8,12 @@ import pytest
 
 from harness import data
 from harness.compare import difference
+from harness.devices import Cpu
 from harness.dtypes import BF16, F16, F32, F64, FLOATS, FORMATS, I8, I64, U8, U64, bits_of
 from harness.op_table import named
 from harness.reference import Reference
 from harness.rounding import cast, widened
+from harness.runner import check
 from harness.ties import STATISTICS, near_ties
 
 DDOF = 0.25
@@ -71,10 +73,10 @@ def test_cast_rounds_once_and_saturates():
     ("dtype", "kind"),
     [(F64, data.normal), (F32, data.sum_ties), (F32, data.cancelling), (BF16, data.cancelling)],
 )
-def test_a_plain_float64_sum_fails_the_check(dtype, kind):
-    x = data.make(kind, dtype, (37, 301), 1)
-    plain = x.astype(F64).sum(axis=1).astype(dtype)
-    assert "differ" in difference(plain, Reference(x, 1).result(*named("sum")))
+def test_a_plain_float64_sum_fails_the_check(monkeypatch, dtype, kind):
+    monkeypatch.setattr("ndfold.sum", lambda x, axis: x.astype(F64).sum(axis).astype(dtype))
+    with pytest.raises(AssertionError, match="differ"):
+        check(Cpu(), named("sum"), data.make(kind, dtype, (37, 301), 1), axis=1)
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,17 @@ import pytest
 import ndfold as nf
 from harness import data, layouts
 from harness.devices import Cpu
-from harness.dtypes import BF16, F16, F32, F64, I64, U8
+from harness.dtypes import BF16, F16, F32, F64, I32, U8
 from harness.op_table import named
 from harness.runner import check
 
 ROWS = 200
 ROUNDED = named("sum", "mean", "var", "std", "norm1", "norm2")
 either_way_round = pytest.mark.parametrize("layout", [layouts.row_major, layouts.fortran])
+
+
+def temperatures(rng, shape, dtype):
+    return rng.normal(288, 5, shape).astype(dtype)
 
 
 def redone(op, x, layout=layouts.row_major):
@@ -25,7 +29,7 @@ def redone(op, x, layout=layouts.row_major):
 
 @either_way_round
 @pytest.mark.parametrize("dtype", [F16, BF16, F32, F64], ids=str)
-@pytest.mark.parametrize("kind", [data.normal, data.lognormal])
+@pytest.mark.parametrize("kind", [data.normal, data.lognormal, temperatures])
 def test_the_error_interval_settles_ordinary_rows(kind, dtype, layout):
     x = data.make(kind, dtype, (ROWS, 300), 1)
     for op in ROUNDED:
@@ -43,9 +47,8 @@ def test_exactness_settles_centred_rows_and_the_ties_of_short_ones(kind, length,
 
 @either_way_round
 def test_exactness_settles_ties_of_long_rows(layout):
-    x = np.ones((ROWS, 301), F32)
-    x[:, 0] = 2**24 + 2 * np.arange(ROWS)
-    x[:, 1] = 0  # Leaves an odd sum, where float32 holds only even numbers.
+    # Each sum is odd and between 2**24 and 2**25, where float32 holds only even numbers.
+    x = 2 * data.generator().integers(2**15, 3 * 2**14, (ROWS, 301)).astype(F32) + 1
     assert redone(*named("sum"), x, layout)["outputs"] == 0
 
 
@@ -54,7 +57,7 @@ def test_exactness_settles_ties_of_long_rows(layout):
 @pytest.mark.parametrize("value", [0, 0.1, -19.99, np.nan, np.inf])
 def test_constant_rows_are_not_redone(value, dtype, layout):
     x = np.full((ROWS, 301), value, dtype)
-    for op in (*named("mean", "var", "std", "nanmean", "nanstd"), *named("norm2")):
+    for op in (*ROUNDED, *named("nanmean", "nanstd")):
         assert redone(op, x, layout)["outputs"] == 0, op
 
 
@@ -68,8 +71,8 @@ def test_rows_that_hold_nan_or_infinity_are_not_redone(value, dtype, layout):
         assert redone(op, x, layout)["outputs"] == 0, op
 
 
-@pytest.mark.parametrize("dtype", [U8, I64], ids=str)
-def test_integer_sums_need_no_proof(dtype):
+@pytest.mark.parametrize("dtype", [U8, I32], ids=str)
+def test_sums_of_integers_that_float64_holds_are_not_redone(dtype):
     x = data.make(data.full_range, dtype, (ROWS, 300), 1)
     for op in named("sum", "mean"):
         assert redone(op, x)["outputs"] == 0, op

@@ -8,7 +8,7 @@ from harness.dtypes import bits_of
 def difference(got, want):
     """How two arrays or exception types differ, in words. Empty if they are the same."""
     if isinstance(got, type) or isinstance(want, type):
-        return "" if got is want else f"got {got!r}, want {want!r}"
+        return "" if got is want else f"got {got}, want {want}"
     if got.dtype != want.dtype or got.shape != want.shape:
         return f"got {got.dtype} {got.shape}, want {want.dtype} {want.shape}"
     if got.tobytes() == want.tobytes():

@@ -113,6 +113,8 @@ def total(slices, dtype):
 
 def mean(slices, dtype):
     ratios = zip(slices.sums, slices.sizes, strict=True)
+    if dtype == BOOL:
+        return any_true(slices, dtype)
     if dtype not in FLOATS:
         return to_array([int(Fraction(top, size)) if size else 0 for top, size in ratios], dtype)
     return _rounded(slices, ratios, dtype, plus=math.inf, minus=-math.inf)
