@@ -8,16 +8,24 @@ find_package(nanobind CONFIG REQUIRED)
 
 # NOMINSIZE: on a small array, the call itself is most of the time.
 nanobind_add_module(_ndfold_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ndfold
+  module.cpp  # First, so that it still owns NumPy's table in a unity build.
   apply.cpp
   attributes.cpp
   dlpack.cpp
   dtype.cpp
   errors.cpp
-  module.cpp
   ndarray.cpp
   runtime.cpp
   tensor.cpp)
 target_link_libraries(_ndfold_core PRIVATE ndfold Python::NumPy)
 target_compile_options(_ndfold_core PRIVATE -Wall -Wextra)
+
+# Parsing the headers once more than halves the build. Outside pip, our own files keep a compile
+# command each, for clang-tidy.
+set(one_unit UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(nanobind-static PROPERTIES ${one_unit})
+if(SKBUILD)
+  set_target_properties(_ndfold_core PROPERTIES ${one_unit})
+endif()
 
 install(TARGETS _ndfold_core LIBRARY DESTINATION ndfold)

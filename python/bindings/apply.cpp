@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "attributes.h"
 #include "errors.h"
@@ -79,17 +80,9 @@ class Call {
 
   /// `out` if given, else results of the first input's kind: one alone, or several in a tuple.
   nb::object run() const {
-    const Views inputs = view_inputs();
-    if (out_.is_valid()) {
-      const Tensor out = naming_the_op([&] { return view_of(out_); });
-      compute(inputs, &out);
-      return nb::borrow(out_);
-    }
-    const Outputs outputs = compute(inputs, nullptr);
-    if (outputs.size() == 1) return wrap(outputs[0]);
-    nb::list results;
-    for (const Tensor& output : outputs) results.append(wrap(output));
-    return nb::tuple(results);
+    if (operands_.size() > 1 || where_.is_valid()) return run_on(view_inputs());
+    const Tensor only = naming_the_op([&] { return view_of(operands_[0]); });
+    return run_on({&only, 1});
   }
 
   nb::object result_dtypes() const {
@@ -99,8 +92,6 @@ class Call {
   }
 
  private:
-  using Views = SmallVector<Tensor, 1>;
-
   /// The engine's errors name the op already. This adds it to those of a conversion.
   template <class Conversion>
   std::invoke_result_t<Conversion> naming_the_op(const Conversion& convert) const {
@@ -122,16 +113,29 @@ class Call {
     }
   }
 
-  Views view_inputs() const {
+  std::vector<Tensor> view_inputs() const {
     return naming_the_op([&] {
-      Views inputs;
+      std::vector<Tensor> inputs;
       for (PyObject* operand : operands_) inputs.push_back(view_of(operand));
       if (where_.is_valid()) inputs.push_back(view_of(where_));
       return inputs;
     });
   }
 
-  Outputs compute(const Views& inputs, const Tensor* out) const {
+  nb::object run_on(Inputs inputs) const {
+    if (out_.is_valid()) {
+      const Tensor out = naming_the_op([&] { return view_of(out_); });
+      compute(inputs, &out);
+      return nb::borrow(out_);
+    }
+    const Outputs outputs = compute(inputs, nullptr);
+    if (outputs.size() == 1) return wrap(outputs[0]);
+    nb::list results;
+    for (const Tensor& output : outputs) results.append(wrap(output));
+    return nb::tuple(results);
+  }
+
+  Outputs compute(Inputs inputs, const Tensor* out) const {
     const Tensor& x = inputs[0];
     // An empty input can still have a large result.
     const bool is_small = x.size() > 0 && x.size() <= kMostElementsUnderGil && x.device().is_cpu();

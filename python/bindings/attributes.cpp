@@ -82,9 +82,10 @@ Skip parse_skip(nb::handle value) {
 std::vector<std::string> parse_statistics(nb::handle value) {
   std::vector<std::string> names;
   for (const nb::handle name : value) {
-    const char* text = PyUnicode_AsUTF8(name.ptr());
+    Py_ssize_t length = 0;
+    const char* text = PyUnicode_AsUTF8AndSize(name.ptr(), &length);
     if (text == nullptr) reject(ErrorKind::kType, "a statistic must be a string", name);
-    names.emplace_back(text);
+    names.emplace_back(text, length);
   }
   return names;
 }

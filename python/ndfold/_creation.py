@@ -1,6 +1,6 @@
 """Making Tensors."""
 
-from ndfold._interop.kinds import to_native
+from ndfold._interop.kinds import convert, to_native
 from ndfold._interop.masked import is_masked
 from ndfold._ndfold_core import Tensor, from_numpy
 from ndfold._typing import Array
@@ -14,4 +14,4 @@ def asarray(x: Array, /) -> Tensor:
     if is_masked(x):
         raise TypeError("asarray: a Tensor has no mask; pass the masked array to the reduction")
     native = to_native("asarray", x)
-    return native if isinstance(native, Tensor) else from_numpy(native)
+    return native if isinstance(native, Tensor) else convert("asarray", from_numpy, native)

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import gmpy2
 import ml_dtypes
@@ -206,6 +207,17 @@ def test_a_closed_pipe_ends_quietly(options):
     )
     os.close(writer)
     assert (finished.returncode, finished.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_gets_one_line():
+    np.save("x.npy", np.ones(3))
+    with Path("/dev/full").open("w") as full:
+        finished = subprocess.run(
+            [*COMMAND, "stats", "x.npy"], stdout=full, stderr=subprocess.PIPE, check=False
+        )
+    assert finished.returncode == 2
+    assert finished.stderr == b"ndfold: cannot write the output: No space left on device\n"
 
 
 def test_version(capsys):

@@ -72,6 +72,12 @@ def test_x64_gives_numpys_dtypes():
         assert_same(nf.mean(x), jnp.float64(2**30))
 
 
+def test_a_result_is_tied_to_a_device_only_if_the_input_is():
+    x = jnp.ones(3)
+    assert not nf.sum(x).committed
+    assert nf.sum(jax.device_put(x, x.device)).committed
+
+
 def test_a_numpy_out_keeps_its_width():
     out = np.zeros((), np.int64)
     assert nf.sum(jnp.full(4, 2**30, jnp.int32), out=out) is out

@@ -90,6 +90,12 @@ def test_gradients_are_never_dropped():
         torch.func.grad(nf.mean)(grid())
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace")
+def test_a_compiled_function_breaks_its_graph_around_the_call():
+    compiled = torch.compile(lambda x: nf.sum(x * 2, axis=0) + 1, backend="eager")
+    assert_same(compiled(grid()), (grid() * 2).sum(0) + 1)
+
+
 def test_autograd_notices_a_write_to_out():
     weight, saved = torch.ones(4, requires_grad=True), torch.ones(4)
     loss = (weight * saved).sum()

@@ -30,8 +30,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:  # Commands report their inputs' errors, so this one is the output's.
         # Python flushes once more as it exits, and would report the same error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _EXIT_BROKEN_PIPE
+        if isinstance(error, BrokenPipeError):
+            return _EXIT_BROKEN_PIPE
+        parser.exit(2, f"ndfold: cannot write the output: {error.strerror}\n")
     return code

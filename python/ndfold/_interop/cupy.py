@@ -1,10 +1,12 @@
 """CuPy arrays."""
 
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from ndfold._interop.dlpack import from_dlpack
 from ndfold._interop.kind import Kind
-from ndfold._ndfold_core import Tensor
+from ndfold._ndfold_core import Tensor, call_on_stream
 from ndfold._typing import Array
 
 
@@ -16,12 +18,11 @@ class CuPyKind(Kind):
 
     def to_native(self, x: Array) -> Tensor:
         with x.device:
-            return from_dlpack(x)
+            return from_dlpack(x, on_gpu=True)
 
     def from_native(self, result: Tensor, like: Array) -> Array:
-        with like.device:
-            return sys.modules["cupy"].from_dlpack(result)
+        return sys.modules["cupy"].from_dlpack(result)
 
-    def stream(self, x: Array) -> int:
+    def run(self, x: Array, call: Callable[[], Any]) -> Any:
         with x.device:
-            return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
+            return call_on_stream(sys.modules["cupy"].cuda.get_current_stream().ptr, call)

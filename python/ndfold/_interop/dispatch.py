@@ -5,7 +5,7 @@ from typing import Any
 from ndfold._interop.kind import Kind
 from ndfold._interop.kinds import convert, kind_of, to_native
 from ndfold._interop.masked import apply_masked, is_masked
-from ndfold._ndfold_core import Op, apply, call_on_stream
+from ndfold._ndfold_core import Op, apply
 from ndfold._typing import Array
 
 
@@ -18,9 +18,7 @@ def apply_foreign(
     if is_masked(inputs[0]):
         return apply_masked(op, *inputs, where=where, out=out, **attributes)
     kind = kind_of(inputs[0])
-    return call_on_stream(
-        kind.stream(inputs[0]), lambda: _apply_as(kind, op, inputs, where, out, attributes)
-    )
+    return kind.run(inputs[0], lambda: _apply_as(kind, op, inputs, where, out, attributes))
 
 
 def _apply_as(

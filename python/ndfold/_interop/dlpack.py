@@ -7,9 +7,13 @@ from ndfold._typing import Array
 _CUDA_DEVICE_TYPES = (2, 13)  # kDLCUDA, kDLCUDAManaged
 
 
-def from_dlpack(x: Array) -> Tensor:
+def is_on_gpu(x: Array) -> bool:
+    """Whether `x` says that it is in CUDA memory."""
+    return x.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
+
+
+def from_dlpack(x: Array, *, on_gpu: bool) -> Tensor:
     """A view on `x`, ready to be read on this thread's stream."""
-    on_gpu = x.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
     ordering = {"stream": current_stream()} if on_gpu else {}
     try:
         capsule = x.__dlpack__(max_version=(1, 0), **ordering)
@@ -25,7 +29,7 @@ class DLPackKind(Kind):
         return hasattr(x, "__dlpack__")
 
     def to_native(self, x: Array) -> Tensor:
-        return from_dlpack(x)
+        return from_dlpack(x, on_gpu=is_on_gpu(x))
 
     def from_native(self, result: Tensor, like: Array) -> Array:
         if not hasattr(like, "__array_namespace__"):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ndfold._interop.dlpack import from_dlpack
+from ndfold._interop.dlpack import from_dlpack, is_on_gpu
 from ndfold._interop.kind import Kind, Native
 from ndfold._ndfold_core import DType, Op, Tensor, apply, result_dtypes
 from ndfold._typing import Array
@@ -21,7 +21,7 @@ class JaxKind(Kind):
     def to_native(self, x: Array) -> Tensor:
         if isinstance(x, sys.modules["jax"].core.Tracer):
             raise TypeError("a JAX tracer has no values; call ndfold outside jit, grad and vmap")
-        return from_dlpack(x)
+        return from_dlpack(x, on_gpu=is_on_gpu(x))
 
     def to_destination(self, out: Array) -> Tensor:
         raise TypeError("out cannot be a JAX array, since those are immutable")
@@ -40,10 +40,12 @@ class JaxKind(Kind):
     def from_native(self, result: Tensor, like: Array) -> Array:
         jax = sys.modules["jax"]
         held_as = _held_as(result.dtype)
-        if held_as != result.dtype.dtype:
-            return jax.device_put(_narrowed(result, held_as), like.device)
+        if result.device == "cpu" or held_as != result.dtype.dtype:
+            return jax.device_put(
+                _on_host(result, held_as), like.device if like.committed else None
+            )
         # JAX knows nothing of our stream, and could reuse the input's memory while it is read.
-        return jax.dlpack.from_dlpack(result, device=like.device).block_until_ready()
+        return jax.dlpack.from_dlpack(result).block_until_ready()
 
 
 def _stands_for(result: Tensor, usual: DType) -> bool:
@@ -54,8 +56,10 @@ def _held_as(dtype: DType) -> Any:
     return sys.modules["jax"].dtypes.canonicalize_dtype(dtype.dtype)
 
 
-def _narrowed(result: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
+def _on_host(result: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
     wide = np.asarray(result.to("cpu"))
+    if wide.dtype == dtype:
+        return wide
     narrow = wide.astype(dtype)
     if dtype.kind in "iu" and (lost := wide[narrow != wide]).size:
         raise OverflowError(

@@ -1,11 +1,12 @@
 """What has to be known about one library's arrays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from ndfold._ndfold_core import Op, Tensor, apply, current_stream
+from ndfold._ndfold_core import Op, Tensor, apply
 from ndfold._typing import Array
 
 # What the extension reads by itself.
@@ -31,9 +32,9 @@ class Kind(ABC):
     def from_native(self, result: Any, like: Array) -> Array:
         """A result as the same kind of array as the input `like`."""
 
-    def stream(self, x: Array) -> int:
-        """The CUDA stream on which the caller expects work on `x` to be queued."""
-        return current_stream()
+    def run(self, x: Array, call: Callable[[], Any]) -> Any:
+        """Make a whole call on `x` where its framework expects it, such as on its CUDA stream."""
+        return call()
 
     def compute(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> Any:
         """The op's results, in dtypes that `from_native` can take."""

@@ -1,10 +1,12 @@
 """torch tensors."""
 
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from ndfold._interop.dlpack import from_dlpack
 from ndfold._interop.kind import Kind
-from ndfold._ndfold_core import Tensor
+from ndfold._ndfold_core import Tensor, call_on_stream
 from ndfold._typing import Array
 
 
@@ -29,9 +31,9 @@ class TorchKind(Kind):
         # With either bit set, the memory does not hold the tensor's values.
         x = x.resolve_conj().resolve_neg()
         if not x.is_cuda:
-            return from_dlpack(x)
+            return from_dlpack(x, on_gpu=False)
         with torch.cuda.device(x.device):  # torch exports only from its current device.
-            return from_dlpack(x)
+            return from_dlpack(x, on_gpu=True)
 
     def to_destination(self, out: Array) -> Tensor:
         if out.is_conj() or out.is_neg():
@@ -44,7 +46,10 @@ class TorchKind(Kind):
     def from_native(self, result: Tensor, like: Array) -> Array:
         return sys.modules["torch"].from_dlpack(result)
 
-    def stream(self, x: Array) -> int:
+    def run(self, x: Array, call: Callable[[], Any]) -> Any:
+        torch = sys.modules["torch"]
+        if torch.compiler.is_compiling():  # It would trace the export with fake tensors.
+            return torch.compiler.disable(self.run)(x, call)
         if not x.is_cuda:
-            return super().stream(x)
-        return int(sys.modules["torch"].cuda.current_stream(x.device).cuda_stream)
+            return call()
+        return call_on_stream(torch.cuda.current_stream(x.device).cuda_stream, call)
