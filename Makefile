@@ -8,6 +8,8 @@ BUILD := $(CURDIR)/build/dev
 TORCH_ENV := $(CURDIR)/build/torch
 CXX_FILES = $(shell find include src python tests examples -type f \
 	\( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
+# The compile commands also list nanobind's sources, which are in .venv.
+OUR_SOURCES = '^(?!.*/\.venv/).*\.cpp$$'
 
 export PATH := $(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -40,7 +42,7 @@ lint: install-lint configure
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD) '^$(CURDIR)/(src|python|tests)/.*\.cpp$$'
+	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD) $(OUR_SOURCES)
 	clang-tidy --quiet examples/cpp/*.cpp -- -std=c++20 -Iinclude
 
 format: install-lint
