@@ -55,9 +55,11 @@ def test_random_calls(device, seed):
         kind = pick(rng, (data.mixed, pick(rng, data.kinds_of(dtype))))
         x = data.make(kind, dtype, shape, axis, seed)
         options = random_options(rng, x)
+        # With no values and a bad dtype, either of two errors would be right.
+        ops = [op for op in taking(*options) if x.size or not op.needs_values]
         check(
             device,
-            taking(*options),
+            ops,
             x,
             layouts=(lambda array: scattered(rng, array), pick(rng, layouts.LAYOUTS)),
             threads=[pick(rng, THREAD_COUNTS)],
