@@ -6,7 +6,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := $(CURDIR)/.venv
 BUILD := $(CURDIR)/build/dev
 TORCH_ENV := $(CURDIR)/build/torch
-CXX_FILES = $(shell find include src python tests examples -type f \
+CXX_FILES = $(shell find include src python tests examples bench -type f \
 	\( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 # The compile commands also list nanobind's sources, which are in .venv.
 OUR_SOURCES = '^(?!.*/\.venv/).*\.cpp$$'
