@@ -6,7 +6,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := $(CURDIR)/.venv
 BUILD := $(CURDIR)/build/dev
 TORCH_ENV := $(CURDIR)/build/torch
-CXX_FILES = $(shell find include src python tests examples bench -type f \
+CXX_FILES = $(shell find include src python tests examples bench bench -type f \
 	\( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 # The compile commands also list nanobind's sources, which are in .venv.
 OUR_SOURCES = '^(?!.*/\.venv/).*\.cpp$$'
@@ -15,7 +15,7 @@ export PATH := $(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-cpp test-python test-torch lint format bench configure clean
+.PHONY: demo test test-cpp test-python test-torch test-nvcc test-gpu lint format bench configure clean
 .NOTPARALLEL:
 
 demo: install
@@ -36,6 +36,16 @@ test-python: install-test
 
 test-torch: install-test $(TORCH_ENV)/ready
 	$(TORCH_ENV)/bin/python -m pytest -k torch
+
+# Needs no GPU: a CUDA build must link, list every kernel without spills, and run its CPU path.
+test-nvcc: install-test
+	$(VENV)/bin/pip install --quiet --no-build-isolation --no-deps --upgrade --target build/nvcc/site \
+		--config-settings=build-dir=build/nvcc --config-settings=cmake.define.NDFOLD_CUDA=ON \
+		--config-settings=build.targets='_ndfold_core;ndfold_cuda_bench' .
+	$(VENV)/bin/python -I -S tests/cuda/inspect_build.py build/nvcc $(VENV)/$(SITE_PACKAGES)
+
+test-gpu:
+	PYTHON=$(PYTHON) tests/cuda/run_on_gpu.sh
 
 lint: install-lint configure
 	@clang-format --dry-run --Werror $(CXX_FILES)

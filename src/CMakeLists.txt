@@ -27,7 +27,6 @@ add_library(
   cpu/thread_count.cpp
   cpu/thread_pool.cpp
   cpu/tile_source.cpp
-  cuda/absent.cpp
   ops/apply.cpp
   ops/copy.cpp
   ops/reduction_op.cpp
@@ -67,4 +66,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   ndfold_add_kernels(avx2 -mavx2 -mfma -mf16c)
   ndfold_add_kernels(
     avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c -mprefer-vector-width=512)
+endif()
+
+if(NDFOLD_CUDA)
+  include(cuda/sources.cmake)
+  add_library(ndfold_cuda OBJECT ${ndfold_cuda_kernel_sources})
+  ndfold_configure(ndfold_cuda)
+  # A fused multiply-add would break two-sum.
+  target_compile_options(ndfold_cuda PRIVATE --fmad=false --expt-relaxed-constexpr)
+  target_sources(ndfold PRIVATE ${ndfold_cuda_host_sources} $<TARGET_OBJECTS:ndfold_cuda>)
+  # The static runtime looks for the driver when it is first used, so the library loads without one.
+  target_link_libraries(ndfold PRIVATE CUDA::cudart_static)
+else()
+  target_sources(ndfold PRIVATE cuda/absent.cpp)
 endif()

@@ -122,4 +122,43 @@ NDFOLD_INLINE To cast(From stored) {
   }
 }
 
+template <class T>
+using UnsignedOfSize =
+    std::conditional_t<(sizeof(T) > 2),
+                       std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>,
+                       std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>>;
+
+// An element of any real dtype, in the low bits.
+using ElementBits = std::uint64_t;
+
+template <class T>
+NDFOLD_INLINE T from_element_bits(ElementBits bits) {
+  return reinterpret<T>(static_cast<UnsignedOfSize<T>>(bits));
+}
+
+template <class Widest>
+NDFOLD_SHARED ElementBits cast_to_bits(Widest value, DType to) {
+  return visit_dtype(to, [&]<class To>(To) -> ElementBits {
+    return reinterpret<UnsignedOfSize<To>>(cast<To>(value));
+  });
+}
+
+// A cast between dtypes that are known only at run time. Widening first changes no value, and needs
+// 13 + 3 * 13 casts in place of 13 * 13.
+NDFOLD_SHARED ElementBits cast_bits(ElementBits bits, DType from, DType to) {
+  if (from == DType::kUInt64) return cast_to_bits(bits, to);
+  double real = 0;
+  std::int64_t integer = 0;
+  const bool is_real = visit_dtype(from, [&]<class From>(From) {
+    const auto value = decode(from_element_bits<From>(bits));
+    if constexpr (std::is_floating_point_v<decltype(value)>) {
+      real = value;
+    } else {
+      integer = static_cast<std::int64_t>(+value);
+    }
+    return std::is_floating_point_v<decltype(value)>;
+  });
+  return is_real ? cast_to_bits(real, to) : cast_to_bits(integer, to);
+}
+
 }  // namespace ndfold

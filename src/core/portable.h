@@ -6,7 +6,11 @@
 #ifdef __CUDACC__
 #define NDFOLD_INLINE __host__ __device__ __forceinline__
 #define NDFOLD_SHARED __host__ __device__ inline
+#ifdef __CUDA_ARCH__
+#define NDFOLD_UNROLL _Pragma("unroll")
+#else
 #define NDFOLD_UNROLL
+#endif
 #else
 #define NDFOLD_INLINE __attribute__((always_inline)) inline
 #define NDFOLD_SHARED inline

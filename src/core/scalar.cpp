@@ -1,5 +1,7 @@
 #include "ndfold/scalar.h"
 
+#include <bit>
+
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/float_environment.h"
@@ -11,23 +13,12 @@ void require_real(DType dtype) {
   if (kind(dtype) == DTypeKind::kComplex) fail(ErrorKind::kType, "a Scalar cannot hold ", dtype);
 }
 
-template <class Widest>
-[[gnu::noinline]] Scalar narrow(Widest value, DType dtype) {
-  return visit_dtype(dtype, [&]<class To>(To) {
-    const To result = cast<To>(value);
-    return Scalar(&result, dtype);
-  });
-}
+static_assert(std::endian::native == std::endian::little,
+              "a Scalar's first bytes are its low bits");
 
-// Widening first changes no value, and needs 3 + 13 casts in place of 13 * 13.
-[[gnu::noinline]] Scalar convert(const Scalar& scalar, DType dtype) {
-  return visit_dtype(scalar.dtype(), [&]<class From>(From stored) {
-    std::memcpy(&stored, scalar.data(), sizeof stored);
-    using Value = decltype(decode(stored));
-    using Integer = std::conditional_t<std::is_signed_v<Value>, std::int64_t, std::uint64_t>;
-    using Widest = std::conditional_t<std::is_integral_v<Value>, Integer, double>;
-    return narrow(cast<Widest>(stored), dtype);
-  });
+[[gnu::noinline]] Scalar convert(ElementBits bits, DType from, DType to) {
+  const ElementBits result = cast_bits(bits, from, to);
+  return {&result, to};
 }
 
 }  // namespace
@@ -40,7 +31,7 @@ Scalar::Scalar(const void* data, DType dtype) : dtype_(dtype) {
 Scalar Scalar::cast(DType dtype) const {
   require_real(dtype);
   const DefaultFloatEnvironment environment;
-  return convert(*this, dtype);
+  return convert(storage_, dtype_, dtype);
 }
 
 }  // namespace ndfold

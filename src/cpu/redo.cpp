@@ -59,7 +59,7 @@ class ExactPass {
     auto moments = moments_.begin();
     for (std::size_t i = 0; i < window_.proven.size(); ++i) {
       if (window_.proven[i] != 0) continue;
-      results[i] = moments++->finish(recipe_);
+      results[i] = moments++->finish(recipe_, ratio_);
       rows_.count_output();
     }
   }
@@ -71,6 +71,7 @@ class ExactPass {
   TileSource source_;
   MaskSource mask_source_;
   ExactRows rows_;
+  ExactRatio ratio_;
   Window window_;
   std::vector<ExactMoments> moments_;
 };

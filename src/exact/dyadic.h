@@ -45,9 +45,14 @@ class Dyadic {
   // Zero. The digits are left unset, since clearing them would cost more than most operations.
   NDFOLD_SHARED Dyadic() {}
 
-  NDFOLD_SHARED explicit Dyadic(const Term& term) : place_(term.place()) {
+  Dyadic(const Dyadic&) = delete;
+  Dyadic& operator=(const Dyadic&) = delete;
+
+  // The setters work in place, on operands other than *this: a GPU has no stack for temporaries.
+  NDFOLD_SHARED Dyadic& set(const Term& term) {
+    start_at(term.place());
     for (int i = 0; i < 3; ++i) append(term.digit(i));
-    trim();
+    return trim();
   }
 
   // To build a number: start at a place, append its digits from the lowest up, and trim.
@@ -63,8 +68,9 @@ class Dyadic {
       digits_[size_++] = digit;
     }
   }
-  NDFOLD_SHARED void trim() {
+  NDFOLD_SHARED Dyadic& trim() {
     while (size_ > 0 && digits_[size_ - 1] == 0) --size_;
+    return *this;
   }
 
   NDFOLD_SHARED bool is_zero() const { return size_ == 0; }
@@ -82,28 +88,32 @@ class Dyadic {
     return (at(top() - 1) + (at(top() - 2) + at(top() - 3) * 0x1p-32) * 0x1p-32) * 0x1p-32;
   }
 
-  friend NDFOLD_SHARED Dyadic operator*(const Dyadic& a, const Dyadic& b) {
-    Dyadic product;
-    product.start_at(a.place_ + b.place_);
+  NDFOLD_SHARED Dyadic& set_product(const Dyadic& a, const Dyadic& b) {
+    start_at(a.place_ + b.place_);
     unsigned __int128 column = 0;
     for (int k = 0; k < a.size_ + b.size_; ++k) {
       for (int i = larger(0, k - b.size_ + 1); i <= smaller(k, a.size_ - 1); ++i) {
-        column += std::uint64_t{a.digits_[i]} * b.digits_[k - i];
+        column += static_cast<unsigned __int128>(std::uint64_t{a.digits_[i]} * b.digits_[k - i]);
       }
-      product.append(static_cast<std::uint32_t>(column));
+      append(static_cast<std::uint32_t>(column));
       column >>= kDigitBits;
     }
-    product.trim();
-    return product;
+    return trim();
   }
 
-  friend NDFOLD_SHARED Dyadic operator+(const Dyadic& a, const Dyadic& b) {
-    return combine(a, b, 1);
-  }
-
-  // Requires a >= b.
-  friend NDFOLD_SHARED Dyadic operator-(const Dyadic& a, const Dyadic& b) {
-    return combine(a, b, -1);
+  // a + sign * b, which must not be negative.
+  NDFOLD_SHARED Dyadic& set_sum(const Dyadic& a, std::int64_t sign, const Dyadic& b) {
+    const Dyadic& a_span = a.is_zero() ? b : a;
+    const Dyadic& b_span = b.is_zero() ? a : b;
+    const int bottom = smaller(a_span.place_, b_span.place_);
+    start_at(bottom);
+    std::int64_t carry = 0;
+    for (int place = bottom; place <= larger(a_span.top(), b_span.top()); ++place) {
+      carry += a.at(place) + sign * b.at(place);
+      append(static_cast<std::uint32_t>(carry));
+      carry >>= kDigitBits;
+    }
+    return trim();
   }
 
   // The sign of a - b.
@@ -116,22 +126,6 @@ class Dyadic {
   }
 
  private:
-  static NDFOLD_SHARED Dyadic combine(const Dyadic& a, const Dyadic& b, std::int64_t sign) {
-    const Dyadic& a_span = a.is_zero() ? b : a;
-    const Dyadic& b_span = b.is_zero() ? a : b;
-    const int bottom = smaller(a_span.place_, b_span.place_);
-    Dyadic result;
-    result.start_at(bottom);
-    std::int64_t carry = 0;
-    for (int place = bottom; place <= larger(a_span.top(), b_span.top()); ++place) {
-      carry += a.at(place) + sign * b.at(place);
-      result.append(static_cast<std::uint32_t>(carry));
-      carry >>= kDigitBits;
-    }
-    result.trim();
-    return result;
-  }
-
   int place_ = 0;  // Of the lowest digit.
   int size_ = 0;
   std::uint32_t digits_[kCapacity];

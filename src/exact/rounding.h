@@ -22,12 +22,13 @@ NDFOLD_SHARED Term term_of_code(std::int64_t code, FloatFormat format) {
 
 // numerator / denominator, or its square root, with a positive denominator.
 struct ExactRatio {
-  const Dyadic& numerator;
-  const Dyadic& denominator;
+  Dyadic numerator;
+  Dyadic denominator;
   bool root = false;
+  Dyadic spare[3];  // Working space, also for whoever sets the ratio up.
 
   // The nearest value of `format`, ties to even.
-  NDFOLD_SHARED double round(FloatFormat format) const {
+  NDFOLD_SHARED double round(FloatFormat format) {
     if (numerator.is_zero()) return 0;
     const std::int64_t first_guess = format.nearest_code(estimate());
     std::int64_t code = first_guess;
@@ -48,11 +49,11 @@ struct ExactRatio {
   }
 
   // Whether the value rounds to something above `code`.
-  NDFOLD_SHARED bool rounds_above(std::int64_t code, FloatFormat format) const {
+  NDFOLD_SHARED bool rounds_above(std::int64_t code, FloatFormat format) {
     const Term value = term_of_code(code, format);
-    const Dyadic midpoint(Term{2 * value.significand + 1, value.exponent - 1});
-    const Dyadic scaled = midpoint * denominator;
-    const int side = root ? compare(numerator, scaled * midpoint) : compare(numerator, scaled);
+    const Dyadic& midpoint = spare[0].set({2 * value.significand + 1, value.exponent - 1});
+    const Dyadic& scaled = spare[1].set_product(midpoint, denominator);
+    const int side = compare(numerator, root ? spare[2].set_product(scaled, midpoint) : scaled);
     return side > 0 || (side == 0 && code % 2 != 0);
   }
 };

@@ -50,10 +50,10 @@ class WideAccumulator {
     return carry < 0;
   }
 
-  NDFOLD_SHARED Dyadic magnitude() const {
+  // Sets `result` to the magnitude of the sum.
+  NDFOLD_SHARED Dyadic& magnitude(Dyadic& result) const {
     const std::int64_t sign = is_negative() ? -1 : 1;
     const Used used = used_limbs();
-    Dyadic result;
     result.start_at(kLowestPlace + used.begin);
     std::int64_t carry = 0;
     for (int i = used.begin; i < used.end; ++i) {
@@ -62,8 +62,7 @@ class WideAccumulator {
       carry >>= kDigitBits;
     }
     result.append(static_cast<std::uint32_t>(carry));
-    result.trim();
-    return result;
+    return result.trim();
   }
 
  private:

@@ -94,10 +94,6 @@ Shape reduced_shape(const Shape& shape, AxisSet reduced, bool keepdims) {
   return result;
 }
 
-bool finds_position(const Recipe& recipe) {
-  return recipe.statistic == Statistic::kArgMin || recipe.statistic == Statistic::kArgMax;
-}
-
 }  // namespace
 
 OutputSpecs ReductionOp::infer(Inputs inputs, const Attributes& attributes) const {
@@ -139,7 +135,7 @@ void ReductionOp::run(Inputs inputs, const Attributes& attributes,
   const std::array strides{&x.strides(), &mask_strides};
   const Plan plan = make_plan(x.shape(), resolve_axes(op, attributes.axis, x.ndim(), asked.accepts),
                               std::span(strides).first(inputs.size()),
-                              std::ranges::any_of(recipes, finds_position));
+                              std::ranges::any_of(recipes, finds_position, &Recipe::statistic));
   const Reduction reduction{plan, x, mask, attributes.where_inverted, recipes, outputs};
   if (x.device().is_cpu()) {
     cpu::reduce(reduction);

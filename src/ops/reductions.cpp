@@ -23,8 +23,10 @@ class SingleReduction final : public ReductionOp {
 
  private:
   Request request(const Attributes& attributes) const override {
-    const bool position = declaration_.statistic == Statistic::kArgMin ||
-                          declaration_.statistic == Statistic::kArgMax;
+    const bool position = finds_position(declaration_.statistic);
+    if (position && attributes.round_to) {
+      fail(ErrorKind::kType, name(), ": a position cannot be stored as ", *attributes.round_to);
+    }
     const bool skips = std::max(declaration_.skip, attributes.skip) != Skip::kNothing;
     return {{&declaration_}, declaration_.accepts, position && skips};
   }

@@ -58,15 +58,15 @@ struct ExactMoments {
   }
 
   // The bits of the float64 result, or the int64 of a truncated mean. Adds the initial value, so it
-  // is called once.
-  NDFOLD_SHARED std::int64_t finish(const Recipe& recipe) {
-    if (recipe.statistic == Statistic::kTruncatedMean) return truncated_mean();
+  // is called once. `ratio` is working space.
+  NDFOLD_SHARED std::int64_t finish(const Recipe& recipe, ExactRatio& ratio) {
+    if (recipe.statistic == Statistic::kTruncatedMean) return truncated_mean(ratio.numerator);
     if (recipe.has_initial) {
       specials |= special_bit(recipe.initial_real);
       if (specials == 0) sum.add(Term::of(recipe.initial_real));
     }
     return reinterpret<std::int64_t>(specials != 0 ? special_result(recipe)
-                                                   : finite_result(recipe));
+                                                   : finite_result(recipe, ratio));
   }
 
  private:
@@ -76,33 +76,41 @@ struct ExactMoments {
     return specials == kSawNegativeInfinity ? -kInfinity : kNan;
   }
 
-  NDFOLD_SHARED double finite_result(const Recipe& recipe) const {
-    if (recipe.is_spread()) return spread(recipe);
-    const std::int64_t divisor = recipe.statistic == Statistic::kMean ? count : 1;
-    if (divisor == 0) return kNan;
-    const bool root = recipe.statistic == Statistic::kNorm2;
-    const double size =
-        ExactRatio{root ? squares.magnitude() : sum.magnitude(), Dyadic(Term::of(divisor)), root}
-            .round(recipe.format());
-    return !root && sum.is_negative() ? -size : size;
+  NDFOLD_SHARED double finite_result(const Recipe& recipe, ExactRatio& ratio) const {
+    ratio.root = recipe.statistic == Statistic::kNorm2 || recipe.statistic == Statistic::kDeviation;
+    if (recipe.is_spread()) {
+      set_variance(recipe.ddof, ratio);
+    } else {
+      ratio.root ? squares.magnitude(ratio.numerator) : sum.magnitude(ratio.numerator);
+      ratio.denominator.set(Term::of(recipe.statistic == Statistic::kMean ? count : 1));
+    }
+    if (ratio.denominator.is_zero()) return ratio.numerator.is_zero() ? kNan : kInfinity;
+    const double size = ratio.round(recipe.format());
+    return !needs_squares(recipe) && sum.is_negative() ? -size : size;
   }
 
-  // (NQ - S^2) / (N max(N - ddof, 0)), or its root.
-  NDFOLD_SHARED double spread(const Recipe& recipe) const {
-    const Dyadic n(Term::of(count));
-    const Dyadic total = sum.magnitude();
-    const Dyadic numerator = n * squares.magnitude() - total * total;
-    const Dyadic ddof(Term::of(recipe.ddof));
-    if (recipe.ddof >= 0 && compare(n, ddof) <= 0) return numerator.is_zero() ? kNan : kInfinity;
-    return ExactRatio{numerator, n * (recipe.ddof < 0 ? n + ddof : n - ddof),
-                      recipe.statistic == Statistic::kDeviation}
-        .round(recipe.format());
+  // (NQ - S^2) / (N max(N - ddof, 0)). With no values, the factors N are left out.
+  NDFOLD_SHARED void set_variance(double ddof, ExactRatio& ratio) const {
+    Dyadic& n = ratio.spare[0].set(Term::of(count));
+    Dyadic& first = ratio.spare[1];
+    Dyadic& second = ratio.spare[2];
+    first.set_product(n, squares.magnitude(ratio.numerator));
+    const Dyadic& total = sum.magnitude(ratio.numerator);
+    ratio.numerator.set_sum(first, -1, second.set_product(total, total));
+
+    const Dyadic& lost = first.set(Term::of(ddof));
+    if (ddof >= 0 && compare(n, lost) <= 0) {
+      ratio.denominator.set({});
+    } else {
+      const Dyadic& freedom = second.set_sum(n, ddof < 0 ? 1 : -1, lost);
+      ratio.denominator.set_product(n.set(Term::of(larger<std::int64_t>(count, 1))), freedom);
+    }
   }
 
   // The mean of nothing is NaN, which an integer cast turns into 0.
-  NDFOLD_SHARED std::int64_t truncated_mean() const {
+  NDFOLD_SHARED std::int64_t truncated_mean(Dyadic& total) const {
     if (count == 0) return 0;
-    const std::uint64_t size = truncated_quotient(sum.magnitude(), count);
+    const std::uint64_t size = truncated_quotient(sum.magnitude(total), count);
     return static_cast<std::int64_t>(sum.is_negative() ? 0 - size : size);
   }
 };

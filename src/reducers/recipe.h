@@ -9,16 +9,16 @@
 namespace ndfold {
 
 enum class Statistic : std::uint8_t {
-  // Correctly rounded.
+  // Rounded once, from exact moments if need be.
   kSum,
   kMean,
   kVariance,
   kDeviation,
   kNorm1,
   kNorm2,
-  // Exact.
-  kWrappingSum,
   kTruncatedMean,
+  // Exact from the fast pass.
+  kWrappingSum,
   kMin,
   kMax,
   kLeastMagnitude,
@@ -32,6 +32,10 @@ enum class Statistic : std::uint8_t {
   kAny,
   kAll,
 };
+
+constexpr bool finds_position(Statistic statistic) {
+  return statistic == Statistic::kArgMin || statistic == Statistic::kArgMax;
+}
 
 // Everything that a back end needs to know about one result, apart from where the data is.
 struct Recipe {
@@ -48,14 +52,17 @@ struct Recipe {
   NDFOLD_INLINE FloatFormat format() const { return format_of(result); }
 
   // Reducers give results in this dtype, from which the cast to `result` changes no value or wraps.
-  constexpr DType result_lanes() const {
-    return is_floating(result) ? DType::kFloat64 : DType::kInt64;
+  NDFOLD_INLINE DType result_lanes() const {
+    return result >= DType::kFloat16 ? DType::kFloat64 : DType::kInt64;
   }
 
   // Such input may change on its way to float64.
   NDFOLD_INLINE bool has_wide_integers() const {
     return input == DType::kInt64 || input == DType::kUInt64;
   }
+
+  // Whether the fast pass may leave results to the redo.
+  NDFOLD_INLINE bool may_be_unproven() const { return statistic <= Statistic::kTruncatedMean; }
 
   NDFOLD_INLINE bool is_spread() const {
     return statistic == Statistic::kVariance || statistic == Statistic::kDeviation;

@@ -1,0 +1,97 @@
+#pragma once
+
+// The kernel for runs: a group of neighbouring threads, from four to a whole block, reads each.
+
+#include "cuda/kernels/loaders.cuh"
+#include "cuda/kernels/merge.cuh"
+
+namespace ndfold::cuda {
+
+// This thread's summary of the `count` elements from number `first` on in a stretch. The count is a
+// multiple of the loader's width.
+template <class Loader, class R>
+__device__ __forceinline__ typename R::State read_run(const Reducing<R>& reducing,
+                                                      typename R::Element sample, Cursor origin,
+                                                      const Stretch& stretch, int first,
+                                                      int count) {
+  constexpr int kWidth = Loader::kWidth;
+  const Job& job = reducing.job;
+  const Offsets& stride = job.layout.reduced.main.stride;
+  const int sharers = job.deal.sharers;
+  const int sharer = static_cast<int>(threadIdx.x) & (sharers - 1);
+  first += sharer * kWidth;
+
+  typename Reducing<R>::Counted counted{reducing.reducer.open(sample), 0};
+  for_each_load<Loader>(job, origin.moved(stretch.start).moved(stride, first), stride,
+                        sharers * kWidth, share_of(count / kWidth, sharer, sharers),
+                        [&](const typename Loader::Fetched& fetched) {
+                          NDFOLD_UNROLL
+                          for (int i = 0; i < kWidth; ++i) {
+                            reducing.template add<Loader>(counted, fetched, i);
+                          }
+                        });
+
+  // A thread's steps are not evenly spaced, so a position is closed as a step and placed
+  // afterwards.
+  auto state = reducing.reducer.close(counted.block, 0, {static_cast<double>(counted.count), 0, 1});
+  if constexpr (requires { state.position; }) {
+    const std::int64_t step = state.position;
+    if (counted.count > 0) {
+      state.position = stretch.start.index +
+                       (first + step / kWidth * sharers * kWidth + step % kWidth) * stride.index;
+    }
+  }
+  return state;
+}
+
+// Wide loads take the aligned middle of a stretch, and single ones its two edges.
+template <class Loader, class R>
+__device__ __forceinline__ void read_stretch(const Reducing<R>& reducing,
+                                             typename R::Element sample, Cursor origin,
+                                             const Stretch& stretch, typename R::State& state) {
+  int head = 0;
+  int middle = stretch.length;
+  if constexpr (Loader::kWidth > 1) {
+    const auto address = reinterpret_cast<std::uintptr_t>(origin.moved(stretch.start).input);
+    const auto to_boundary =
+        static_cast<int>((0 - address) % Loader::kBytes / Loader::Single::kBytes);
+    head = smaller(to_boundary, stretch.length);
+    middle = (stretch.length - head) / Loader::kWidth * Loader::kWidth;
+#pragma unroll 1
+    for (int edge = 0; edge < 2; ++edge) {
+      const int first = edge == 0 ? 0 : head + middle;
+      const int count = edge == 0 ? head : stretch.length - first;
+      if (count == 0) continue;
+      state.merge(
+          read_run<typename Loader::Single>(reducing, sample, origin, stretch, first, count));
+    }
+  }
+  state.merge(read_run<Loader>(reducing, sample, origin, stretch, head, middle));
+}
+
+template <class R, class Loader>
+__global__ __launch_bounds__(kMaxBlockThreads) void reduce_along(const __grid_constant__ Job job) {
+  const Deal& deal = job.deal;
+  const Reducing<R> reducing(job);
+  for (std::int64_t task = blockIdx.x; task < deal.tasks; task += gridDim.x) {
+    std::int64_t group = task;
+    const std::int64_t split = take_digit(group, deal.splits);
+    const std::int64_t output = group * deal.columns + static_cast<int>(threadIdx.x) / deal.sharers;
+    const bool exists = output < job.layout.kept.size;
+
+    typename R::State state{};
+    const Offsets place = job.layout.locate(job.layout.kept, exists ? output : 0);
+    if (exists) {
+      const Cursor origin = Cursor{job.operands.input, 0}.moved(place);
+      const auto sample = reducing.template sample<Loader>(origin);
+      for (std::int64_t piece = split; piece < deal.pieces; piece += deal.splits) {
+        read_stretch<Loader>(reducing, sample, origin, stretch_of_piece(job, piece), state);
+      }
+    }
+    merge_neighbours(state, deal.sharers);
+    if (exists && (threadIdx.x & (deal.sharers - 1)) == 0)
+      deliver<R>(job, state, split, place.index);
+  }
+}
+
+}  // namespace ndfold::cuda

@@ -1,0 +1,61 @@
+#pragma once
+
+// Reading and writing elements whose dtype is known only at run time.
+
+#include <cuda_runtime.h>
+
+#include "core/cast.h"
+#include "cuda/job.h"
+
+namespace ndfold::cuda {
+
+template <class Word>
+__device__ __forceinline__ Word read_only(const std::byte* address) {
+  return __ldg(reinterpret_cast<const Word*>(address));
+}
+
+__device__ __forceinline__ ElementBits load_bits(const std::byte* address, int size) {
+  if (size == 4) return *reinterpret_cast<const std::uint32_t*>(address);
+  if (size == 8) return *reinterpret_cast<const std::uint64_t*>(address);
+  if (size == 2) return *reinterpret_cast<const std::uint16_t*>(address);
+  return *reinterpret_cast<const std::uint8_t*>(address);
+}
+
+__device__ __forceinline__ void store_bits(std::byte* address, int size, ElementBits bits) {
+  if (size == 4) *reinterpret_cast<std::uint32_t*>(address) = static_cast<std::uint32_t>(bits);
+  if (size == 8) *reinterpret_cast<std::uint64_t*>(address) = bits;
+  if (size == 2) *reinterpret_cast<std::uint16_t*>(address) = static_cast<std::uint16_t>(bits);
+  if (size == 1) *reinterpret_cast<std::uint8_t*>(address) = static_cast<std::uint8_t>(bits);
+}
+
+// One copy of all the casts serves a whole file of kernels.
+[[maybe_unused]] static __device__ __noinline__ ElementBits cast_by_call(ElementBits bits,
+                                                                         DType from, DType to) {
+  return cast_bits(bits, from, to);
+}
+
+// A stored element, cast as the recipe asks and then to `reads`.
+__device__ __forceinline__ ElementBits cast_input(const Job& job, ElementBits bits, DType reads) {
+  const DType asked = job.recipe.input;
+  if (job.operands.stored != asked) bits = cast_by_call(bits, job.operands.stored, asked);
+  return asked == reads ? bits : cast_by_call(bits, asked, reads);
+}
+
+__device__ __forceinline__ bool mask_keeps(const Operands& operands, std::int64_t offset) {
+  return operands.mask == nullptr ||
+         (read_only<std::uint8_t>(operands.mask + offset) != 0) != operands.mask_inverted;
+}
+
+// Stands in the output for a result that the redo will supply. As a float it is a NaN with a
+// payload, which no reduction returns. Integer results are either all redone or all proven.
+inline constexpr ElementBits kUnproven = ~ElementBits{0};
+
+// `value` has the dtype `lanes`.
+__device__ __forceinline__ void store_result(const Job& job, std::int64_t index, ElementBits value,
+                                             DType lanes) {
+  if (job.recipe.result != lanes) value = cast_by_call(value, lanes, job.recipe.result);
+  store_bits(job.operands.output + index * job.operands.result_size, job.operands.result_size,
+             value);
+}
+
+}  // namespace ndfold::cuda

@@ -1,0 +1,13 @@
+#include "cuda/kernels/fast_pass.cuh"
+#include "reducers/extreme.h"
+
+namespace ndfold::cuda {
+
+template FastPassKernels fast_pass_kernels<Extreme<ScalarLanes, float>>(DType, KernelRequest);
+template FastPassKernels fast_pass_kernels<Extreme<ScalarLanes, double>>(DType, KernelRequest);
+template FastPassKernels fast_pass_kernels<Extreme<ScalarLanes, std::int32_t>>(DType,
+                                                                               KernelRequest);
+template FastPassKernels fast_pass_kernels<Extreme<ScalarLanes, std::int64_t>>(DType,
+                                                                               KernelRequest);
+
+}  // namespace ndfold::cuda

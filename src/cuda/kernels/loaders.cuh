@@ -1,0 +1,150 @@
+#pragma once
+
+// A loader brings kWidth adjacent elements per load, in two steps: `fetch` only issues loads, so
+// that kDepth of them can be in flight before `element` waits for the first.
+
+#include "cuda/kernels/elements.cuh"
+#include "reducers/reducer.h"
+
+namespace ndfold::cuda {
+
+// A place in the input and in the mask.
+struct Cursor {
+  const std::byte* input;
+  std::int64_t mask;
+
+  __device__ __forceinline__ Cursor moved(const Offsets& stride, std::int64_t steps = 1) const {
+    return {input + steps * stride.bytes[kInput], mask + steps * stride.bytes[kMask]};
+  }
+};
+
+// For unmasked input that needs no cast but a widening, aligned to whole loads.
+template <class T, class Stored, int kElements>
+struct WideLoader {
+  static constexpr int kWidth = kElements;
+  static constexpr int kBytes = kWidth * sizeof(Stored);
+  static constexpr int kDepth = kBytes >= 16 ? 4 : 8;
+  using Single = WideLoader<T, Stored, 1>;
+
+  struct Fetched {
+    Stored values[kWidth];
+  };
+
+  static __device__ __forceinline__ Fetched fetch(const Job& /*job*/, Cursor at) {
+    using Word = std::conditional_t<kBytes == 16, uint4, UnsignedOfSize<Fetched>>;
+    return reinterpret<Fetched>(read_only<Word>(at.input));
+  }
+  static __device__ __forceinline__ T element(const Job& /*job*/, const Fetched& fetched, int i) {
+    return cast<T>(fetched.values[i]);
+  }
+  static __device__ __forceinline__ bool is_unmasked(const Fetched& /*fetched*/) { return true; }
+};
+
+// For any dtype, cast, stride and mask.
+template <class T>
+struct GeneralLoader {
+  static constexpr int kWidth = 1;
+  static constexpr int kDepth = 4;
+  using Single = GeneralLoader;
+
+  struct Fetched {
+    ElementBits bits;
+    bool unmasked;
+  };
+
+  static __device__ __forceinline__ Fetched fetch(const Job& job, Cursor at) {
+    return {load_bits(at.input, job.operands.stored_size), mask_keeps(job.operands, at.mask)};
+  }
+  static __device__ __forceinline__ T element(const Job& job, const Fetched& fetched, int /*i*/) {
+    return from_element_bits<T>(cast_input(job, fetched.bits, kStoredDType<T>));
+  }
+  static __device__ __forceinline__ bool is_unmasked(const Fetched& fetched) {
+    return fetched.unmasked;
+  }
+};
+
+// Calls take(fetched) for `count` loads, each `stride` times `spacing` after the last.
+template <class Loader, class Take>
+__device__ __forceinline__ void for_each_load(const Job& job, Cursor at, const Offsets& stride,
+                                              int spacing, int count, Take&& take) {
+  for (; count >= Loader::kDepth; count -= Loader::kDepth) {
+    typename Loader::Fetched fetched[Loader::kDepth];
+    NDFOLD_UNROLL
+    for (auto& one : fetched) {
+      one = Loader::fetch(job, at);
+      at = at.moved(stride, spacing);
+    }
+    NDFOLD_UNROLL
+    for (const auto& one : fetched) take(one);
+  }
+#pragma unroll 1
+  for (; count > 0; --count) {
+    take(Loader::fetch(job, at));
+    at = at.moved(stride, spacing);
+  }
+}
+
+// One thread's reducer, with the rule for what it skips.
+template <class R>
+struct Reducing {
+  using T = typename R::Element;
+
+  struct Counted {
+    typename R::Block block;
+    int count;
+  };
+
+  const Job& job;
+  R reducer;
+  Gate<ScalarLanes, T> gate;
+
+  __device__ __forceinline__ explicit Reducing(const Job& job)
+      : job(job), reducer(job.recipe), gate(job.recipe.skip) {}
+
+  template <class Loader>
+  __device__ __forceinline__ void add(Counted& counted, const typename Loader::Fetched& fetched,
+                                      int i) const {
+    const T x = Loader::element(job, fetched, i);
+    const bool keep = gate.passes(x) && Loader::is_unmasked(fetched);
+    reducer.add(counted.block, x, keep);
+    counted.count += keep ? 1 : 0;
+  }
+
+  // The first element that counts in the output at `origin`. All its threads find the same one.
+  template <class Loader>
+  __device__ __forceinline__ T sample(Cursor origin) const {
+    if constexpr (R::kWantsSample) {
+      const Layout::Group& reduced = job.layout.reduced;
+      const Cursor first = origin.moved(reduced.origin);
+#pragma unroll 1
+      for (int i = 0; i < 16 && i < reduced.main.extent; ++i) {
+        const auto fetched = Loader::Single::fetch(job, first.moved(reduced.main.stride, i));
+        const T x = Loader::Single::element(job, fetched, 0);
+        if (gate.passes(x) && Loader::Single::is_unmasked(fetched)) return x;
+      }
+    }
+    return T{};
+  }
+};
+
+// A stretch of one line of the reduced group.
+struct Stretch {
+  Offsets start;
+  int length;
+};
+
+__device__ __forceinline__ Stretch stretch_of_piece(const Job& job, std::int64_t piece) {
+  const Layout::Group& reduced = job.layout.reduced;
+  const std::int64_t skipped = take_digit(piece, job.deal.pieces_per_line) * job.deal.piece_length;
+  Stretch stretch{job.layout.start_of_line(reduced, piece),
+                  static_cast<int>(smaller(job.deal.piece_length, reduced.main.extent - skipped))};
+  stretch.start.advance(reduced.main.stride, skipped);
+  return stretch;
+}
+
+// How many of 0 .. count - 1 are `first` plus a multiple of `spacing`, for first < spacing.
+__device__ __forceinline__ int share_of(int count, int first, int spacing) {
+  return (count - first + spacing - 1) / spacing;
+}
+
+}  // namespace ndfold::cuda

@@ -1,0 +1,203 @@
+// The wide accumulator, exact rounding and the balls' bounds, against MPFR.
+
+#include <gtest/gtest.h>
+#include <mpfr.h>
+
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "exact/wide_ball.h"
+#include "reducers/choice.h"
+#include "reducers/exact_moments.h"
+
+namespace ndfold {
+namespace {
+
+// Wide enough to hold any sum of squares of float64 values exactly.
+class Real {
+ public:
+  Real(double value = 0) {
+    mpfr_init2(value_, 9000);
+    mpfr_set_d(value_, value, MPFR_RNDN);
+  }
+  Real(const Real& other) : Real() { mpfr_set(value_, other.value_, MPFR_RNDN); }
+  Real& operator=(Real other) {
+    mpfr_swap(value_, other.value_);
+    return *this;
+  }
+  ~Real() { mpfr_clear(value_); }
+
+  Real operator+(const Real& other) const { return with(mpfr_add, other); }
+  Real operator-(const Real& other) const { return with(mpfr_sub, other); }
+  Real operator*(const Real& other) const { return with(mpfr_mul, other); }
+  Real operator/(const Real& other) const { return with(mpfr_div, other); }
+  Real sqrt() const {
+    Real result;
+    mpfr_sqrt(result.value_, value_, MPFR_RNDN);
+    return result;
+  }
+
+  bool is_within(double limit) const { return mpfr_cmpabs(value_, Real(limit).value_) <= 0; }
+  double rounded(DType dtype) const {
+    return dtype == DType::kFloat32 ? mpfr_get_flt(value_, MPFR_RNDN)
+                                    : mpfr_get_d(value_, MPFR_RNDN);
+  }
+
+ private:
+  Real with(decltype(&mpfr_add) operation, const Real& other) const {
+    Real result;
+    operation(result.value_, value_, other.value_, MPFR_RNDN);
+    return result;
+  }
+
+  mpfr_t value_;
+};
+
+class Exact : public testing::Test {
+ protected:
+  double draw(int lowest_exponent, int highest_exponent) {
+    const int exponent = std::uniform_int_distribution(lowest_exponent, highest_exponent)(random_);
+    return std::ldexp(std::uniform_real_distribution(-1.0, 1.0)(random_), exponent);
+  }
+
+  std::mt19937_64 random_{3};
+};
+
+TEST_F(Exact, MergedMomentsRoundAsMpfrDoes) {
+  for (int round = 0; round < 600; ++round) {
+    const int lowest = round % 3 == 0 ? -1074 : round % 3 == 1 ? -160 : 1000;
+    const int highest = round % 2 == 0 ? lowest + 24 : 1024;
+    const double count = 2 + round % 20;
+    std::vector<ExactMoments> parts(3);
+    Real sum;
+    Real squares;
+    for (int i = 0; i < count; ++i) {
+      const double x = draw(lowest, highest);
+      ExactMoments& part = parts[random_() % parts.size()];
+      part.sum.add(Term::of(x));
+      part.add_square(Term::of(x));
+      ++part.count;
+      sum = sum + x;
+      squares = squares + Real(x) * x;
+    }
+    parts[1].merge(parts[2]);
+    parts[0].merge(parts[1]);
+
+    const Real variance = (squares * count - sum * sum) / (count * (count - 0.5));
+    const std::pair<Statistic, Real> expectations[] = {{Statistic::kSum, sum},
+                                                       {Statistic::kMean, sum / count},
+                                                       {Statistic::kNorm2, squares.sqrt()},
+                                                       {Statistic::kVariance, variance},
+                                                       {Statistic::kDeviation, variance.sqrt()}};
+    for (const auto& [statistic, exact] : expectations) {
+      for (const DType result : {DType::kFloat32, DType::kFloat64}) {
+        ExactRatio space;
+        ASSERT_EQ(parts[0].finish({.statistic = statistic, .result = result, .ddof = 0.5}, space),
+                  bits(exact.rounded(result)))
+            << "round " << round << ", statistic " << static_cast<int>(statistic);
+      }
+    }
+  }
+}
+
+TEST_F(Exact, CarriesKeepAnAccumulatorFromOverflowing) {
+  const double all_ones = -std::nextafter(0x1p100, 0.0);
+  ExactMoments moments;
+  moments.sum.add(Term::of(all_ones));
+  for (int doubling = 0; doubling < 62; ++doubling) moments.merge(ExactMoments(moments));
+  ExactRatio space;
+  EXPECT_EQ(moments.finish({}, space), bits(all_ones * 0x1p62));
+}
+
+Real centre_of(const Ball<ScalarLanes>& ball) { return ball.centre; }
+Real centre_of(const WideBall<ScalarLanes>& ball) { return Real(ball.high) + ball.low; }
+
+// Balls may understate their radius by its own rounding, for which `round` doubles it.
+template <class AnyBall>
+bool holds(const AnyBall& ball, const Real& exact) {
+  return (exact - centre_of(ball)).is_within(ball.radius * (1 + 0x1p-30));
+}
+
+template <class AnyBall>
+void expect_operations_to_hold(const AnyBall& a, const AnyBall& b, double divisor) {
+  for (const double side_of_a : {-1.0, 1.0}) {
+    for (const double side_of_b : {-1.0, 1.0}) {
+      const Real x = centre_of(a) + side_of_a * a.radius;
+      const Real y = centre_of(b) + side_of_b * b.radius;
+      ASSERT_TRUE(holds(a + b, x + y));
+      ASSERT_TRUE(holds(a * b, x * y));
+      ASSERT_TRUE(holds(a / divisor, x / divisor));
+      ASSERT_TRUE(a.estimate() <= 0 || holds(a.sqrt(), x.sqrt()));
+    }
+  }
+}
+
+TEST_F(Exact, BallsHoldTheExactResult) {
+  for (int round = 0; round < 1000 && !HasFailure(); ++round) {
+    const double blur = round % 2 == 0 ? 0 : 1;
+    const auto narrow = [&] {
+      const double centre = draw(-100, 100);
+      return Ball<ScalarLanes>{centre, blur * std::abs(centre * draw(-60, -10))};
+    };
+    const auto wide = [&] {
+      const double high = round % 3 == 0 ? draw(-1070, -400) : draw(-300, 300);
+      return WideBall<ScalarLanes>{high, round % 5 == 0 ? 0 : high * draw(-60, -40),
+                                   blur * std::abs(high * draw(-110, -70))};
+    };
+    const double divisor = std::abs(draw(-10, 60));
+    expect_operations_to_hold(narrow(), narrow(), divisor);
+    expect_operations_to_hold(wide(), wide(), divisor);
+  }
+}
+
+template <class R>
+typename R::State one_block(DType dtype, const std::vector<double>& values) {
+  using T = typename R::Element;
+  const Recipe recipe{.input = dtype};
+  const R reducer(recipe);
+  auto block = reducer.open(static_cast<T>(values[0]));
+  for (const double x : values) reducer.add(block, static_cast<T>(x), KeepAll{});
+  return reducer.close(block, 0, {static_cast<double>(values.size()), 0, 0});
+}
+
+TEST_F(Exact, BlockBoundsHoldTheExactSums) {
+  using L = ScalarLanes;
+  for (int round = 0; round < 400 && !HasFailure(); ++round) {
+    // Spans on both sides of where the span proof ends, and signs that let errors pile up.
+    std::vector<double> wide(1 + random_() % kMaxBlockSteps);
+    for (double& x : wide)
+      x = std::ldexp(1 + draw(0, 0) / 2, -static_cast<int>(random_() % 2) * (round % 70));
+    std::vector<double> narrow = wide;
+    for (double& x : narrow) x = static_cast<float>(x);
+
+    const auto sums = [](const std::vector<double>& values, double pivot) {
+      std::pair<Real, Real> result;
+      for (const double x : values) {
+        const Real offset = Real(x) - pivot;
+        result = {result.first + offset, result.second + offset * offset};
+      }
+      return result;
+    };
+    const auto [narrow_sum, narrow_squares] = sums(narrow, 0);
+    EXPECT_TRUE(holds(one_block<NarrowSum<L, false>>(DType::kFloat32, narrow).total, narrow_sum));
+    EXPECT_TRUE(holds(one_block<NarrowNorm2<L>>(DType::kFloat32, narrow).squares, narrow_squares));
+
+    auto spread = one_block<NarrowVariance<L>>(DType::kFloat32, narrow);
+    const std::vector<double> other_pivot{static_cast<float>(draw(-70, 3)), narrow[0]};
+    spread.merge(one_block<NarrowVariance<L>>(DType::kFloat32, other_pivot));
+    narrow.insert(narrow.end(), other_pivot.begin(), other_pivot.end());
+    const auto [offsets, squared_offsets] = sums(narrow, narrow[0]);
+    EXPECT_TRUE(holds(spread.sum, offsets));
+    EXPECT_TRUE(holds(spread.squares, squared_offsets));
+
+    const auto [wide_sum, wide_squares] = sums(wide, 0);
+    EXPECT_TRUE(holds(one_block<WideSum<L, false>>(DType::kFloat64, wide).total, wide_sum));
+    const auto moments = one_block<WideVariance<L>>(DType::kFloat64, wide);
+    EXPECT_TRUE(holds(moments.sum, wide_sum));
+    EXPECT_TRUE(holds(moments.squares, wide_squares));
+  }
+}
+
+}  // namespace
+}  // namespace ndfold

@@ -1,0 +1,143 @@
+#pragma once
+
+// Takes the place of CUDA's header, so that the back end's own sources, kernels included, compile
+// as C++ and run on the host. It has only what they use.
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the names are CUDA's.
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __noinline__
+#define __grid_constant__
+#define __launch_bounds__(...)
+// Blocks run one after the other, so one static variable serves them all.
+#define __shared__ static
+
+struct dim3 {
+  explicit dim3(unsigned x = 1) : x(x) {}
+  unsigned x;
+};
+
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
+extern dim3 threadIdx;
+extern dim3 blockIdx;
+extern dim3 blockDim;
+extern dim3 gridDim;
+
+void __syncthreads();
+int __syncthreads_or(int predicate);
+long long __shfl_xor_sync(unsigned mask, long long value, int distance);
+inline void __threadfence() {}
+
+// Threads change only at barriers and shuffles, so any update is atomic.
+template <class T>
+T atomicAdd(T* address, T amount) {
+  return (*address += amount) - amount;
+}
+
+inline unsigned atomicOr(unsigned* address, unsigned bits) {
+  const unsigned before = *address;
+  *address |= bits;
+  return before;
+}
+
+namespace emulator {
+
+// Faults the kernel unless the bytes are aligned to their size and lie in one device allocation.
+void check_access(const void* address, std::size_t bytes);
+
+// Runs blocks and their threads last to first, which shows up a missing barrier.
+void set_reversed(bool reversed);
+
+// Makes the runtime call after the next `calls` fail. A negative number switches this off.
+void fail_after(int calls);
+
+}  // namespace emulator
+
+template <class T>
+T __ldg(const T* address) {
+  emulator::check_access(address, sizeof(T));
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorMemoryAllocation,
+  cudaErrorInvalidDevice,
+  cudaErrorInvalidConfiguration,
+  cudaErrorIllegalAddress,
+  cudaErrorLaunchFailure,
+  cudaErrorUnknown,
+};
+
+enum {
+  cudaDevAttrMultiProcessorCount,
+  cudaEventDisableTiming,
+  cudaMemAllocationTypePinned,
+  cudaMemLocationTypeDevice,
+  cudaMemPoolAttrReleaseThreshold,
+  cudaMemcpyDefault,
+};
+
+using cudaStream_t = struct Stream*;
+using cudaEvent_t = struct Event*;
+using cudaMemPool_t = struct Pool*;
+
+struct cudaMemPoolProps {
+  int allocType;
+  struct {
+    int type;
+    int id;
+  } location;
+};
+
+struct cudaLaunchConfig_t {
+  dim3 gridDim{};
+  dim3 blockDim{};
+  cudaStream_t stream = nullptr;
+};
+
+const char* cudaGetErrorString(cudaError_t status);
+cudaError_t cudaGetLastError();
+cudaError_t cudaGetDeviceCount(int* count);
+cudaError_t cudaGetDevice(int* device);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaDeviceGetAttribute(int* value, int attribute, int device);
+cudaError_t cudaDeviceSynchronize();
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties);
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, int attribute, void* value);
+cudaError_t cudaMallocFromPoolAsync(void** block, std::size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream);
+cudaError_t cudaFreeAsync(void* block, cudaStream_t stream);
+cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int kind,
+                            cudaStream_t stream);
+
+namespace emulator {
+
+cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
+
+}  // namespace emulator
+
+template <class Argument>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Argument),
+                               const Argument& argument) {
+  return emulator::launch(*config, [&] { kernel(argument); });
+}
+
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
