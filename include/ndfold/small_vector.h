@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <initializer_list>
 #include <iterator>
+#include <memory>
+#include <new>
 #include <utility>
-#include <vector>
 
 namespace ndfold {
 
@@ -16,13 +16,33 @@ class SmallVector {
  public:
   using value_type = T;
 
-  SmallVector() = default;
+  // Not defaulted, or `{}` would zero the unused room, which is much of a small call's time.
+  SmallVector() noexcept {}
   SmallVector(std::initializer_list<T> values) : SmallVector(values.begin(), values.end()) {}
 
   template <std::input_iterator Iterator>
-  SmallVector(Iterator first, Iterator last) {
-    for (; first != last; ++first) push_back(static_cast<T>(*first));
+  SmallVector(Iterator first, Iterator last) : SmallVector() {
+    for (; first != last; ++first) emplace_back(static_cast<T>(*first));
   }
+
+  SmallVector(const SmallVector& other) : SmallVector(other.begin(), other.end()) {}
+  SmallVector(SmallVector&& other) noexcept { take(other); }
+
+  SmallVector& operator=(const SmallVector& other) {
+    if (this == &other) return *this;
+    clear();
+    for (const T& value : other) emplace_back(value);
+    return *this;
+  }
+
+  SmallVector& operator=(SmallVector&& other) noexcept {
+    if (this == &other) return *this;
+    release();
+    take(other);
+    return *this;
+  }
+
+  ~SmallVector() { release(); }
 
   static SmallVector filled(std::size_t count, const T& value) {
     SmallVector result;
@@ -30,26 +50,36 @@ class SmallVector {
     return result;
   }
 
-  std::size_t size() const { return spilled_.empty() ? local_size_ : spilled_.size(); }
-  bool empty() const { return size() == 0; }
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
 
-  T* data() { return spilled_.empty() ? local_.data() : spilled_.data(); }
-  const T* data() const { return spilled_.empty() ? local_.data() : spilled_.data(); }
-  T* begin() { return data(); }
-  T* end() { return data() + size(); }
-  const T* begin() const { return data(); }
-  const T* end() const { return data() + size(); }
-  T& operator[](std::size_t index) { return data()[index]; }
-  const T& operator[](std::size_t index) const { return data()[index]; }
-  T& back() { return data()[size() - 1]; }
-  const T& back() const { return data()[size() - 1]; }
+  T* data() { return data_; }
+  const T* data() const { return data_; }
+  T* begin() { return data_; }
+  T* end() { return data_ + size_; }
+  const T* begin() const { return data_; }
+  const T* end() const { return data_ + size_; }
+  T& operator[](std::size_t index) { return data_[index]; }
+  const T& operator[](std::size_t index) const { return data_[index]; }
+  T& back() { return data_[size_ - 1]; }
+  const T& back() const { return data_[size_ - 1]; }
 
-  void push_back(T value) {
-    if (spilled_.empty() && local_size_ < Local) {
-      local_[local_size_++] = std::move(value);
-    } else {
-      spill(std::move(value));
+  void push_back(T value) { emplace_back(std::move(value)); }
+
+  /// Appends what `make()` returns, built in place. It must not refer to this vector's elements.
+  template <class Make>
+  T& append_result_of(const Make& make) {
+    if (size_ == capacity_) [[unlikely]] {
+      grow();
     }
+    T& element = *::new (static_cast<void*>(data_ + size_)) T(make());
+    ++size_;
+    return element;
+  }
+
+  void clear() noexcept {
+    std::destroy_n(data_, size_);
+    size_ = 0;
   }
 
   friend bool operator==(const SmallVector& a, const SmallVector& b) {
@@ -57,17 +87,49 @@ class SmallVector {
   }
 
  private:
-  [[gnu::noinline]] void spill(T value) {
-    if (spilled_.empty()) {
-      spilled_.assign(std::move_iterator(local_.begin()), std::move_iterator(local_.end()));
-      local_size_ = 0;
-    }
-    spilled_.push_back(std::move(value));
+  template <class Value>
+  void emplace_back(Value&& value) {
+    append_result_of([&]() -> Value&& { return std::forward<Value>(value); });
   }
 
-  std::array<T, Local> local_{};
-  std::size_t local_size_ = 0;
-  std::vector<T> spilled_;
+  T* local() { return reinterpret_cast<T*>(local_); }
+
+  [[gnu::noinline]] void grow() {
+    const std::size_t size = size_;
+    const std::size_t capacity = 2 * capacity_;
+    T* larger = std::allocator<T>().allocate(capacity);
+    std::uninitialized_move_n(data_, size, larger);
+    release();
+    data_ = larger;
+    size_ = size;
+    capacity_ = capacity;
+  }
+
+  void release() noexcept {
+    clear();
+    if (capacity_ != Local) std::allocator<T>().deallocate(data_, capacity_);
+  }
+
+  // This vector holds nothing beforehand, and `other` nothing afterwards.
+  void take(SmallVector& other) noexcept {
+    size_ = other.size_;
+    capacity_ = std::exchange(other.capacity_, Local);
+    if (capacity_ != Local) {
+      data_ = std::exchange(other.data_, other.local());
+      other.size_ = 0;
+      return;
+    }
+    data_ = local();
+    for (std::size_t i = 0; i < Local && i < size_; ++i) {
+      std::construct_at(data_ + i, std::move(other.data_[i]));
+    }
+    other.clear();
+  }
+
+  T* data_ = local();
+  std::size_t size_ = 0;
+  std::size_t capacity_ = Local;
+  alignas(T) std::byte local_[Local * sizeof(T)];  // NOLINT(bugprone-sizeof-expression)
 };
 
 }  // namespace ndfold

@@ -16,6 +16,7 @@ nanobind_add_module(_ndfold_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ndfold
   errors.cpp
   ndarray.cpp
   runtime.cpp
+  shortcut.cpp
   tensor.cpp)
 target_link_libraries(_ndfold_core PRIVATE ndfold Python::NumPy)
 target_compile_options(_ndfold_core PRIVATE -Wall -Wextra)
@@ -26,6 +27,10 @@ set(one_unit UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_target_properties(nanobind-static PROPERTIES ${one_unit})
 if(SKBUILD)
   set_target_properties(_ndfold_core PROPERTIES ${one_unit})
+endif()
+if(LINUX)
+  # Keeps the engine's symbols private, so that its calls are direct.
+  target_link_options(_ndfold_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
 install(TARGETS _ndfold_core LIBRARY DESTINATION ndfold)

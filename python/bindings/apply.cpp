@@ -4,6 +4,8 @@
 /// arrays and Tensors are handled here. A call with any other operand goes to a Python function,
 /// which converts the operands and calls again.
 
+#include "apply.h"
+
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
@@ -29,10 +31,6 @@ namespace {
 
 /// Up to here the reduction is over in about the time that handing over the GIL takes.
 constexpr std::int64_t kMostElementsUnderGil = 4096;
-
-struct OpHandle {
-  const Op* op;
-};
 
 struct InternedKeywords {
   PyObject* where = PyUnicode_InternFromString("where");
@@ -68,6 +66,11 @@ class Call {
         if (value != Py_None) read_keyword(PyTuple_GET_ITEM(keywords, i), value);
       }
     });
+  }
+
+  Call(const Op& op, PyObject* const& only_operand, nb::handle axis)
+      : op_(&op), operands_(&only_operand, 1) {
+    if (!axis.is_none()) naming_the_op([&] { attributes_.axis = parse_axes(axis); });
   }
 
   bool has_foreign_operand() const {
@@ -185,6 +188,11 @@ PyMethodDef method(const char* name, decltype(&apply_entry) entry) {
 }
 
 }  // namespace
+
+nb::object apply_to_ndarray(const Op& op, nb::handle array, nb::handle axis) {
+  PyObject* const operand = array.ptr();
+  return Call(op, operand, axis).run();
+}
 
 void bind_apply(nb::module_& module) {
   nb::class_<OpHandle>(module, "Op").def_prop_ro("name", [](OpHandle self) {

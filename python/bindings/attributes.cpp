@@ -33,13 +33,6 @@ std::int64_t parse_axis(nb::handle value) {
   reject(ErrorKind::kType, kExpected, value);
 }
 
-Axes parse_axes(nb::handle value) {
-  if (!PyTuple_Check(value.ptr())) return parse_axis(value);
-  Dims axes;
-  for (const nb::handle axis : nb::borrow<nb::tuple>(value)) axes.push_back(parse_axis(axis));
-  return Axes(std::move(axes));
-}
-
 bool parse_flag(nb::handle value) {
   const int truth = PyObject_IsTrue(value.ptr());
   if (truth < 0) throw nb::python_error();
@@ -106,6 +99,13 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
 });
 
 }  // namespace
+
+Axes parse_axes(nb::handle value) {
+  if (!PyTuple_Check(value.ptr())) return parse_axis(value);
+  Dims axes;
+  for (const nb::handle axis : nb::borrow<nb::tuple>(value)) axes.push_back(parse_axis(axis));
+  return Axes(std::move(axes));
+}
 
 const AttributeParser& attribute_parser(nb::handle keyword) {
   static const auto interned = [] {

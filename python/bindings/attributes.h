@@ -14,4 +14,7 @@ struct AttributeParser {
 /// The parser for a keyword. Throws if there is none.
 const AttributeParser& attribute_parser(nb::handle keyword);
 
+/// An integer or a tuple of them.
+Axes parse_axes(nb::handle value);
+
 }  // namespace ndfold::python

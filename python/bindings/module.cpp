@@ -15,5 +15,6 @@ NB_MODULE(_ndfold_core, module) {
   bind_dtype(module);
   bind_tensor(module);
   bind_apply(module);
+  bind_shortcut(module);
   bind_runtime(module);
 }

@@ -1,6 +1,7 @@
 """The smallest and largest elements, and their positions."""
 
 from ndfold._ndfold_core import apply, find_op
+from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes, Initial
 
 _MIN = find_op("min")
@@ -13,6 +14,7 @@ _ARGMAX = find_op("argmax")
 _NANARGMAX = find_op("nanargmax")
 
 
+@shortcut
 def min(
     a: Array,
     axis: Axes = None,
@@ -29,6 +31,7 @@ def min(
     return apply(_MIN, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
+@shortcut
 def nanmin(
     a: Array,
     axis: Axes = None,
@@ -44,6 +47,7 @@ def nanmin(
     return apply(_NANMIN, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
+@shortcut
 def max(
     a: Array,
     axis: Axes = None,
@@ -60,6 +64,7 @@ def max(
     return apply(_MAX, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
+@shortcut
 def nanmax(
     a: Array,
     axis: Axes = None,
@@ -75,6 +80,7 @@ def nanmax(
     return apply(_NANMAX, a, axis=axis, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
+@shortcut
 def argmin(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
     """The position of the first smallest element.
 
@@ -84,6 +90,7 @@ def argmin(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = F
     return apply(_ARGMIN, a, axis=axis, out=out, keepdims=keepdims)
 
 
+@shortcut
 def nanargmin(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
     """As `argmin`, leaving out NaN.
 
@@ -92,6 +99,7 @@ def nanargmin(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool 
     return apply(_NANARGMIN, a, axis=axis, out=out, keepdims=keepdims)
 
 
+@shortcut
 def argmax(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
     """The position of the first largest element.
 
@@ -101,6 +109,7 @@ def argmax(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = F
     return apply(_ARGMAX, a, axis=axis, out=out, keepdims=keepdims)
 
 
+@shortcut
 def nanargmax(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool = False) -> Array:
     """As `argmax`, leaving out NaN.
 

@@ -1,6 +1,7 @@
 """Reductions that ask only whether elements are zero."""
 
 from ndfold._ndfold_core import apply, find_op
+from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes
 
 _ANY = find_op("any")
@@ -8,6 +9,7 @@ _ALL = find_op("all")
 _COUNT_NONZERO = find_op("count_nonzero")
 
 
+@shortcut
 def any(
     a: Array, axis: Axes = None, out: Array = None, keepdims: bool = False, *, where: Array = True
 ) -> Array:
@@ -18,6 +20,7 @@ def any(
     return apply(_ANY, a, axis=axis, out=out, keepdims=keepdims, where=where)
 
 
+@shortcut
 def all(
     a: Array, axis: Axes = None, out: Array = None, keepdims: bool = False, *, where: Array = True
 ) -> Array:
@@ -28,6 +31,7 @@ def all(
     return apply(_ALL, a, axis=axis, out=out, keepdims=keepdims, where=where)
 
 
+@shortcut
 def count_nonzero(a: Array, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The number of elements that are not zero.
 

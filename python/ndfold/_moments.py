@@ -1,6 +1,7 @@
 """Sums, means and variances, each the exact result rounded once."""
 
 from ndfold._ndfold_core import apply, find_op
+from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes, DTypeLike, Initial
 
 _SUM = find_op("sum")
@@ -13,6 +14,7 @@ _STD = find_op("std")
 _NANSTD = find_op("nanstd")
 
 
+@shortcut
 def sum(
     a: Array,
     axis: Axes = None,
@@ -32,6 +34,7 @@ def sum(
     )
 
 
+@shortcut
 def nansum(
     a: Array,
     axis: Axes = None,
@@ -50,6 +53,7 @@ def nansum(
     )
 
 
+@shortcut
 def mean(
     a: Array,
     axis: Axes = None,
@@ -67,6 +71,7 @@ def mean(
     return apply(_MEAN, a, axis=axis, dtype=dtype, out=out, keepdims=keepdims, where=where)
 
 
+@shortcut
 def nanmean(
     a: Array,
     axis: Axes = None,
@@ -83,6 +88,7 @@ def nanmean(
     return apply(_NANMEAN, a, axis=axis, dtype=dtype, out=out, keepdims=keepdims, where=where)
 
 
+@shortcut
 def var(
     a: Array,
     axis: Axes = None,
@@ -107,6 +113,7 @@ def var(
     )
 
 
+@shortcut
 def nanvar(
     a: Array,
     axis: Axes = None,
@@ -130,6 +137,7 @@ def nanvar(
     )
 
 
+@shortcut
 def std(
     a: Array,
     axis: Axes = None,
@@ -154,6 +162,7 @@ def std(
     )
 
 
+@shortcut
 def nanstd(
     a: Array,
     axis: Axes = None,

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, final
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
 
 __version__: str
@@ -70,6 +71,7 @@ def find_op(name: str, /) -> Op: ...
 def apply(
     op: Op, /, *inputs: Any, where: Any = True, out: Any = None, **attributes: Any
 ) -> Any: ...
+def make_shortcut(op: Op, function: _Function, /) -> _Function: ...
 def result_dtypes(op: Op, /, *inputs: Any, where: Any = True, **attributes: Any) -> list[DType]: ...
 
 # Set by the package: `apply` hands it the calls with operands other than NumPy arrays and Tensors.

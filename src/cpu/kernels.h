@@ -20,6 +20,8 @@ struct States {
   NDFOLD_INLINE States from(std::int64_t output) const { return {words + output, pitch}; }
 };
 
+inline constexpr int kMaxStateWords = 9;
+
 struct KernelRequest {
   bool along = false;  // Each row of a tile belongs to one output; otherwise each column does.
   bool gated = false;  // Some elements are masked or skipped.

@@ -12,6 +12,39 @@
 namespace ndfold::cpu {
 namespace {
 
+// One short run that a kernel can read in place needs no schedule and no buffers, which would cost more
+// than the reading. Tells whether that settled the result.
+bool reduce_short_run(const Reduction& reduction) {
+  const Plan& plan = reduction.plan;
+  const Tensor& input = reduction.input;
+  const Recipe& recipe = reduction.recipes[0];
+  const Dim& run = plan.reduced.main;
+  const bool is_one_run = plan.kept.size == 1 && plan.reduced.others.empty() && run.extent > 0 &&
+                          run.stride.bytes[kInput] == itemsize(input.dtype());
+  if (!is_one_run || run.extent >= tuning::kElementsPerThread || reduction.recipes.size() > 1 ||
+      reduction.mask != nullptr) {
+    return false;
+  }
+  const ReducerKernels reducer = kernels().reducer(recipe, {true, recipe.skip != Skip::kNothing});
+  if (!Conversion{input.dtype(), input.byte_swapped(), recipe.input, reducer.reads}.changes_nothing()) {
+    return false;
+  }
+
+  constexpr std::int64_t kPitch = kVectorPadding / sizeof(std::int64_t);
+  alignas(kVectorPadding) std::int64_t words[kMaxStateWords * kPitch];
+  alignas(kVectorPadding) std::int64_t results[kPitch];
+  alignas(kVectorPadding) std::int64_t proven[kPitch];
+  const Tile tile{.values = {input.data() + plan.reduced.origin.bytes[kInput]},
+                  .rows = 1,
+                  .columns = run.extent,
+                  .position_stride = run.stride.index,
+                  .first = true};
+  reducer.add(recipe, tile, {words, kPitch}, nullptr);
+  if (!reducer.finish(recipe, {words, kPitch}, 1, results, proven)) return false;
+  store_values(reinterpret_cast<const std::byte*>(results), recipe.result_lanes(), 1, reduction.outputs[0], 0, 0);
+  return true;
+}
+
 void finish_batch(const Reduction& reduction, FastPass& pass, const Piece& outputs, int threads) {
   for (std::size_t i = 0; i < reduction.recipes.size(); ++i) {
     const Recipe& recipe = reduction.recipes[i];
@@ -64,6 +97,7 @@ void share_pieces(const Schedule& schedule) {
 }  // namespace
 
 void reduce(const Reduction& reduction) {
+  if (reduce_short_run(reduction)) return;
   const Schedule schedule(reduction);
   const std::int64_t batches = schedule.batches.count();
   if (schedule.threads == 1) {

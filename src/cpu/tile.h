@@ -43,7 +43,7 @@ struct Region {
   std::int64_t columns = 0;
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
-  Lookahead lookahead;
+  Lookahead lookahead = {};
 };
 
 // Rows of adjacent elements, in native byte order but of any alignment.
@@ -52,13 +52,13 @@ struct Rows {
   std::int64_t stride = 0;
   // A load may run past the end of a row as long as it stops short of this. Null if none may.
   const std::byte* readable_end = nullptr;
-  Lookahead lookahead;
+  Lookahead lookahead = {};
 };
 
 // What a kernel reduces in one call.
 struct Tile {
-  Rows values;
-  Rows mask;  // Bytes in a padded buffer, or null.
+  Rows values = {};
+  Rows mask = {};  // Bytes in a padded buffer, or null.
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   // The position of each output's first element in the tile, and the step to its next one.

@@ -7,6 +7,9 @@ namespace ndfold::cuda {
 inline constexpr int kWarp = 32;
 inline constexpr int kMaxBlockThreads = 256;
 
+// Left to itself, the compiler spills registers to fit more blocks than this on a multiprocessor.
+inline constexpr int kResidentBlocks = 2;
+
 // The GPU's tuning numbers. They change speed and never a result.
 struct LaunchShape {
   int block_threads = kMaxBlockThreads;  // A power of two, from kWarp on.

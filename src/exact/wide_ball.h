@@ -86,7 +86,7 @@ struct WideBall {
     const V reach = a.radius == 0 ? V{} : 2 * a.radius + 4 * kRoundoff * magnitude(a.low);
     const V lower = a.high + (a.low - reach);
     const V upper = a.high + (a.low + reach);
-    return {upper, (lower == upper) & (magnitude(upper) < kInfinity)};
+    return {a.high, (lower == upper) & (magnitude(upper) < kInfinity)};
   }
 
  private:

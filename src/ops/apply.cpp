@@ -69,7 +69,9 @@ bool can_write_in_place(const Tensor& out, const TensorSpec& spec, Inputs inputs
 
 Outputs run(const Op& op, Inputs inputs, const Attributes& attributes) {
   Outputs outputs;
-  for (const TensorSpec& spec : op.infer(inputs, attributes)) outputs.push_back(allocate(op, spec));
+  for (const TensorSpec& spec : op.infer(inputs, attributes)) {
+    outputs.append_result_of([&] { return allocate(op, spec); });
+  }
   op.run(inputs, attributes, outputs);
   return outputs;
 }

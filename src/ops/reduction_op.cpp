@@ -112,8 +112,10 @@ OutputSpecs ReductionOp::infer(Inputs inputs, const Attributes& attributes) cons
 
   OutputSpecs specs;
   for (const StatisticDeclaration* statistic : asked.statistics) {
-    specs.push_back({reduced_shape(x.shape(), reduced, attributes.keepdims),
-                     result_dtype(op, *statistic, x.dtype(), attributes), x.device()});
+    specs.append_result_of([&] {
+      return TensorSpec{reduced_shape(x.shape(), reduced, attributes.keepdims),
+                        result_dtype(op, *statistic, x.dtype(), attributes), x.device()};
+    });
   }
   return specs;
 }
@@ -126,8 +128,9 @@ void ReductionOp::run(Inputs inputs, const Attributes& attributes,
   const Request asked = request(attributes);
   SmallVector<Recipe, 1> recipes;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    recipes.push_back(
-        make_recipe(op, *asked.statistics[i], x.dtype(), outputs[i].dtype(), attributes));
+    recipes.append_result_of([&] {
+      return make_recipe(op, *asked.statistics[i], x.dtype(), outputs[i].dtype(), attributes);
+    });
   }
   if (outputs[0].size() == 0) return;
 

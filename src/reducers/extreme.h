@@ -177,7 +177,7 @@ struct ArgExtreme : ReducerBase<L, T> {
     if constexpr (Order::kFloating) {
       block.nan_step = x != x ? smaller(block.step, block.nan_step) : block.nan_step;
     }
-    if constexpr (!std::is_same_v<Keep, KeepAll>) {
+    if constexpr (!kKeepsAll<Keep>) {
       block.best_step =
           (!keep) & (block.best_step == block.step) ? block.step + 1 : block.best_step;
     }

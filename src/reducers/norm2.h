@@ -32,7 +32,7 @@ struct NarrowNorm2 : ReducerBase<L, float> {
     x = kept_or(keep, x, V{});
     NDFOLD_UNROLL
     for (int part = 0; part < kParts; ++part) {
-      const F64 wide = L::to_f64(x, part);
+      const F64 wide = widened<L>(x, part, keep);
       block.squares[part] = L::multiply_add(wide, wide, block.squares[part]);
     }
   }

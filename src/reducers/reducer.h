@@ -16,6 +16,7 @@
 //   finish(state)              A Verdict: float64 or int64 results, and which of them are proven.
 //                              The rest are redone with ExactMoments.
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -42,9 +43,27 @@ struct Tally {
 // A mask that is known to be all true.
 struct KeepAll {};
 
+// The same, for lanes that stand in memory just as they are in the register.
+struct KeepAllAt : KeepAll {
+  const std::byte* address;
+};
+
+template <class Keep>
+inline constexpr bool kKeepsAll = std::is_base_of_v<KeepAll, Keep>;
+
+// One part of float32 lanes as float64. Widening from memory spares the processor's shuffle port.
+template <class L, class V, class Keep>
+NDFOLD_INLINE typename L::F64 widened(V x, int part, Keep keep) {
+  if constexpr (std::is_same_v<Keep, KeepAllAt>) {
+    return L::load_as_f64(keep.address, part);
+  } else {
+    return L::to_f64(x, part);
+  }
+}
+
 template <class Keep, class V>
 NDFOLD_INLINE V kept_or(Keep keep, V x, V neutral) {
-  if constexpr (std::is_same_v<Keep, KeepAll>) {
+  if constexpr (kKeepsAll<Keep>) {
     return x;
   } else {
     return keep ? x : neutral;

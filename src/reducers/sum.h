@@ -72,10 +72,13 @@ struct NarrowSum : ReducerBase<L, float> {
 
   template <class Keep>
   NDFOLD_INLINE void add(Block& block, V x, Keep keep) const {
-    x = kept_or(keep, kMagnitudes ? magnitude(x) : x, V{});
+    x = kept_or(keep, x, V{});
     block.span.add(x);
     NDFOLD_UNROLL
-    for (int part = 0; part < kParts; ++part) block.sums[part] += L::to_f64(x, part);
+    for (int part = 0; part < kParts; ++part) {
+      const F64 wide = widened<L>(x, part, keep);
+      block.sums[part] += kMagnitudes ? magnitude(wide) : wide;
+    }
   }
 
   // Each of the k partial sums is at most k * peak, and rounds by at most u times that, unless Note

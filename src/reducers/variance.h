@@ -78,7 +78,7 @@ struct NarrowVariance : ReducerBase<L, float> {
     x = kept_or(keep, x, block.pivot);
     NDFOLD_UNROLL
     for (int part = 0; part < kParts; ++part) {
-      const F64 offset = L::to_f64(x, part) - L::to_f64(block.pivot, part);
+      const F64 offset = widened<L>(x, part, keep) - L::to_f64(block.pivot, part);
       block.sums[part] += offset;
       block.squares[part] = L::multiply_add(offset, offset, block.squares[part]);
     }

@@ -1,5 +1,8 @@
 """The package as a whole: what it imports, its settings, and the GIL."""
 
+import inspect
+import pickle
+import pydoc
 import subprocess
 import sys
 import threading
@@ -26,6 +29,19 @@ def test_importing_and_calling_load_no_framework():
 def test_bfloat16_loads_ml_dtypes_when_needed():
     finished = run_python("import ndfold; print(ndfold.sum([1, 2], dtype='bfloat16').dtype)")
     assert finished.stdout == "bfloat16\n"
+
+
+def test_reductions_behave_as_functions():
+    assert list(inspect.signature(nf.sum).parameters) == list(inspect.signature(np.sum).parameters)
+    assert (nf.sum.__name__, pickle.loads(pickle.dumps(nf.sum))) == ("sum", nf.sum)
+    assert "The exact sum" in pydoc.render_doc(nf.sum)
+    x = np.arange(6).reshape(2, 3)
+    for rows in (nf.sum(x, 1), nf.sum(x, axis=1), nf.sum(a=x, axis=1), nf.sum(x, 1, None)):
+        assert rows.tolist() == [3, 12]
+    with pytest.raises(TypeError, match="axis"):
+        nf.sum(x, 1, axis=1)
+    with pytest.raises(TypeError, match="'a'"):
+        nf.sum()
 
 
 def test_settings_round_trip():

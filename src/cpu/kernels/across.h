@@ -75,7 +75,7 @@ class StripReader {
         reducer_.add(counted.block, x, keep);
         counted.count = keep ? counted.count + 1 : counted.count;
       } else {
-        reducer_.add(counted.block, x, KeepAll{});
+        reducer_.add(counted.block, x, keep_all_at<Stored>(strip.data + row * strip.stride));
       }
     }
     if constexpr (!kGated) counted.count += static_cast<IntegerOfSize<T>>(strip.rows);

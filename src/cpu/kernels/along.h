@@ -75,7 +75,7 @@ class RunReader {
         reducer_.add(block, x, keep);
         count = keep ? count + 1 : count;
       } else {
-        reducer_.add(block, x, KeepAll{});
+        reducer_.add(block, x, keep_all_at<Stored>(data + i * sizeof(Stored)));
       }
     };
 

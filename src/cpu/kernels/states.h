@@ -14,6 +14,7 @@ inline constexpr int kOutputsPerVector = kLanes<std::int64_t>;
 template <class State>
 struct Words {
   static constexpr int kCount = sizeof(State) / sizeof(I64);
+  static_assert(kCount <= kMaxStateWords);
   I64 word[kCount];
 };
 
@@ -53,6 +54,15 @@ struct CountedBlock {
   typename R::Block block;
   Vector<IntegerOfSize<typename R::Element>> count;
 };
+
+template <class Stored>
+NDFOLD_INLINE auto keep_all_at(const std::byte* address) {
+  if constexpr (std::is_same_v<Stored, float>) {
+    return KeepAllAt{{}, address};
+  } else {
+    return KeepAll{};
+  }
+}
 
 template <class State>
 void clear_states(States states, std::int64_t count) {

@@ -151,6 +151,16 @@ struct VectorLanes {
   static NDFOLD_INLINE F64 sqrt(F64 x) { return F64{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])}; }
 #endif
 
+  static NDFOLD_INLINE F64 load_as_f64(const std::byte* floats, int part) {
+    using Half = Vector<float, kLanes<double>>;
+    const auto narrow = load_bytes<Half>(floats + part * sizeof(Half));
+#ifdef NDFOLD_X86
+    return NDFOLD_X86(cvtps_pd)(narrow);
+#else
+    return __builtin_convertvector(narrow, F64);
+#endif
+  }
+
   static NDFOLD_INLINE bool all(I64 mask) {
 #if defined(__AVX512F__)
     return _mm512_movepi64_mask(reinterpret<__m512i>(mask)) == 0xff;

@@ -47,7 +47,7 @@ __device__ __forceinline__ void read_columns(const Reducing<R>& reducing, Cursor
 }
 
 template <class R, class Loader>
-__global__ __launch_bounds__(kMaxBlockThreads) void reduce_across(const __grid_constant__ Job job) {
+__global__ __launch_bounds__(kMaxBlockThreads, kResidentBlocks) void reduce_across(const __grid_constant__ Job job) {
   constexpr int kWidth = Loader::kWidth;
   const Deal& deal = job.deal;
   const Layout::Group& kept = job.layout.kept;

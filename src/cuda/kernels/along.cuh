@@ -70,7 +70,7 @@ __device__ __forceinline__ void read_stretch(const Reducing<R>& reducing,
 }
 
 template <class R, class Loader>
-__global__ __launch_bounds__(kMaxBlockThreads) void reduce_along(const __grid_constant__ Job job) {
+__global__ __launch_bounds__(kMaxBlockThreads, kResidentBlocks) void reduce_along(const __grid_constant__ Job job) {
   const Deal& deal = job.deal;
   const Reducing<R> reducing(job);
   for (std::int64_t task = blockIdx.x; task < deal.tasks; task += gridDim.x) {

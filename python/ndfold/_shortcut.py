@@ -1,0 +1,16 @@
+"""A way past the Python frame for the most common calls."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ndfold._ndfold_core import find_op, make_shortcut
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def shortcut(function: _Function) -> _Function:
+    """Let calls with only a NumPy array and an axis go straight to the op of the function's name."""
+    native = make_shortcut(find_op(function.__name__), function)
+    functools.update_wrapper(native, function)
+    return native
