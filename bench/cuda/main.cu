@@ -1,7 +1,7 @@
 // Times ndfold beside CUB and a device copy. It reads one workload per line, as
 //
-//     op dtype rows columns axis data [block_threads blocks_per_multiprocessor steps_per_piece
-//                                      loads_per_thread column_threads]
+//     op dtype rows columns axis data [block_threads waves steps_per_piece loads_per_thread
+//                                      run_threads column_threads]
 //
 // and answers each with three times in seconds: ndfold's, CUB's (0 if it has no such reduction) and
 // the copy's. The axis is 0, 1 or "all"; the numbers in brackets try another LaunchShape.
@@ -112,8 +112,8 @@ void answer(std::istringstream line) {
   ndfold::cuda::LaunchShape& launch = ndfold::cuda::launch_shape() = {};
   const Tensor x = make_input(shape, dtype, data == "hostile");
   if (line >> launch.block_threads) {
-    line >> launch.blocks_per_multiprocessor >> launch.steps_per_piece >> launch.loads_per_thread >>
-        launch.column_threads;
+    line >> launch.waves >> launch.steps_per_piece >> launch.loads_per_thread >>
+        launch.run_threads >> launch.column_threads;
   }
 
   const ndfold::Attributes attributes{.axis = axis == "all" ? ndfold::Axes() : std::stoi(axis)};

@@ -1,5 +1,6 @@
-/// `make_shortcut(op, function)` calls as `function` does, but answers `(ndarray)` and `(ndarray, axis)`
-/// itself. On a small array, a Python frame and its defaults cost half as much as the reduction.
+/// `make_shortcut(op, function)` calls as `function` does, but answers `(ndarray)` and `(ndarray,
+/// axis)` itself. On a small array, a Python frame and its defaults cost half as much as the
+/// reduction.
 
 #include <nanobind/nanobind.h>
 #include <structmember.h>
@@ -15,11 +16,13 @@
 namespace ndfold::python {
 namespace {
 
-/// Shortcuts are module-level functions that live as long as the process, so they are never collected.
+/// Shortcuts are module-level functions that live as long as the process, so they are never
+/// collected.
 struct Shortcut {
   PyObject base;
   vectorcallfunc call;
   PyObject* dict;
+  PyObject* weak_references;
   PyObject* function;
   PyObject* axis_keyword;
   const Op* op;
@@ -27,7 +30,8 @@ struct Shortcut {
 
 Shortcut& as_shortcut(PyObject* self) { return *reinterpret_cast<Shortcut*>(self); }
 
-PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_count, PyObject* keywords) {
+PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_count,
+               PyObject* keywords) {
   const Shortcut& shortcut = as_shortcut(self);
   const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
   const bool only_axis = keywords == nullptr
@@ -59,14 +63,16 @@ PyObject* pickled_name(PyObject* self, PyObject* /*unused*/) {
 }
 
 nb::handle make_type() {
-  static std::array<PyMemberDef, 3> members{{
+  static std::array<PyMemberDef, 4> members{{
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(Shortcut, call), READONLY, nullptr},
+      {"__weaklistoffset__", T_PYSSIZET, offsetof(Shortcut, weak_references), READONLY, nullptr},
       {"__dictoffset__", T_PYSSIZET, offsetof(Shortcut, dict), READONLY, nullptr},
       {},
   }};
   static std::array<PyGetSetDef, 2> properties{
       {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}}};
-  static std::array<PyMethodDef, 2> methods{{{"__reduce__", pickled_name, METH_NOARGS, nullptr}, {}}};
+  static std::array<PyMethodDef, 2> methods{
+      {{"__reduce__", pickled_name, METH_NOARGS, nullptr}, {}}};
   std::array<PyType_Slot, 7> slots{{
       {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
       {Py_tp_descr_get, reinterpret_cast<void*>(bind_to)},

@@ -10,7 +10,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def shortcut(function: _Function) -> _Function:
-    """Let calls with only a NumPy array and an axis go straight to the op of the function's name."""
+    """Send calls with only a NumPy array and an axis straight to the op of the same name."""
     native = make_shortcut(find_op(function.__name__), function)
     functools.update_wrapper(native, function)
     return native

@@ -152,7 +152,7 @@ NDFOLD_SHARED ElementBits cast_bits(ElementBits bits, DType from, DType to) {
   const bool is_real = visit_dtype(from, [&]<class From>(From) {
     const auto value = decode(from_element_bits<From>(bits));
     if constexpr (std::is_floating_point_v<decltype(value)>) {
-      real = value;
+      real = value == value ? value : kNan;  // A GPU gives the NaN of a half its own payload.
     } else {
       integer = static_cast<std::int64_t>(+value);
     }

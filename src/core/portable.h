@@ -8,13 +8,16 @@
 #define NDFOLD_SHARED __host__ __device__ inline
 #ifdef __CUDA_ARCH__
 #define NDFOLD_UNROLL _Pragma("unroll")
+#define NDFOLD_NO_UNROLL _Pragma("unroll 1")
 #else
 #define NDFOLD_UNROLL
+#define NDFOLD_NO_UNROLL
 #endif
 #else
 #define NDFOLD_INLINE __attribute__((always_inline)) inline
 #define NDFOLD_SHARED inline
 #define NDFOLD_UNROLL _Pragma("GCC unroll 16")
+#define NDFOLD_NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 
 namespace ndfold {

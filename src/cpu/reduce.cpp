@@ -12,8 +12,8 @@
 namespace ndfold::cpu {
 namespace {
 
-// One short run that a kernel can read in place needs no schedule and no buffers, which would cost more
-// than the reading. Tells whether that settled the result.
+// One short run that a kernel can read in place needs no schedule and no buffers, which would cost
+// more than the reading. Tells whether that settled the result.
 bool reduce_short_run(const Reduction& reduction) {
   const Plan& plan = reduction.plan;
   const Tensor& input = reduction.input;
@@ -26,7 +26,8 @@ bool reduce_short_run(const Reduction& reduction) {
     return false;
   }
   const ReducerKernels reducer = kernels().reducer(recipe, {true, recipe.skip != Skip::kNothing});
-  if (!Conversion{input.dtype(), input.byte_swapped(), recipe.input, reducer.reads}.changes_nothing()) {
+  if (!Conversion{input.dtype(), input.byte_swapped(), recipe.input, reducer.reads}
+           .changes_nothing()) {
     return false;
   }
 
@@ -41,7 +42,8 @@ bool reduce_short_run(const Reduction& reduction) {
                   .first = true};
   reducer.add(recipe, tile, {words, kPitch}, nullptr);
   if (!reducer.finish(recipe, {words, kPitch}, 1, results, proven)) return false;
-  store_values(reinterpret_cast<const std::byte*>(results), recipe.result_lanes(), 1, reduction.outputs[0], 0, 0);
+  store_values(reinterpret_cast<const std::byte*>(results), recipe.result_lanes(), 1,
+               reduction.outputs[0], 0, 0);
   return true;
 }
 

@@ -77,9 +77,10 @@ Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size) {
     if (packed || row_bytes >= 8 * tuning::kStreams * tuning::kPage) return {.sequential = true};
     return {.distance = outer.stride.bytes[kInput] * divide_up(tuning::kPage, row_bytes)};
   }
-  if (packed && shape.outputs == kept.extent && row_bytes <= tuning::kPage / 2) {
-    return {.sequential = true};
-  }
+  const bool whole_rows = packed && shape.outputs == kept.extent;
+  if (whole_rows && row_bytes <= tuning::kPage / 2) return {.sequential = true};
+  // Wide rows are long streams already. Narrower ones end too soon, so the next sweep is fetched.
+  if (shape.outputs * size > tuning::kPage) return {.distance = tuning::kWideRowLookahead};
   return {.distance = outer.stride.bytes[kInput] * tuning::kRowsPerSweep};
 }
 

@@ -112,11 +112,12 @@ class Pool {
 
   std::atomic<bool> busy_ = false;
   int helpers_ = 0;
+  // What helpers watch and what the caller watches have a cache line each.
+  alignas(tuning::kCacheLine) std::atomic<int> seats_ = 0;
   Work work_ = nullptr;
   const void* context_ = nullptr;
-  std::atomic<int> seats_ = 0;
-  std::atomic<int> finished_ = 0;
-  Bell seats_offered_;
+  alignas(tuning::kCacheLine) std::atomic<int> finished_ = 0;
+  alignas(tuning::kCacheLine) Bell seats_offered_;
   Bell helper_finished_;
   std::mutex error_mutex_;
   std::exception_ptr error_;

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "cpu/tuning.h"
+
 namespace ndfold::cpu {
 
 void run_on_threads(int threads, void (*work)(const void* context, int thread),
@@ -39,7 +41,7 @@ class TaskQueue {
  private:
   std::int64_t count_;
   std::int64_t shares_;
-  std::atomic<std::int64_t> next_ = 0;
+  alignas(tuning::kCacheLine) std::atomic<std::int64_t> next_ = 0;
 };
 
 }  // namespace ndfold::cpu

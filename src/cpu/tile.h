@@ -12,6 +12,8 @@ namespace ndfold::cpu {
 // end.
 inline constexpr std::int64_t kVectorPadding = 64;
 
+inline constexpr std::int64_t kPrefetchBytes = tuning::kStreams * tuning::kCacheLine;
+
 // What to prefetch while an address is read.
 struct Lookahead {
   // Memory is being read from front to back, with few gaps.
@@ -21,18 +23,32 @@ struct Lookahead {
 
   NDFOLD_INLINE bool is_wanted() const { return sequential || distance != 0; }
 
-  // Called once per cache line. A sequential reader fetches the whole next window, but in an order
-  // that draws on all its pages at once, since memory serves several streams faster than one.
+  // Called for every kPrefetchBytes that are read. A sequential reader fetches the next window of
+  // pages, one line from each at a time, since memory serves several streams faster than one.
   NDFOLD_INLINE void prefetch(const std::byte* reading) const {
     constexpr std::uintptr_t kWindow = tuning::kStreams * tuning::kPage;
     const auto address = reinterpret_cast<std::uintptr_t>(reading);
-    std::uintptr_t target = address + distance;
     if (sequential) {
-      const std::uintptr_t line = address % kWindow / tuning::kCacheLine;
-      target = address - address % kWindow + kWindow + line % tuning::kStreams * tuning::kPage +
-               line / tuning::kStreams * tuning::kCacheLine;
+      const std::uintptr_t within = address % kWindow;
+      prefetch_lines(address - within + kWindow + within / tuning::kStreams, tuning::kPage);
+    } else if (distance != 0) {
+      prefetch_lines(address + distance, tuning::kCacheLine);
     }
-    __builtin_prefetch(reinterpret_cast<const void*>(target), 0, 2);  // NOLINT(*-no-int-to-ptr)
+  }
+
+  // The same, for `bytes` of any size.
+  NDFOLD_INLINE void prefetch(const std::byte* reading, std::int64_t bytes) const {
+    if (!is_wanted()) return;
+    for (std::int64_t byte = 0; byte < bytes; byte += kPrefetchBytes) prefetch(reading + byte);
+  }
+
+  static NDFOLD_INLINE void prefetch_line(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
+  }
+
+  static NDFOLD_INLINE void prefetch_lines(std::uintptr_t first, std::int64_t stride) {
+    NDFOLD_UNROLL
+    for (int line = 0; line < tuning::kStreams; ++line) prefetch_line(first + line * stride);
   }
 };
 

@@ -10,14 +10,11 @@ void convert_row(Convert convert, const std::byte* from, int from_size, std::byt
                  std::int64_t count, const Lookahead& lookahead) {
   if (!lookahead.is_wanted()) return convert(from, to, count);
   // Short stretches let the prefetches of one overlap the casts of the next.
-  constexpr std::int64_t kStretchBytes = 8 * tuning::kCacheLine;
-  const std::int64_t stretch = kStretchBytes / from_size;
+  const std::int64_t stretch = kPrefetchBytes / from_size;
   for (std::int64_t done = 0; done < count; done += stretch) {
     const std::int64_t length = std::min(stretch, count - done);
     const std::byte* source = from + done * from_size;
-    for (std::int64_t byte = 0; byte < length * from_size; byte += tuning::kCacheLine) {
-      lookahead.prefetch(source + byte);
-    }
+    lookahead.prefetch(source);
     convert(source, to + done * to_size, length);
   }
 }

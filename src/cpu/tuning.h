@@ -13,6 +13,7 @@ inline constexpr std::int64_t kCacheLine = 64;
 // stream reads 9 GB/s, or 13 with a plain prefetch.
 inline constexpr std::int64_t kPage = 4096;
 inline constexpr std::int64_t kStreams = 8;
+inline constexpr std::int64_t kWideRowLookahead = 256;
 // Smaller inputs are likely to be in cache, where prefetches only cost time.
 inline constexpr std::int64_t kPrefetchFromBytes = 1 << 20;
 
@@ -23,8 +24,11 @@ inline constexpr std::int64_t kCachedRunBytes = 16 << 10;
 // Across columns they need more rows than L1 holds, and stay in L2.
 inline constexpr std::int64_t kCachedColumnBytes = 128 << 10;
 
+// A shorter run loses more to its two partial vectors than it gains from aligned loads.
+inline constexpr std::int64_t kVectorsWorthAligning = 24;
+
 inline constexpr std::int64_t kMaxRunsPerTile = 256;
-inline constexpr std::int64_t kMaxColumns = 2048;
+inline constexpr std::int64_t kMaxColumns = 4096;
 inline constexpr std::int64_t kMaxCachedColumns = 528;  // Not a power of two, to spread cache sets.
 inline constexpr std::int64_t kFoldedColumns = 512;
 // Across columns, this many rows are added in registers before the lanes go back to memory.

@@ -34,10 +34,9 @@ bool is_along(const Plan& plan) {
 }
 
 // Runs find their own alignment. Across columns, every row must start on a whole load.
-bool allows_wide_loads(const Reduction& reduction, const Recipe& recipe) {
+bool allows_wide_loads(const Reduction& reduction) {
   const Plan& plan = reduction.plan;
-  const std::int64_t size = itemsize(recipe.input);
-  if (reduction.mask != nullptr || reduction.input.dtype() != recipe.input) return false;
+  const std::int64_t size = itemsize(reduction.input.dtype());
   if (is_along(plan)) return plan.reduced.main.stride.bytes[kInput] == size;
 
   auto offsets =
@@ -52,6 +51,13 @@ bool allows_wide_loads(const Reduction& reduction, const Recipe& recipe) {
 
 Grid grid_for(std::int64_t tasks, int threads) {
   return {std::min(tasks, launch_shape().max_blocks), threads};
+}
+
+void launch_tasks(Kernel<Job> kernel, Job& job) {
+  const LaunchShape& shape = launch_shape();
+  for (job.first_task = 0; job.first_task < job.deal.tasks; job.first_task += shape.max_blocks) {
+    launch(kernel, grid_for(job.deal.tasks - job.first_task, shape.block_threads), job);
+  }
 }
 
 struct RedoLaunch {
@@ -78,13 +84,15 @@ RedoLaunch plan_redo(const Plan& plan, int multiprocessors) {
 void reduce_one(const Reduction& reduction, const Recipe& recipe, const Tensor& output) {
   const Plan& plan = reduction.plan;
   const Tensor& input = reduction.input;
-  const int size = multiprocessors(input.device());
-  const KernelRequest request{is_along(plan), allows_wide_loads(reduction, recipe)};
+  const int threads = launch_shape().block_threads;
+  const bool plain = reduction.mask == nullptr && input.dtype() == recipe.input;
+  const KernelRequest request{is_along(plan), plain, allows_wide_loads(reduction)};
   const FastPassKernels kernels = visit_reducer<ScalarLanes>(
       recipe,
       [&]<class R>(std::type_identity<R>) { return fast_pass_kernels<R>(input.dtype(), request); });
-  const Deal deal = (request.along ? deal_along : deal_across)(plan, kernels.width, size);
-  const RedoLaunch redo = plan_redo(plan, size);
+  const Deal deal = (request.along ? deal_along : deal_across)(
+      plan, kernels.width, resident_blocks(kernels.reduce, threads, input.device()));
+  const RedoLaunch redo = plan_redo(plan, multiprocessors(input.device()));
 
   // The workspace: the flag and the shared redos, which start as zeros, then the partial states.
   constexpr std::int64_t kFlagBytes = 16;
@@ -107,14 +115,14 @@ void reduce_one(const Reduction& reduction, const Recipe& recipe, const Tensor& 
                        .result_size = itemsize(recipe.result),
                        .mask_inverted = reduction.mask_inverted},
           .deal = deal,
+          .first_task = 0,
           .partial_states = workspace.data() + zeroed_bytes,
           .any_unproven = reinterpret_cast<unsigned*>(workspace.data()),
           .layout = Layout::of(plan)};
-  const int threads = launch_shape().block_threads;
-  launch(kernels.reduce, grid_for(deal.tasks, threads), job);
+  launch_tasks(kernels.reduce, job);
   if (deal.splits > 1) {
     job.deal = deal_merging(plan.kept.size, deal.splits);
-    launch(kernels.merge_splits, grid_for(job.deal.tasks, threads), job);
+    launch_tasks(kernels.merge_splits, job);
   }
   if (recipe.may_be_unproven()) {
     auto* shared = reinterpret_cast<SharedRedo*>(workspace.data() + kFlagBytes);

@@ -19,17 +19,19 @@ std::int64_t lines_of(const DimGroup& group) {
 
 // Cuts the pieces and splits the outputs, given `unsplit_tasks` for outputs that are not split.
 void cut_and_split(Deal& deal, const DimGroup& reduced, int elements_per_load,
-                   std::int64_t unsplit_tasks, int multiprocessors) {
+                   std::int64_t unsplit_tasks, std::int64_t resident_blocks) {
   const LaunchShape& shape = launch_shape();
-  const std::int64_t wanted_splits = std::max<std::int64_t>(
-      std::int64_t{multiprocessors} * shape.blocks_per_multiprocessor / unsplit_tasks, 1);
-  // Shorter pieces where long ones would leave the GPU idle, down to what repays a summary.
+  const std::int64_t wanted_splits =
+      std::max<std::int64_t>(resident_blocks * shape.waves / unsplit_tasks, 1);
+  // A sweep is one load by each sharer. Pieces are equal parts of a split's sweeps.
   const std::int64_t sweep = std::int64_t{deal.sharers} * elements_per_load;
+  const std::int64_t sweeps_per_split = std::max<std::int64_t>(
+      divide_up(reduced.size, wanted_splits * sweep), shape.loads_per_thread);
   const std::int64_t most_sweeps = shape.steps_per_piece / elements_per_load;
-  const std::int64_t sweeps =
-      std::min(std::max<std::int64_t>(divide_up(reduced.size / wanted_splits, sweep),
-                                      shape.loads_per_thread),
-               most_sweeps);
+  const std::int64_t sweeps = std::min(
+      round_up<std::int64_t>(divide_up(sweeps_per_split, divide_up(sweeps_per_split, most_sweeps)),
+                             kColumnLoadsInFlight),
+      most_sweeps);
   deal.piece_length = sweeps * sweep;
   deal.pieces_per_line =
       std::max<std::int64_t>(divide_up(reduced.main.extent, deal.piece_length), 1);
@@ -60,19 +62,21 @@ Layout Layout::of(const Plan& plan) {
   return layout;
 }
 
-Deal deal_along(const Plan& plan, int width, int multiprocessors) {
+Deal deal_along(const Plan& plan, int width, std::int64_t resident_blocks) {
   const LaunchShape& shape = launch_shape();
-  const std::int64_t loads = plan.reduced.main.extent / width;
+  const std::int64_t most = plan.reduced.main.extent / width / shape.loads_per_thread;
+  const std::int64_t to_fill = resident_blocks * shape.waves * shape.block_threads / plan.kept.size;
   Deal deal{};
   deal.sharers = static_cast<int>(power_of_two_below(std::clamp<std::int64_t>(
-      loads / shape.loads_per_thread, kFewestRunSharers, shape.block_threads)));
+      std::min(most, std::max<std::int64_t>(2 * to_fill, shape.run_threads)), kFewestRunSharers,
+      shape.block_threads)));
   deal.columns = shape.block_threads / deal.sharers;
   cut_and_split(deal, plan.reduced, width, divide_up<std::int64_t>(plan.kept.size, deal.columns),
-                multiprocessors);
+                resident_blocks);
   return deal;
 }
 
-Deal deal_across(const Plan& plan, int width, int multiprocessors) {
+Deal deal_across(const Plan& plan, int width, std::int64_t resident_blocks) {
   const LaunchShape& shape = launch_shape();
   const std::int64_t loads_per_row = plan.kept.main.extent / width;
   const std::int64_t useful_sharers = power_of_two_below(std::max<std::int64_t>(
@@ -86,7 +90,7 @@ Deal deal_across(const Plan& plan, int width, int multiprocessors) {
   deal.sharers = static_cast<int>(std::min<std::int64_t>(
       shape.block_threads / deal.columns, std::max<std::int64_t>(plan.reduced.main.extent, 1)));
   deal.column_tiles = divide_up<std::int64_t>(loads_per_row, deal.columns);
-  cut_and_split(deal, plan.reduced, 1, deal.column_tiles * lines_of(plan.kept), multiprocessors);
+  cut_and_split(deal, plan.reduced, 1, deal.column_tiles * lines_of(plan.kept), resident_blocks);
   return deal;
 }
 

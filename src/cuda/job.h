@@ -46,7 +46,9 @@ struct Layout {
   // Where a group's line number `line` starts.
   NDFOLD_INLINE Offsets start_of_line(const Group& group, std::int64_t line) const {
     Offsets start = group.origin;
-    for (int i = group.first_other; i < group.first_other + group.other_count; ++i) {
+    const int end = group.first_other + group.other_count;
+    NDFOLD_NO_UNROLL
+    for (int i = group.first_other; i < end; ++i) {
       start.advance(others[i].stride, take_digit(line, others[i].extent));
     }
     return start;
@@ -83,21 +85,23 @@ struct Deal {
   std::int64_t pieces;  // Per output.
   std::int64_t splits;
   std::int64_t column_tiles;  // Per line of the kept group, across columns.
-  std::int64_t tasks;         // One block does one at a time.
+  std::int64_t tasks;  // One per block. A loop over tasks would cost a kernel many registers.
 };
 
 struct Job {
   Recipe recipe;
   Operands operands;
   Deal deal;
+  std::int64_t first_task;    // Of this grid.
   std::byte* partial_states;  // [split][output index]
   unsigned* any_unproven;
   Layout layout;
 };
 
-// `width` is the number of elements in one load.
-Deal deal_along(const Plan& plan, int width, int multiprocessors);
-Deal deal_across(const Plan& plan, int width, int multiprocessors);
+// `width` is the number of elements in one load, and `resident_blocks` how many the GPU runs at
+// once.
+Deal deal_along(const Plan& plan, int width, std::int64_t resident_blocks);
+Deal deal_across(const Plan& plan, int width, std::int64_t resident_blocks);
 
 // For the kernel that merges each output's `splits` partial states.
 Deal deal_merging(std::int64_t outputs, std::int64_t splits);

@@ -32,6 +32,15 @@ class DeviceScope {
 
 int multiprocessors(Device device);
 
+// How many blocks of a kernel the current device runs at once.
+template <class Argument>
+std::int64_t resident_blocks(void (*kernel)(Argument), int threads, Device device) {
+  int each = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, 0),
+        "sizing a kernel");
+  return std::int64_t{each} * multiprocessors(device);
+}
+
 struct Grid {
   std::int64_t blocks;
   int threads;

@@ -32,15 +32,15 @@ struct Verdict {
   }
 };
 
-// Rounds to the precision of a format narrower than float64, subnormals included. The result may
-// lie past the format's range; storing it then gives infinity, as it should.
+// Rounds to the precision of a format narrower than float64, subnormals included, but not to its
+// range.
 template <class V>
 NDFOLD_INLINE V round_to_precision(V x, FloatFormat format) {
   const V binade = reinterpret<V>(bits(x) & bits(splat<V>(kInfinity)));
   // x + lever stays in lever's binade, whose last place is the format's last place at x.
   const V lever = larger(binade, splat<V>(power_of_two(format.min_exponent()))) *
                   (1.5 * power_of_two(53 - format.precision));
-  return reinterpret<V>(bits<V>((x + lever) - lever) | (bits(x) & sign_bit<V>()));
+  return (x + lever) - lever;
 }
 
 // A float64 ball, for inputs and results of float32 or narrower. The inputs' range keeps every
@@ -87,12 +87,14 @@ struct Ball {
   // Rounding is monotonic, so whatever lies between two values that round alike rounds as they do.
   // Computing an end moves it by at most u(|centre| + reach), which the last term of `reach`
   // covers.
+  // The verdict's value is the centre, which the cast to the result's dtype will round.
   NDFOLD_INLINE Verdict<L> round(FloatFormat format) const {
-    const V reach = radius == 0 ? V{} : 2 * radius + 4 * kRoundoff * magnitude(centre);
-    const V low = round_to_precision(centre - reach, format);
-    const V high = round_to_precision(centre + reach, format);
+    if (L::all(radius == 0)) return Verdict<L>::certain(centre);
+    const V reach = 2 * radius + 4 * kRoundoff * magnitude(centre);
+    const auto alike =
+        round_to_precision(centre - reach, format) == round_to_precision(centre + reach, format);
     // Ends of opposite sign may both round to zero, and leave its sign open.
-    return {high, (low == high) & ((reach < magnitude(centre)) | (radius == 0))};
+    return {centre, (alike & (reach < magnitude(centre))) | (radius == 0)};
   }
 };
 

@@ -50,6 +50,11 @@ NDFOLD_INLINE V magnitude(V value) {
 NDFOLD_INLINE double magnitude(double value) { return __builtin_fabs(value); }
 NDFOLD_INLINE float magnitude(float value) { return __builtin_fabsf(value); }
 
+template <class T>
+NDFOLD_INLINE T largest_finite() {
+  return reinterpret<T>(bits(static_cast<T>(kInfinity)) - 1);
+}
+
 struct ScalarLanes {
   template <class T>
   using Of = T;
@@ -67,6 +72,22 @@ struct ScalarLanes {
   static NDFOLD_INLINE I64 to_i64(T x, int /*part*/) {
     return x;
   }
+
+  // `larger` and `smaller`, as one instruction where there is one.
+  template <class T>
+  static NDFOLD_INLINE T max(T a, T b) {
+    return larger(a, b);
+  }
+  template <class T>
+  static NDFOLD_INLINE T min(T a, T b) {
+    return smaller(a, b);
+  }
+
+#ifdef __CUDA_ARCH__
+  // These differ only on zeros of opposite sign, and if `b` is NaN. No caller minds.
+  static NDFOLD_INLINE float max(float a, float b) { return fmaxf(a, b); }
+  static NDFOLD_INLINE float min(float a, float b) { return fminf(a, b); }
+#endif
 
   // a * b + c, rounded once or twice.
   static NDFOLD_INLINE F64 multiply_add(F64 a, F64 b, F64 c) { return __builtin_fma(a, b, c); }

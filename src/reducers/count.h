@@ -9,7 +9,6 @@ template <class L, class T>
 struct Count : ReducerBase<L, T> {
   using V = typename L::template Of<T>;
   using I64 = typename L::I64;
-  using Bits = IntegerOfSize<T>;
   using Block = BitsOf<V>;
   using Result = Verdict<L, I64>;
 
@@ -23,16 +22,17 @@ struct Count : ReducerBase<L, T> {
     }
   };
 
-  // A float is a hit if the bits of its magnitude lie in (above, up_to].
-  Bits above = 0;
-  Bits up_to = 0;
+  // A float is a hit if it passes the gate and its magnitude is not at most `ceiling`, as NaN's
+  // never is.
+  Gate<L, T> gate;
+  T ceiling = 0;
 
-  NDFOLD_INLINE explicit Count(const Recipe& recipe) : ReducerBase<L, T>(recipe) {
+  NDFOLD_INLINE explicit Count(const Recipe& recipe)
+      : ReducerBase<L, T>(recipe),
+        gate(recipe.statistic == Statistic::kCountInf ? Skip::kNan : Skip::kNothing) {
     if constexpr (std::is_floating_point_v<T>) {
-      const Bits infinity = bits(static_cast<T>(kInfinity));
-      up_to = recipe.statistic == Statistic::kCountInf ? infinity : ~sign_bit<T>();
-      if (recipe.statistic == Statistic::kCountInf) above = infinity - 1;
-      if (recipe.statistic == Statistic::kCountNan) above = infinity;
+      if (recipe.statistic == Statistic::kCountInf) ceiling = largest_finite<T>();
+      if (recipe.statistic == Statistic::kCountNan) ceiling = static_cast<T>(kInfinity);
     }
   }
 
@@ -42,8 +42,7 @@ struct Count : ReducerBase<L, T> {
   NDFOLD_INLINE void add(Block& hits, V x, Keep keep) const {
     x = kept_or(keep, x, V{});
     if constexpr (std::is_floating_point_v<T>) {
-      const auto size = bits(magnitude(x));
-      hits = (size > above) & (size <= up_to) ? hits + 1 : hits;
+      hits = (!(magnitude(x) <= ceiling)) & gate.passes(x) ? hits + 1 : hits;
     } else {
       hits = x != 0 ? hits + 1 : hits;
     }

@@ -86,7 +86,7 @@ struct Extreme : ReducerBase<L, T> {
 
   struct Block {
     V best = Order::bottom();
-    // `larger` passes over NaN and takes either zero, so floats track both apart.
+    // `max` passes over NaN and takes either zero, so floats track both apart.
     MaskOf<V> saw_nan{};
     BitsOf<V> common_bits = ~BitsOf<V>{};
   };
@@ -106,7 +106,7 @@ struct Extreme : ReducerBase<L, T> {
   template <class Keep>
   NDFOLD_INLINE void add(Block& block, V x, Keep keep) const {
     x = kept_or(keep, order.orient(x), Order::bottom());
-    block.best = larger(x, block.best);
+    block.best = L::max(x, block.best);
     if constexpr (Order::kFloating) {
       block.saw_nan |= x != x;
       block.common_bits &= bits(x);
@@ -173,7 +173,7 @@ struct ArgExtreme : ReducerBase<L, T> {
   NDFOLD_INLINE void add(Block& block, V x, Keep keep) const {
     x = kept_or(keep, order.orient(x), Order::bottom());
     block.best_step = x > block.best ? block.step : block.best_step;
-    block.best = larger(x, block.best);
+    block.best = L::max(x, block.best);
     if constexpr (Order::kFloating) {
       block.nan_step = x != x ? smaller(block.step, block.nan_step) : block.nan_step;
     }

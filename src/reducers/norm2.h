@@ -100,7 +100,7 @@ struct WideNorm2 : ReducerBase<L, double> {
   NDFOLD_INLINE void add(Block& block, F64 x, Keep keep) const {
     x = kept_or(keep, x, F64{});
     block.squares.add(x);
-    block.peak = larger(magnitude(x), block.peak);
+    block.peak = L::max(magnitude(x), block.peak);
   }
 
   NDFOLD_INLINE State close(const Block& block, int /*part*/, const Tally<L>& tally) const {

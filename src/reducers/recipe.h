@@ -33,7 +33,7 @@ enum class Statistic : std::uint8_t {
   kAll,
 };
 
-constexpr bool finds_position(Statistic statistic) {
+NDFOLD_INLINE constexpr bool finds_position(Statistic statistic) {
   return statistic == Statistic::kArgMin || statistic == Statistic::kArgMax;
 }
 
@@ -51,7 +51,7 @@ struct Recipe {
 
   NDFOLD_INLINE FloatFormat format() const { return format_of(result); }
 
-  // Reducers give results in this dtype, from which the cast to `result` changes no value or wraps.
+  // Reducers give results in this dtype, and the cast to `result` rounds or wraps them.
   NDFOLD_INLINE DType result_lanes() const {
     return result >= DType::kFloat16 ? DType::kFloat64 : DType::kInt64;
   }

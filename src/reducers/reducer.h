@@ -27,6 +27,7 @@
 namespace ndfold {
 
 // Error bounds grow with a Block's length, and 32-bit integer lanes must not overflow within one.
+// Neither is so tight that a kernel may not add one more step, for the edges of an unaligned run.
 inline constexpr int kMaxBlockSteps = 256;
 
 inline constexpr std::int64_t kLowestInt64 = INT64_MIN;
@@ -70,8 +71,8 @@ NDFOLD_INLINE V kept_or(Keep keep, V x, V neutral) {
   }
 }
 
-// Tells the values that a Skip leaves in. Magnitudes order as their bits do, with infinity above
-// every finite value and NaN above infinity, so one comparison serves all three policies.
+// Tells the values that a Skip leaves in. It compares values and not bits, because a GPU's `abs`
+// may leave a NaN its sign.
 template <class L, class T>
 class Gate {
  public:
@@ -79,24 +80,23 @@ class Gate {
 
   NDFOLD_INLINE explicit Gate(Skip skip) {
     if constexpr (std::is_floating_point_v<T>) {
-      const auto infinity = bits(static_cast<T>(kInfinity));
-      const auto last = skip == Skip::kNothing ? ~sign_bit<T>()
-                        : skip == Skip::kNan   ? infinity
-                                               : infinity - 1;
-      last_kept_ = splat<BitsOf<V>>(last);
+      largest_ =
+          splat<V>(skip == Skip::kNonFinite ? largest_finite<T>() : static_cast<T>(kInfinity));
+      keeps_nan_ = splat<V>(static_cast<T>(skip == Skip::kNothing)) != 0;
     }
   }
 
   NDFOLD_INLINE MaskOf<V> passes(V x) const {
     if constexpr (std::is_floating_point_v<T>) {
-      return bits(magnitude(x)) <= last_kept_;
+      return (magnitude(x) <= largest_) | keeps_nan_;
     } else {
       return V{} == V{};
     }
   }
 
  private:
-  BitsOf<V> last_kept_{};
+  V largest_{};
+  decltype(V{} == V{}) keeps_nan_{};
 };
 
 // The names that every reducer uses.

@@ -14,16 +14,18 @@ namespace ndfold {
 // value, every sum of them and every rounding error of such sums. Multiples of q add without
 // rounding while they stay within 2^53 q. So if all partial sums are at most least * 2^(53 - p),
 // nothing rounded.
-template <class V, class T>
+template <class L, class T>
 struct Span {
+  using V = typename L::template Of<T>;
+
   V peak{};
   V least = splat<V>(static_cast<T>(kInfinity));
 
   NDFOLD_INLINE void add(V x) {
     const V size = magnitude(x);
-    peak = larger(size, peak);
-    // Zero turns into NaN, which `smaller` passes over.
-    least = smaller(reinterpret<V>(bits(size) - 1), least);
+    peak = L::max(size, peak);
+    // Zero turns into NaN, which `min` passes over.
+    least = L::min(reinterpret<V>(bits(size) - 1), least);
   }
 };
 
@@ -65,7 +67,7 @@ struct NarrowSum : ReducerBase<L, float> {
 
   struct Block {
     F64 sums[kParts]{};
-    Span<V, float> span{};
+    Span<L, float> span{};
   };
 
   NDFOLD_INLINE Block open(V /*sample*/) const { return {}; }
@@ -129,7 +131,7 @@ struct WideSum : ReducerBase<L, double> {
 
   struct Block {
     CompensatedSum<F64> sum{};
-    Span<F64, double> span{};
+    Span<L, double> span{};
   };
 
   struct State {

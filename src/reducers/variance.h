@@ -144,7 +144,7 @@ struct WideVariance : ReducerBase<L, double> {
   template <class Keep>
   NDFOLD_INLINE void add(Block& block, F64 x, Keep keep) const {
     const F64 or_nan = kept_or(keep, x, splat<F64>(kNan));
-    block.range = {smaller(or_nan, block.range.lowest), larger(or_nan, block.range.highest)};
+    block.range = {L::min(or_nan, block.range.lowest), L::max(or_nan, block.range.highest)};
     x = kept_or(keep, x, F64{});
     block.sum.add(x);
     block.squares.add(x);

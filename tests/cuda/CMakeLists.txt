@@ -15,7 +15,6 @@ add_executable(
   same_bits_test.cpp)
 ndfold_configure(ndfold_emulated_cuda_tests)
 target_include_directories(ndfold_emulated_cuda_tests BEFORE PRIVATE emulator)
-target_compile_options(
-  ndfold_emulated_cuda_tests PRIVATE -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
+target_compile_options(ndfold_emulated_cuda_tests PRIVATE -O1 -fno-strict-aliasing)
 target_link_libraries(ndfold_emulated_cuda_tests PRIVATE ndfold GTest::gmock GTest::gtest_main)
 gtest_discover_tests(ndfold_emulated_cuda_tests)

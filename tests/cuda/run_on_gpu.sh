@@ -25,7 +25,8 @@ for step in ${@:-test sanitize bench}; do
   case $step in
     test)
       workers=$("$python" -c 'import xdist' 2>/dev/null && echo --numprocesses=8 || true)
-      "$python" -m pytest --quiet $workers -k cuda
+      "$python" -m pytest --quiet $workers -k cuda \
+        tests/python/test_{cuda,op_table,options,describe,fuzz}.py
       ;;
     sanitize)
       for tool in memcheck racecheck synccheck initcheck; do

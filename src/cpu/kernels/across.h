@@ -47,6 +47,22 @@ struct Strip {
   return {spare, kVectorBytes, strip.mask, strip.mask_stride, strip.rows};
 }
 
+// Once per cache line of a sweep's width, fetches as many lines as the sweep reads there.
+template <int kStripBytes>
+NDFOLD_INLINE void prefetch_strip(const Lookahead& lookahead, const std::byte* sweep,
+                                  std::int64_t offset, const Strip& strip) {
+  if (kStripBytes < tuning::kCacheLine && offset % tuning::kCacheLine != 0) return;
+  if (lookahead.sequential) {
+    static_assert(tuning::kRowsPerSweep == tuning::kStreams);
+    lookahead.prefetch(sweep + offset * tuning::kRowsPerSweep);
+  } else if (lookahead.distance != 0) {
+    for (std::int64_t row = 0; row < strip.rows; ++row) {
+      Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(strip.data) + row * strip.stride +
+                               lookahead.distance);
+    }
+  }
+}
+
 template <class R, class Stored, bool kGated>
 class StripReader {
  public:
@@ -67,7 +83,7 @@ class StripReader {
   }
 
   NDFOLD_INLINE CountedBlock<R> add(CountedBlock<R> counted, const Strip& strip) const {
-#pragma GCC unroll 1
+    NDFOLD_NO_UNROLL
     for (std::int64_t row = 0; row < strip.rows; ++row) {
       const V x = load<T, Stored>(strip.data + row * strip.stride);
       if constexpr (kGated) {
@@ -109,12 +125,8 @@ void reduce_across(const Recipe& recipe, const Tile& shared_tile, States states,
     for (std::int64_t column = 0; column < tile.columns; column += kLanes<T>, ++block) {
       Strip strip{data + column * sizeof(Stored), tile.values.stride,
                   mask != nullptr ? mask + column : nullptr, tile.mask.stride, rows};
-      if (tile.values.lookahead.is_wanted() && column * sizeof(Stored) % tuning::kCacheLine == 0) {
-#pragma GCC unroll 1
-        for (std::int64_t row = 0; row < rows; ++row) {
-          tile.values.lookahead.prefetch(strip.data + row * strip.stride);
-        }
-      }
+      prefetch_strip<kLanes<T> * sizeof(Stored)>(tile.values.lookahead, data,
+                                                 column * sizeof(Stored), strip);
       if (column + kLanes < T >> tile.columns) [[unlikely]] {
         strip = made_readable(strip, (tile.columns - column) * sizeof(Stored),
                               tile.values.readable_end, spare);

@@ -60,8 +60,11 @@ class RunReader {
   using Counts = Vector<IntegerOfSize<T>>;
   static constexpr std::int64_t kBlockLength = std::int64_t{kMaxBlockSteps} * kLanes<T>;
 
-  NDFOLD_INLINE RunReader(const Recipe& recipe, const Rows& values)
-      : reducer_(recipe), gate_(recipe.skip), values_(values) {}
+  NDFOLD_INLINE RunReader(const Recipe& recipe, const Tile& tile)
+      : reducer_(recipe),
+        gate_(recipe.skip),
+        values_(tile.values),
+        aligns_(!finds_position(recipe.statistic)) {}
 
   // `mask` may be null.
   NDFOLD_INLINE CountedBlock<R> read_block(const std::byte* data, const std::byte* mask,
@@ -79,24 +82,26 @@ class RunReader {
       }
     };
 
-    constexpr std::int64_t kLine = tuning::kCacheLine / sizeof(Stored);
-    std::int64_t i = 0;
-    for (; i + kLine <= length; i += kLine) {
+    const std::int64_t head = aligns_ ? elements_before_boundary(data, length) : 0;
+    const std::int64_t tail = head + (length - head) / kLanes<T> * kLanes<T>;
+    constexpr std::int64_t kStretch = kPrefetchBytes / sizeof(Stored);
+    for (std::int64_t i = head; i < tail;) {
       values_.lookahead.prefetch(data + i * sizeof(Stored));
-#pragma GCC unroll 2
-      for (std::int64_t j = 0; j < kLine; j += kLanes<T>) add_vector(i + j);
+      const std::int64_t end = smaller(i + kStretch, tail);
+      NDFOLD_NO_UNROLL
+      for (; i < end; i += kLanes<T>) add_vector(i);
     }
-    if constexpr (kLine > kLanes<T>) {
-#pragma GCC unroll 1
-      for (; i + kLanes<T> <= length; i += kLanes<T>) add_vector(i);
-    }
-    if constexpr (!kGated) count += static_cast<IntegerOfSize<T>>(i / kLanes<T>);
+    if constexpr (!kGated) count += static_cast<IntegerOfSize<T>>((tail - head) / kLanes<T>);
 
-    if (i < length) {
+    NDFOLD_NO_UNROLL
+    for (int edge = 0; edge < 2; ++edge) {
+      const std::int64_t first = edge == 0 ? tail : 0;
+      const std::int64_t size = edge == 0 ? length - tail : head;
+      if (size == 0) continue;
       const V x =
-          load_partial<T, Stored>(data + i * sizeof(Stored), length - i, values_.readable_end);
-      auto keep = lane_numbers<IntegerOfSize<T>>() < static_cast<IntegerOfSize<T>>(length - i);
-      if constexpr (kGated) keep &= kept(x, mask, i);
+          load_partial<T, Stored>(data + first * sizeof(Stored), size, values_.readable_end);
+      auto keep = lane_numbers<IntegerOfSize<T>>() < static_cast<IntegerOfSize<T>>(size);
+      if constexpr (kGated) keep &= kept(x, mask, first);
       reducer_.add(block, x, keep);
       count = keep ? count + 1 : count;
     }
@@ -104,6 +109,14 @@ class RunReader {
   }
 
  private:
+  // Loads that straddle cache lines run at little over half the speed.
+  static NDFOLD_INLINE std::int64_t elements_before_boundary(const std::byte* data,
+                                                             std::int64_t length) {
+    constexpr std::uintptr_t kLoadBytes = kLanes<T> * sizeof(Stored);
+    if (length < tuning::kVectorsWorthAligning * kLanes<T>) return 0;
+    return (0 - reinterpret_cast<std::uintptr_t>(data)) % kLoadBytes / sizeof(Stored);
+  }
+
   NDFOLD_INLINE MaskOf<V> kept(V x, const std::byte* mask, std::int64_t i) const {
     return mask == nullptr ? gate_.passes(x) : gate_.passes(x) & load_mask<T>(mask + i);
   }
@@ -125,13 +138,14 @@ class RunReader {
   R reducer_;
   Gate<VectorLanes, T> gate_;
   Rows values_;
+  bool aligns_;  // Aligning puts the steps out of order, which positions do not allow.
 };
 
 template <class R, class Stored, bool kGated>
 void reduce_along(const Recipe& recipe, const Tile& tile, States states, std::byte* /*scratch*/) {
   using Reader = RunReader<R, Stored, kGated>;
   using State = typename R::State;
-  const Reader reader(recipe, tile.values);
+  const Reader reader(recipe, tile);
   alignas(State) std::byte storage[kOutputsPerVector * sizeof(State)];
   auto* runs = reinterpret_cast<State*>(storage);
 

@@ -4,14 +4,6 @@
 namespace ndfold::cpu::NDFOLD_ISA {
 namespace {
 
-NDFOLD_INLINE void prefetch_span(const Lookahead& lookahead, const std::byte* data,
-                                 std::int64_t bytes) {
-  if (!lookahead.is_wanted()) return;
-  for (std::int64_t byte = 0; byte < bytes; byte += tuning::kCacheLine) {
-    lookahead.prefetch(data + byte);
-  }
-}
-
 template <class Word>
 class Gatherer {
  public:
@@ -31,7 +23,7 @@ class Gatherer {
 
  private:
   // Prefetches are spread between stretches of this many columns.
-  static constexpr std::int64_t kStretch = 64;
+  static constexpr std::int64_t kStretch = kPrefetchBytes / kSize;
 
   NDFOLD_INLINE const std::byte* source(std::int64_t row, std::int64_t column) const {
     return from_.data + row * from_.row_stride + column * from_.column_stride;
@@ -56,7 +48,7 @@ class Gatherer {
       const std::int64_t count = smaller(stretch, from_.columns - column);
       const std::byte* from = source(row, column);
       std::byte* to = target(row, column);
-      if (stride <= tuning::kCacheLine) prefetch_span(from_.lookahead, from, count * stride);
+      if (stride <= tuning::kCacheLine) from_.lookahead.prefetch(from, count * stride);
       if (stride == kSize) {
         __builtin_memcpy(to, from, count * kSize);
       } else if (stride == 0) {
@@ -85,7 +77,7 @@ class Gatherer {
   void deinterleave() const {
     for (std::int64_t column = 0; column < from_.columns; column += kStretch) {
       const std::int64_t count = smaller(kStretch, from_.columns - column);
-      prefetch_span(from_.lookahead, source(0, column), count * kRows * kSize);
+      from_.lookahead.prefetch(source(0, column), count * kRows * kSize);
       split<kRows>(source(0, column), target(0, column), target(1, column), target(2, column),
                    count);
     }
@@ -98,8 +90,8 @@ class Gatherer {
     const Region& region = self.from_;
     for (std::int64_t next_column = 0; next_column < region.columns; next_column += 4) {
       const std::int64_t column = smaller(next_column, region.columns - 4);
-      if (region.lookahead.sequential && next_column % 16 == 0) {
-        prefetch_span(region.lookahead, self.source(0, column), 16 * region.column_stride);
+      if (region.lookahead.sequential && next_column % 32 == 0) {
+        region.lookahead.prefetch(self.source(0, column), 32 * region.column_stride);
       }
       for (std::int64_t next_row = 0; next_row < region.rows; next_row += 4) {
         const std::int64_t row = smaller(next_row, region.rows - 4);

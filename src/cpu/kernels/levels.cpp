@@ -42,7 +42,7 @@ Survey survey(const Rows& values, const std::byte* mask, std::int64_t count, Ski
   const std::byte* data = values.data;
   const bool keeps_all = mask == nullptr && skip == Skip::kNothing;
   const std::int64_t sign_mask = magnitudes ? kHighestInt64 : -1;
-  Span<F64, double> span;
+  Span<VectorLanes, double> span;
   I64 dropped{};
   I64 nans{};
   const auto take = [&](F64 x, std::int64_t i) {
@@ -76,7 +76,7 @@ double square(const double* values, std::int64_t count, double* rounded, double*
     const auto product = two_product<VectorLanes>(x, x);
     store_bytes(rounded + i, product.rounded);
     store_bytes(errors + i, product.error);
-    peak = larger(magnitude(product.error), peak);
+    peak = VectorLanes::max(magnitude(product.error), peak);
   }
   return largest_of(peak);
 }
@@ -98,7 +98,7 @@ Level take_level(double* values, std::int64_t count, double peak) {
       const F64 sum = sums[half] + x;
       const F64 rest = x - (sum - sums[half]);
       sums[half] = sum;
-      peaks[half] = larger(magnitude(rest), peaks[half]);
+      peaks[half] = VectorLanes::max(magnitude(rest), peaks[half]);
       store_bytes(address, rest);
     }
   }

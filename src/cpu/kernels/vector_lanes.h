@@ -108,7 +108,21 @@ struct VectorLanes {
     return reinterpret<F64>(count | bits(0x1p52)) - 0x1p52;
   }
 
+  template <class V>
+  static NDFOLD_INLINE V max(V a, V b) {
+    return larger(a, b);
+  }
+  template <class V>
+  static NDFOLD_INLINE V min(V a, V b) {
+    return smaller(a, b);
+  }
+
 #ifdef NDFOLD_X86
+  static NDFOLD_INLINE F32 max(F32 a, F32 b) { return NDFOLD_X86(max_ps)(a, b); }
+  static NDFOLD_INLINE F32 min(F32 a, F32 b) { return NDFOLD_X86(min_ps)(a, b); }
+  static NDFOLD_INLINE F64 max(F64 a, F64 b) { return NDFOLD_X86(max_pd)(a, b); }
+  static NDFOLD_INLINE F64 min(F64 a, F64 b) { return NDFOLD_X86(min_pd)(a, b); }
+
   static NDFOLD_INLINE F64 to_f64(F32 x, int part) { return NDFOLD_X86(cvtps_pd)(half(x, part)); }
   static NDFOLD_INLINE F64 to_f64(I32 x, int part) {
     return NDFOLD_X86(cvtepi32_pd)(reinterpret<HalfRegister>(half(x, part)));

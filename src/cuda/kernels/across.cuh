@@ -28,14 +28,8 @@ __device__ __forceinline__ void read_columns(const Reducing<R>& reducing, Cursor
     NDFOLD_UNROLL
     for (int i = 0; i < kWidth; ++i) counted[i] = {reducing.reducer.open(samples[i]), 0};
 
-    for_each_load<Loader>(job, origin.moved(stretch.start).moved(stride, sharer), stride, sharers,
-                          share_of(stretch.length, sharer, sharers),
-                          [&](const typename Loader::Fetched& fetched) {
-                            NDFOLD_UNROLL
-                            for (int i = 0; i < kWidth; ++i) {
-                              reducing.template add<Loader>(counted[i], fetched, i);
-                            }
-                          });
+    reducing.template read<Loader>(counted, origin.moved(stretch.start).moved(stride, sharer),
+                                   stride, sharers, share_of(stretch.length, sharer, sharers));
     NDFOLD_UNROLL
     for (int i = 0; i < kWidth; ++i) {
       const Tally<ScalarLanes> tally{static_cast<double>(counted[i].count),
@@ -47,7 +41,8 @@ __device__ __forceinline__ void read_columns(const Reducing<R>& reducing, Cursor
 }
 
 template <class R, class Loader>
-__global__ __launch_bounds__(kMaxBlockThreads, kResidentBlocks) void reduce_across(const __grid_constant__ Job job) {
+__global__ __launch_bounds__(kMaxBlockThreads,
+                             kResidentBlocks) void reduce_across(const __grid_constant__ Job job) {
   constexpr int kWidth = Loader::kWidth;
   const Deal& deal = job.deal;
   const Layout::Group& kept = job.layout.kept;
@@ -55,27 +50,26 @@ __global__ __launch_bounds__(kMaxBlockThreads, kResidentBlocks) void reduce_acro
   const int sharer = static_cast<int>(threadIdx.x) / deal.columns;
   const int column_in_tile = static_cast<int>(threadIdx.x) % deal.columns;
 
-  for (std::int64_t task = blockIdx.x; task < deal.tasks; task += gridDim.x) {
-    // Blocks that run together take neighbouring tiles, and so read whole rows between them.
-    std::int64_t line = task;
-    const std::int64_t tile = take_digit(line, deal.column_tiles);
-    const std::int64_t split = take_digit(line, deal.splits);
-    const std::int64_t column = (tile * deal.columns + column_in_tile) * kWidth;
-    const bool exists = column < kept.main.extent && sharer < deal.sharers;
-    Offsets place = job.layout.start_of_line(kept, line);
-    place.advance(kept.main.stride, column);
+  const std::int64_t task = job.first_task + blockIdx.x;
+  // Blocks that run together take neighbouring tiles, and so read whole rows between them.
+  std::int64_t line = task;
+  const std::int64_t tile = take_digit(line, deal.column_tiles);
+  const std::int64_t split = take_digit(line, deal.splits);
+  const std::int64_t column = (tile * deal.columns + column_in_tile) * kWidth;
+  const bool exists = column < kept.main.extent && sharer < deal.sharers;
+  Offsets place = job.layout.start_of_line(kept, line);
+  place.advance(kept.main.stride, column);
 
-    typename R::State states[kWidth]{};
-    if (exists) {
-      read_columns<Loader>(reducing, Cursor{job.operands.input, 0}.moved(place), sharer, split,
-                           states);
-    }
-    NDFOLD_UNROLL
-    for (int i = 0; i < kWidth; ++i) {
-      if (deal.sharers > 1) merge_rows(states[i], deal.sharers, deal.columns);
-      if (exists && sharer == 0)
-        deliver<R>(job, states[i], split, place.index + i * kept.main.stride.index);
-    }
+  typename R::State states[kWidth]{};
+  if (exists) {
+    read_columns<Loader>(reducing, Cursor{job.operands.input, 0}.moved(place), sharer, split,
+                         states);
+  }
+  NDFOLD_UNROLL
+  for (int i = 0; i < kWidth; ++i) {
+    if (deal.sharers > 1) merge_rows(states[i], deal.sharers, deal.columns);
+    if (exists && sharer == 0)
+      deliver<R>(job, states[i], split, place.index + i * kept.main.stride.index);
   }
 }
 

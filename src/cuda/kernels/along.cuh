@@ -21,15 +21,10 @@ __device__ __forceinline__ typename R::State read_run(const Reducing<R>& reducin
   const int sharer = static_cast<int>(threadIdx.x) & (sharers - 1);
   first += sharer * kWidth;
 
-  typename Reducing<R>::Counted counted{reducing.reducer.open(sample), 0};
-  for_each_load<Loader>(job, origin.moved(stretch.start).moved(stride, first), stride,
-                        sharers * kWidth, share_of(count / kWidth, sharer, sharers),
-                        [&](const typename Loader::Fetched& fetched) {
-                          NDFOLD_UNROLL
-                          for (int i = 0; i < kWidth; ++i) {
-                            reducing.template add<Loader>(counted, fetched, i);
-                          }
-                        });
+  typename Reducing<R>::Counted blocks[1] = {{reducing.reducer.open(sample), 0}};
+  reducing.template read<Loader>(blocks, origin.moved(stretch.start).moved(stride, first), stride,
+                                 sharers * kWidth, share_of(count / kWidth, sharer, sharers));
+  const auto& counted = blocks[0];
 
   // A thread's steps are not evenly spaced, so a position is closed as a step and placed
   // afterwards.
@@ -57,7 +52,7 @@ __device__ __forceinline__ void read_stretch(const Reducing<R>& reducing,
         static_cast<int>((0 - address) % Loader::kBytes / Loader::Single::kBytes);
     head = smaller(to_boundary, stretch.length);
     middle = (stretch.length - head) / Loader::kWidth * Loader::kWidth;
-#pragma unroll 1
+    NDFOLD_NO_UNROLL
     for (int edge = 0; edge < 2; ++edge) {
       const int first = edge == 0 ? 0 : head + middle;
       const int count = edge == 0 ? head : stretch.length - first;
@@ -70,28 +65,27 @@ __device__ __forceinline__ void read_stretch(const Reducing<R>& reducing,
 }
 
 template <class R, class Loader>
-__global__ __launch_bounds__(kMaxBlockThreads, kResidentBlocks) void reduce_along(const __grid_constant__ Job job) {
+__global__ __launch_bounds__(kMaxBlockThreads,
+                             kResidentBlocks) void reduce_along(const __grid_constant__ Job job) {
   const Deal& deal = job.deal;
   const Reducing<R> reducing(job);
-  for (std::int64_t task = blockIdx.x; task < deal.tasks; task += gridDim.x) {
-    std::int64_t group = task;
-    const std::int64_t split = take_digit(group, deal.splits);
-    const std::int64_t output = group * deal.columns + static_cast<int>(threadIdx.x) / deal.sharers;
-    const bool exists = output < job.layout.kept.size;
+  const std::int64_t task = job.first_task + blockIdx.x;
+  std::int64_t group = task;
+  const std::int64_t split = take_digit(group, deal.splits);
+  const std::int64_t output = group * deal.columns + static_cast<int>(threadIdx.x) / deal.sharers;
+  const bool exists = output < job.layout.kept.size;
 
-    typename R::State state{};
-    const Offsets place = job.layout.locate(job.layout.kept, exists ? output : 0);
-    if (exists) {
-      const Cursor origin = Cursor{job.operands.input, 0}.moved(place);
-      const auto sample = reducing.template sample<Loader>(origin);
-      for (std::int64_t piece = split; piece < deal.pieces; piece += deal.splits) {
-        read_stretch<Loader>(reducing, sample, origin, stretch_of_piece(job, piece), state);
-      }
+  typename R::State state{};
+  const Offsets place = job.layout.locate(job.layout.kept, exists ? output : 0);
+  if (exists) {
+    const Cursor origin = Cursor{job.operands.input, 0}.moved(place);
+    const auto sample = reducing.template sample<Loader>(origin);
+    for (std::int64_t piece = split; piece < deal.pieces; piece += deal.splits) {
+      read_stretch<Loader>(reducing, sample, origin, stretch_of_piece(job, piece), state);
     }
-    merge_neighbours(state, deal.sharers);
-    if (exists && (threadIdx.x & (deal.sharers - 1)) == 0)
-      deliver<R>(job, state, split, place.index);
   }
+  merge_neighbours(state, deal.sharers);
+  if (exists && (threadIdx.x & (deal.sharers - 1)) == 0) deliver<R>(job, state, split, place.index);
 }
 
 }  // namespace ndfold::cuda

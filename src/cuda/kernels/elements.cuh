@@ -53,7 +53,11 @@ inline constexpr ElementBits kUnproven = ~ElementBits{0};
 // `value` has the dtype `lanes`.
 __device__ __forceinline__ void store_result(const Job& job, std::int64_t index, ElementBits value,
                                              DType lanes) {
-  if (job.recipe.result != lanes) value = cast_by_call(value, lanes, job.recipe.result);
+  if (lanes == DType::kFloat64 && job.recipe.result == DType::kFloat32) {
+    value = reinterpret<std::uint32_t>(static_cast<float>(reinterpret<double>(value)));
+  } else if (job.recipe.result != lanes) {
+    value = cast_by_call(value, lanes, job.recipe.result);
+  }
   store_bits(job.operands.output + index * job.operands.result_size, job.operands.result_size,
              value);
 }

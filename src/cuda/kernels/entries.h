@@ -18,7 +18,8 @@ inline constexpr int kWideColumns = 2;
 
 struct KernelRequest {
   bool along;
-  bool wide;  // The input is unmasked, uncast, and laid out for wide loads.
+  bool plain;  // The input is neither masked nor cast.
+  bool wide;   // Its layout allows wide loads.
 };
 
 struct FastPassKernels {

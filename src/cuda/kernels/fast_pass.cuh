@@ -10,28 +10,40 @@ namespace ndfold::cuda {
 template <class T, class... Candidates>
 inline constexpr bool kIsOneOf = (std::is_same_v<T, Candidates> || ...);
 
-template <class R, class AlongLoader, class AcrossLoader>
-FastPassKernels kernels_with(bool along) {
-  return {along ? reduce_along<R, AlongLoader> : reduce_across<R, AcrossLoader>, merge_splits<R>,
-          along ? AlongLoader::kWidth : AcrossLoader::kWidth, sizeof(typename R::State)};
+template <class R, class Loader, bool kAlong>
+FastPassKernels kernels_with() {
+  FastPassKernels kernels{nullptr, merge_splits<R>, Loader::kWidth, sizeof(typename R::State)};
+  if constexpr (kAlong) {
+    kernels.reduce = reduce_along<R, Loader>;
+  } else {
+    kernels.reduce = reduce_across<R, Loader>;
+  }
+  return kernels;
 }
 
 template <class R, class Stored>
 FastPassKernels wide_kernels(bool along) {
   using T = typename R::Element;
-  return kernels_with<R, WideLoader<T, Stored, kWideRunBytes / sizeof(Stored)>,
-                      WideLoader<T, Stored, kWideColumns>>(along);
+  using Runs = PlainLoader<T, Stored, kWideRunBytes / sizeof(Stored), kRunLoadsInFlight>;
+  using Columns = PlainLoader<T, Stored, kWideColumns, sizeof(T) == 8 ? 4 : kColumnLoadsInFlight>;
+  return along ? kernels_with<R, Runs, true>() : kernels_with<R, Columns, false>();
 }
 
-// Gives reducer R wide loads for the listed types. Any other input goes through the general loader.
+// Gives reducer R wide loads for the listed types, and plain single ones for its own element across
+// columns. Any other input goes through the general loader.
 template <class R, class... Stored>
 FastPassKernels choose_kernels(DType stored, KernelRequest request) {
-  using General = GeneralLoader<typename R::Element>;
-  FastPassKernels kernels = kernels_with<R, General, General>(request.along);
-  ((kernels = request.wide && stored == kStoredDType<Stored>
-                  ? wide_kernels<R, Stored>(request.along)
-                  : kernels),
-   ...);
+  using T = typename R::Element;
+  FastPassKernels kernels = request.along ? kernels_with<R, GeneralLoader<T>, true>()
+                                          : kernels_with<R, GeneralLoader<T>, false>();
+  if (request.plain && !request.along && stored == kStoredDType<T>) {
+    kernels =
+        kernels_with<R, PlainLoader<T, T, 1, sizeof(T) == 8 ? 8 : kColumnLoadsInFlight>, false>();
+  }
+  const auto widen = [&]<class Candidate>(Candidate) {
+    if (stored == kStoredDType<Candidate>) kernels = wide_kernels<R, Candidate>(request.along);
+  };
+  if (request.plain && request.wide) (widen(Stored{}), ...);
   return kernels;
 }
 

@@ -19,12 +19,13 @@ struct Cursor {
 };
 
 // For unmasked input that needs no cast but a widening, aligned to whole loads.
-template <class T, class Stored, int kElements>
-struct WideLoader {
+template <class T, class Stored, int kElements, int kInFlight>
+struct PlainLoader {
   static constexpr int kWidth = kElements;
   static constexpr int kBytes = kWidth * sizeof(Stored);
-  static constexpr int kDepth = kBytes >= 16 ? 4 : 8;
-  using Single = WideLoader<T, Stored, 1>;
+  static constexpr int kDepth = kInFlight;
+  static constexpr bool kMayMask = false;
+  using Single = PlainLoader<T, Stored, 1, 1>;
 
   struct Fetched {
     Stored values[kWidth];
@@ -45,6 +46,7 @@ template <class T>
 struct GeneralLoader {
   static constexpr int kWidth = 1;
   static constexpr int kDepth = 4;
+  static constexpr bool kMayMask = true;
   using Single = GeneralLoader;
 
   struct Fetched {
@@ -63,27 +65,6 @@ struct GeneralLoader {
   }
 };
 
-// Calls take(fetched) for `count` loads, each `stride` times `spacing` after the last.
-template <class Loader, class Take>
-__device__ __forceinline__ void for_each_load(const Job& job, Cursor at, const Offsets& stride,
-                                              int spacing, int count, Take&& take) {
-  for (; count >= Loader::kDepth; count -= Loader::kDepth) {
-    typename Loader::Fetched fetched[Loader::kDepth];
-    NDFOLD_UNROLL
-    for (auto& one : fetched) {
-      one = Loader::fetch(job, at);
-      at = at.moved(stride, spacing);
-    }
-    NDFOLD_UNROLL
-    for (const auto& one : fetched) take(one);
-  }
-#pragma unroll 1
-  for (; count > 0; --count) {
-    take(Loader::fetch(job, at));
-    at = at.moved(stride, spacing);
-  }
-}
-
 // One thread's reducer, with the rule for what it skips.
 template <class R>
 struct Reducing {
@@ -101,13 +82,47 @@ struct Reducing {
   __device__ __forceinline__ explicit Reducing(const Job& job)
       : job(job), reducer(job.recipe), gate(job.recipe.skip) {}
 
-  template <class Loader>
-  __device__ __forceinline__ void add(Counted& counted, const typename Loader::Fetched& fetched,
-                                      int i) const {
-    const T x = Loader::element(job, fetched, i);
-    const bool keep = gate.passes(x) && Loader::is_unmasked(fetched);
-    reducer.add(counted.block, x, keep);
-    counted.count += keep ? 1 : 0;
+  // Reads `count` loads, each `stride` times `spacing` after the last. Element i of a load goes to
+  // block i, or all to the same if there is only one.
+  template <class Loader, int kBlocks>
+  __device__ __forceinline__ void read(Counted (&blocks)[kBlocks], Cursor at, const Offsets& stride,
+                                       int spacing, int count) const {
+    constexpr int kDepth = Loader::kDepth;
+    const std::int64_t input_step = spacing * stride.bytes[kInput];
+    const std::int64_t mask_step = spacing * stride.bytes[kMask];
+    const auto read_batch = [&](int loads, auto keep_of) {
+      typename Loader::Fetched fetched[kDepth];
+      NDFOLD_UNROLL
+      for (int load = 0; load < kDepth; ++load) {
+        if (load < loads) fetched[load] = Loader::fetch(job, at);
+        at = {at.input + input_step, at.mask + mask_step};
+      }
+      NDFOLD_UNROLL
+      for (int load = 0; load < kDepth; ++load) {
+        if (load >= loads) break;
+        NDFOLD_UNROLL
+        for (int i = 0; i < Loader::kWidth; ++i) {
+          const T x = Loader::element(job, fetched[load], i);
+          const auto keep = keep_of(x, fetched[load]);
+          reducer.add(blocks[i % kBlocks].block, x, keep);
+          blocks[i % kBlocks].count += kept_or(keep, 1, 0);
+        }
+      }
+    };
+
+    if constexpr (!Loader::kMayMask && kDepth > 1) {
+      const int gated = job.recipe.skip == Skip::kNothing ? count % kDepth : count;
+      NDFOLD_NO_UNROLL
+      for (; count > gated; count -= kDepth) {
+        read_batch(kDepth, [](T, const auto&) { return KeepAll{}; });
+      }
+    }
+    NDFOLD_NO_UNROLL
+    for (; count > 0; count -= kDepth) {
+      read_batch(count, [&](T x, const auto& fetched) {
+        return gate.passes(x) && Loader::is_unmasked(fetched);
+      });
+    }
   }
 
   // The first element that counts in the output at `origin`. All its threads find the same one.
@@ -116,8 +131,9 @@ struct Reducing {
     if constexpr (R::kWantsSample) {
       const Layout::Group& reduced = job.layout.reduced;
       const Cursor first = origin.moved(reduced.origin);
-#pragma unroll 1
-      for (int i = 0; i < 16 && i < reduced.main.extent; ++i) {
+      const auto tries = static_cast<int>(smaller<std::int64_t>(reduced.main.extent, 16));
+      NDFOLD_NO_UNROLL
+      for (int i = 0; i < tries; ++i) {
         const auto fetched = Loader::Single::fetch(job, first.moved(reduced.main.stride, i));
         const T x = Loader::Single::element(job, fetched, 0);
         if (gate.passes(x) && Loader::Single::is_unmasked(fetched)) return x;

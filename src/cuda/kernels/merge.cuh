@@ -16,7 +16,7 @@ struct Words {
 // Merges each aligned group of `lanes` lanes, a power of two, into its first lane.
 template <class State>
 __device__ __forceinline__ void merge_in_warp(State& state, int lanes) {
-#pragma unroll 1
+  NDFOLD_NO_UNROLL
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
     auto words = reinterpret<Words<State>>(state);
     NDFOLD_UNROLL
@@ -48,7 +48,7 @@ template <class State>
 __device__ __forceinline__ void merge_rows(State& state, int rows, int columns) {
   __shared__ Words<State> of_thread[kMaxBlockThreads];
   const int row = static_cast<int>(threadIdx.x) / columns;
-#pragma unroll 1
+  NDFOLD_NO_UNROLL
   while (rows > 1) {
     const int staying = (rows + 1) / 2;
     if (row >= staying && row < rows) of_thread[threadIdx.x] = reinterpret<Words<State>>(state);
@@ -96,16 +96,15 @@ __global__ __launch_bounds__(kMaxBlockThreads) void merge_splits(const __grid_co
   using State = typename R::State;
   const Deal& deal = job.deal;
   const int sharer = static_cast<int>(threadIdx.x) % deal.sharers;
-  for (std::int64_t task = blockIdx.x; task < deal.tasks; task += gridDim.x) {
-    const std::int64_t index = task * deal.columns + static_cast<int>(threadIdx.x) / deal.sharers;
-    const bool exists = index < job.layout.kept.size;
-    State state{};
-    for (std::int64_t split = sharer; exists && split < deal.splits; split += deal.sharers) {
-      state.merge(partial_state<State>(job, split, index));
-    }
-    merge_neighbours(state, deal.sharers);
-    if (exists && sharer == 0) finish<R>(job, state, index);
+  const std::int64_t task = job.first_task + blockIdx.x;
+  const std::int64_t index = task * deal.columns + static_cast<int>(threadIdx.x) / deal.sharers;
+  const bool exists = index < job.layout.kept.size;
+  State state{};
+  for (std::int64_t split = sharer; exists && split < deal.splits; split += deal.sharers) {
+    state.merge(partial_state<State>(job, split, index));
   }
+  merge_neighbours(state, deal.sharers);
+  if (exists && sharer == 0) finish<R>(job, state, index);
 }
 
 }  // namespace ndfold::cuda

@@ -134,6 +134,14 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>
 
 }  // namespace emulator
 
+template <class Kernel>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel /*kernel*/,
+                                                          int threads,
+                                                          std::size_t /*shared_bytes*/) {
+  *blocks = 256 / threads;
+  return cudaSuccess;
+}
+
 template <class Argument>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Argument),
                                const Argument& argument) {
