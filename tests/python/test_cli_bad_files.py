@@ -145,7 +145,6 @@ class TestReaders:
             file.write(np.array(7, "<f4").tobytes())
         assert tensor.data.tolist() == [0, 7]
 
-    @pytest.mark.filterwarnings("ignore")  # NumPy warns of some damaged headers.
     def test_damage_gives_only_format_errors(self, name, contents):
         rng, refused = random.Random(0), 0
         for _ in range(500):

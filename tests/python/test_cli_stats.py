@@ -98,6 +98,34 @@ def test_npy_files(stats, tmp_path, x, version):
     assert stats("größe.NPY") == (0, [described | exact_figures(x)], "")
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_npy_file_from_python_2(stats):
+    np.save("x.npy", np.ones(6))
+    Path("x.npy").write_bytes(Path("x.npy").read_bytes().replace(b"(6,), } ", b"(6L,), }"))
+    code, (entry,), err = stats("x.npy")
+    assert (code, entry["shape"], err) == (0, [6], "")
+
+
+def test_arrays_saved_one_after_another_are_all_read(stats):
+    arrays = {"x": sample("i1"), "x[1]": sample("f8")}
+    with Path("x.npy").open("wb") as file:
+        for x in arrays.values():
+            np.save(file, x)
+    code, found, err = stats("--check", "x.npy")
+    assert (code, err) == (1, "ndfold: x.npy: NaN or infinity in x[1]\n")
+    for entry, (name, x) in zip(found, arrays.items(), strict=True):
+        assert entry.items() >= ({"name": name} | exact_figures(x)).items()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names of any bytes")
+def test_json_is_unicode_when_a_file_name_is_not(capsys):
+    path = os.fsdecode(b"caf\xe9.npy")
+    np.save(path, np.array([1j]))
+    main(["stats", "--json", path])
+    (file,) = json.loads(capsys.readouterr().out)["files"]
+    assert (file["path"], file["tensors"][0]["name"]) == (r"caf\udce9.npy", r"caf\udce9")
+
+
 def test_figures_without_values_are_null(stats):
     np.save("empty.npy", np.empty((0, 3), np.int32))
     save_file({"empty": np.empty((2, 0)), "nan": np.array([np.nan, np.inf])}, "x.safetensors")
@@ -218,6 +246,26 @@ def test_a_full_disk_gets_one_line():
         )
     assert finished.returncode == 2
     assert finished.stderr == b"ndfold: cannot write the output: No space left on device\n"
+
+
+def redirected(redirection, *arguments):
+    shell = ["sh", "-c", f'"$@" {redirection}', "sh"]
+    return subprocess.run([*shell, *COMMAND, *arguments], capture_output=True, check=False)
+
+
+def test_a_closed_stdout_gets_one_line():
+    np.save("x.npy", np.ones(3))
+    finished = redirected(">&-", "stats", "x.npy")
+    assert finished.returncode == 2
+    assert finished.stderr == b"ndfold: cannot write the output: stdout is closed\n"
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2</dev/null"], ids=["closed", "unwritable"])
+def test_the_report_does_not_depend_on_stderr(redirection):
+    np.save("x.npy", np.ones(3))
+    finished = redirected(redirection, "stats", "--json", "missing.npy", "x.npy")
+    assert [len(file["tensors"]) for file in json.loads(finished.stdout)["files"]] == [0, 1]
+    assert finished.returncode == 2
 
 
 def test_version(capsys):

@@ -11,7 +11,11 @@ def print_json(files: list[FileSummary]) -> None:
     """Write one document for all the files."""
     document = {
         "files": [
-            {"path": file.path, "error": file.error, "tensors": list(map(_entry, file.tensors))}
+            {
+                "path": _unicode(file.path),
+                "error": file.error and _unicode(file.error),
+                "tensors": list(map(_entry, file.tensors)),
+            }
             for file in files
         ]
     }
@@ -20,8 +24,17 @@ def print_json(files: list[FileSummary]) -> None:
 
 def _entry(tensor: TensorSummary) -> dict[str, Any]:
     figures = tensor.figures or dict.fromkeys(("count", *FIGURES, *COUNTS))
-    described = {"name": tensor.name, "shape": tensor.shape, "dtype": tensor.dtype}
+    described = {
+        "name": _unicode(tensor.name),
+        "shape": tensor.shape,
+        "dtype": _unicode(tensor.dtype),
+    }
     return described | {name: _strict(value) for name, value in figures.items()}
+
+
+def _unicode(text: str) -> str:
+    # A file name that is not UTF-8 arrives with lone surrogates, which strict parsers refuse.
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _strict(figure: Figure) -> Figure | str:

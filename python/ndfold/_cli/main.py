@@ -23,6 +23,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     stats.add_command(parser.add_subparsers(title="commands", metavar="COMMAND", required=True))
     arguments = parser.parse_args(argv)
 
+    # Python has None for a stream that the caller closed.
+    sys.stderr = sys.stderr or io.StringIO()
+    if sys.stdout is None:
+        parser.exit(2, "ndfold: cannot write the output: stdout is closed\n")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name need not fit the locale.
     try:

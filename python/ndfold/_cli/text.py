@@ -1,6 +1,7 @@
 """Text from files and file names, made safe to print."""
 
 import sys
+from contextlib import suppress
 
 
 def printable(text: str) -> str:
@@ -16,4 +17,5 @@ def counted(count: int, noun: str) -> str:
 def complain(path: str, cause: str) -> None:
     """Write one line about a file to stderr."""
     sys.stdout.flush()  # Keeps the order when both streams go to one place.
-    print(printable(f"ndfold: {path}: {cause}"), file=sys.stderr)
+    with suppress(OSError):  # The exit code still tells, and the other files are still reported.
+        print(printable(f"ndfold: {path}: {cause}"), file=sys.stderr)

@@ -1,7 +1,9 @@
 """NumPy's `.npy` files."""
 
 import mmap
+import os
 import tokenize
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from ndfold._readers.stored import FormatError, StoredTensor, checked_shape, map_file, view
+
+_MAGIC = npy_format.MAGIC_PREFIX
 
 # Version 3 differs from 2 only in the encoding of a record's field names.
 _HEADER_READERS = {
@@ -30,13 +34,23 @@ _HEADER_ERRORS = (
 
 
 def read_npy(path: Path) -> list[StoredTensor]:
-    """The file's one tensor, named after the file. Object arrays are never unpickled."""
+    """The file's tensor, named after the file, and any that later calls of `np.save` appended."""
     file = map_file(path)
+    tensors = [_read_tensor(file, path.stem)]
+    while file[file.tell() : file.tell() + len(_MAGIC)] == _MAGIC:
+        tensors.append(_read_tensor(file, f"{path.stem}[{len(tensors)}]"))
+    return tensors
+
+
+def _read_tensor(file: mmap.mmap, name: str) -> StoredTensor:
+    """The tensor at the file's position, which moves past it. Objects are never unpickled."""
     shape, fortran_order, dtype = _read_header(file)
     shape = checked_shape(shape)
     order: Any = "F" if fortran_order else "C"
     data = None if dtype.hasobject else view(file, file.tell(), shape, dtype, order)
-    return [StoredTensor(path.stem, shape, _name_of(dtype), data)]
+    tensor = StoredTensor(name, shape, _name_of(dtype), data)
+    file.seek(tensor.nbytes, os.SEEK_CUR)
+    return tensor
 
 
 def _read_header(file: mmap.mmap) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -47,7 +61,8 @@ def _read_header(file: mmap.mmap) -> tuple[tuple[int, ...], bool, np.dtype[Any]]
     if version not in _HEADER_READERS:
         raise FormatError(f"unknown .npy version {version[0]}.{version[1]}")
     try:
-        return _HEADER_READERS[version](file)
+        with warnings.catch_warnings(action="ignore"):  # NumPy warns of headers from Python 2.
+            return _HEADER_READERS[version](file)
     except _HEADER_ERRORS as error:
         cause = str(error).partition("\n")[0]
         raise FormatError(f"invalid header: {cause:.120}") from None
