@@ -42,6 +42,8 @@ def describe(
     Returns:
         The results by name, in the order asked for.
     """
+    if not isinstance(statistics, Iterable):
+        raise TypeError(f"describe: statistics must be names, got {statistics!r}")
     names = (statistics,) if isinstance(statistics, str) else tuple(statistics)
     results = apply(
         _DESCRIBE,

@@ -77,6 +77,30 @@ def test_bad_arguments_are_refused():
         nf.sum(masked(), where=np.ones(3))
 
 
+@pytest.mark.parametrize("name", ["min", "nanmin", "mean"])
+@pytest.mark.parametrize("wrong", [{"out": np.empty(7)}, {"where": [True, False]}], ids=str)
+def test_errors_name_the_op_that_was_called(name, wrong):
+    with pytest.raises(ValueError, match=rf"^{name}: {next(iter(wrong))} "):
+        getattr(nf, name)(masked(), axis=1, **wrong)
+
+
+@pytest.mark.parametrize("statistics", [(), ("mean", "mean")])
+def test_describe_checks_its_statistics(statistics):
+    with pytest.raises(ValueError, match=r"^describe: .*statistic"):
+        nf.describe(masked(), statistics)
+
+
+def test_records_are_refused():
+    with pytest.raises(TypeError, match=r"^sum: unsupported dtype"):
+        nf.sum(np.ma.zeros(1, "i2,i2"), where=[True])
+
+
+def test_out_may_overlap_the_input():
+    x = np.ma.array([[np.nan, 1], [5, 2]], mask=[[False, False], [True, False]])
+    want = np.ma.masked_invalid(x).sum(axis=0)
+    assert nf.nansum(x, axis=0, out=x[0]).tolist() == want.tolist()
+
+
 def test_initial_counts_as_a_value():
     assert nf.max(masked(), axis=1, initial=6).tolist() == [6, 6, 8, 6]
 

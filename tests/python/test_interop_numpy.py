@@ -103,6 +103,15 @@ def test_buffers_give_numpy(buffer, want):
     assert_same(nf.sum(buffer), want)
 
 
+@pytest.mark.parametrize("where", [[1, 0, 2, 0, 0, 1], (0.5,) * 6, 1, 0, False, np.int8(1)])
+def test_a_list_or_number_as_where_is_read_as_truth_values(where):
+    assert_same(nf.sum(GRID, axis=1, where=where), np.sum(GRID, axis=1, where=where))
+
+
+def test_an_empty_list_as_where():
+    assert_same(nf.sum([], where=[]), np.sum([], where=[]))
+
+
 def test_a_buffer_is_shared_and_can_be_out():
     buffer = array.array("d", [1, 2])
     view = nf.asarray(buffer)

@@ -109,3 +109,15 @@ def test_tensors_without_dense_memory_are_refused():
         nf.sum(grid().to_sparse())
     with pytest.raises(TypeError, match=r"^sum: .*meta"):
         nf.sum(grid().to("meta"))
+
+
+@pytest.mark.parametrize("mode", ["no_grad", "inference_mode"])
+def test_a_parameter_is_read_where_torch_records_no_gradient(mode):
+    weight = torch.nn.Parameter(torch.arange(6.0))
+    with getattr(torch, mode)():
+        assert torch.equal(nf.sum(weight), torch.sum(weight))
+
+
+def test_an_unsupported_dtype_is_named():
+    with pytest.raises(TypeError, match=r"^sum: unsupported dtype float8_e5m2$"):
+        nf.sum(torch.ones(2).to(torch.float8_e5m2))

@@ -44,6 +44,11 @@ def test_reductions_behave_as_functions():
         nf.sum()
 
 
+def test_describe_refuses_an_axis_in_place_of_statistics():
+    with pytest.raises(TypeError, match=r"^describe: statistics must be names, got 1$"):
+        nf.describe([[1.0]], 1)
+
+
 def test_settings_round_trip():
     threads, instruction_set = nf.num_threads(), nf.instruction_set()
     try:

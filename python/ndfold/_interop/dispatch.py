@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ndfold._interop.kind import Kind
 from ndfold._interop.kinds import convert, kind_of, to_native
 from ndfold._interop.masked import apply_masked, is_masked
@@ -15,6 +17,8 @@ def apply_foreign(
     """As the extension's `apply`, for operands of any kind."""
     if is_masked(where):
         where = where.filled(False)
+    elif isinstance(where, list | tuple | int | float | np.generic) and where is not True:
+        where = convert(op.name, np.asarray, where, bool)  # As in NumPy, only arrays must be bool.
     if is_masked(inputs[0]):
         return apply_masked(op, *inputs, where=where, out=out, **attributes)
     kind = kind_of(inputs[0])

@@ -1,10 +1,17 @@
 """Arrays that are known only by DLPack."""
 
 from ndfold._interop.kind import Kind
-from ndfold._ndfold_core import Tensor, current_stream, from_dlpack_capsule
+from ndfold._ndfold_core import DType, Tensor, current_stream, from_dlpack_capsule
 from ndfold._typing import Array
 
 _CUDA_DEVICE_TYPES = (2, 13)  # kDLCUDA, kDLCUDAManaged
+_DTYPE_NAMES = frozenset(DType.__members__)
+
+
+def check_dtype(name: str) -> None:
+    """Refuse a dtype by its name, which a capsule does not carry."""
+    if name not in _DTYPE_NAMES:
+        raise TypeError(f"unsupported dtype {name}")
 
 
 def is_on_gpu(x: Array) -> bool:

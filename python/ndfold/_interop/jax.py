@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ndfold._interop.dlpack import from_dlpack, is_on_gpu
+from ndfold._interop.dlpack import check_dtype, from_dlpack, is_on_gpu
 from ndfold._interop.kind import Kind, Native
 from ndfold._ndfold_core import DType, Op, Tensor, apply, result_dtypes
 from ndfold._typing import Array
@@ -21,6 +21,9 @@ class JaxKind(Kind):
     def to_native(self, x: Array) -> Tensor:
         if isinstance(x, sys.modules["jax"].core.Tracer):
             raise TypeError("a JAX tracer has no values; call ndfold outside jit, grad and vmap")
+        check_dtype(x.dtype.name)
+        if x.is_deleted():
+            raise ValueError("the JAX array has been deleted or donated")
         return from_dlpack(x, on_gpu=is_on_gpu(x))
 
     def to_destination(self, out: Array) -> Tensor:

@@ -26,7 +26,9 @@ def is_masked(x: object) -> bool:
 
 def apply_masked(op: Op, x: Array, /, *, where: Array, out: Array, **attributes: Any) -> Any:
     """As the extension's `apply`, for a masked array."""
-    data, selection = np.asarray(x), _selection(op.name, x, where)
+    data = np.asarray(x)
+    result_dtypes(op, data, **attributes)  # Lets the op refuse bad arguments in its own name.
+    selection = _selection(op.name, x, where)
     if op.name == "describe":
         return _describe(data, **selection, **attributes)
 
@@ -37,20 +39,29 @@ def apply_masked(op: Op, x: Array, /, *, where: Array, out: Array, **attributes:
         name = "norm_neg_inf"
     has_initial = attributes.get("initial") is not None
     if name in _SELECTIONS and not has_initial:
-        result_dtypes(op, data, **attributes)  # Lets the op refuse bad arguments in its own name.
-        dtype = attributes.get("dtype")
-        result, count = apply(_DESCRIBE, data, statistics=(name, "count"), dtype=dtype, **slices)
+        slices |= {"dtype": attributes.get("dtype")}
+        result, count = _apply_for(op, _DESCRIBE, data, statistics=(name, "count"), **slices)
         if out is not None:
-            apply(_MAX, result, axis=(), out=out)  # Reduces nothing: a checked cast into `out`.
+            _apply_for(op, _MAX, result, axis=(), out=out)  # Reduces nothing: a checked cast.
     else:
+        # Counted first, since `out` may overlap the input.
+        count = _apply_for(op, _DESCRIBE, data, statistics=("count",), **slices)
         result = apply(op, data, out=out, **selection, **attributes)
-        count = apply(_DESCRIBE, data, statistics=("count",), **slices)
     mask = _lacks_values(name, count + has_initial, attributes.get("ddof", 0))
     if out is None:
         return _with_mask(result, mask)
     if is_masked(out):
         out.mask = mask
     return out
+
+
+def _apply_for(caller: Op, op: Op, x: Array, **arguments: Any) -> Any:
+    """Apply `op` as a step of `caller`, which errors name instead."""
+    try:
+        return apply(op, x, **arguments)
+    except (TypeError, ValueError, MemoryError) as error:
+        error.args = (f"{caller.name}: {str(error).removeprefix(f'{op.name}: ')}",)
+        raise
 
 
 def _selection(caller: str, x: Array, where: Array) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ndfold._interop.dlpack import from_dlpack
+from ndfold._interop.dlpack import check_dtype, from_dlpack
 from ndfold._interop.kind import Kind
 from ndfold._ndfold_core import Tensor, call_on_stream
 from ndfold._typing import Array
@@ -18,7 +18,8 @@ class TorchKind(Kind):
 
     def to_native(self, x: Array) -> Tensor:
         torch = sys.modules["torch"]
-        if x.requires_grad or torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+        has_tangent = torch.autograd.forward_ad.unpack_dual(x).tangent is not None
+        if has_tangent or (x.requires_grad and torch.is_grad_enabled()):
             raise TypeError(
                 "the tensor takes part in autograd, and the result would carry no gradient; "
                 "pass tensor.detach() if that is what you want"
@@ -28,6 +29,9 @@ class TorchKind(Kind):
             raise TypeError(f"only dense tensors are supported, not {layout} ones")
         if x.is_meta:
             raise TypeError("a tensor on the meta device has no values")
+        check_dtype(str(x.dtype).removeprefix("torch."))
+        if x.requires_grad:  # torch refuses to export it, even under no_grad.
+            x = x.detach()
         # With either bit set, the memory does not hold the tensor's values.
         x = x.resolve_conj().resolve_neg()
         if not x.is_cuda:
