@@ -9,7 +9,7 @@ TORCH_ENV := $(CURDIR)/build/torch
 CXX_FILES = $(shell find include src python tests examples bench bench -type f \
 	\( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 # The compile commands also list nanobind's sources, which are in .venv.
-OUR_SOURCES = '^(?!.*/\.venv/).*\.cpp$$'
+OUR_SOURCES = '^(?!.*/\.venv/).*\.(cpp|cu)$$'
 
 export PATH := $(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)

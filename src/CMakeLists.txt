@@ -54,11 +54,15 @@ function(ndfold_add_kernels isa)
   target_compile_definitions(ndfold_${isa} PRIVATE NDFOLD_ISA=${isa})
   target_compile_options(
     ndfold_${isa} PRIVATE -O2 -fno-trapping-math -fno-strict-aliasing ${ARGN}
-    "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>")
+    "$<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>")
   set_target_properties(
     ndfold_${isa} PROPERTIES CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
   target_sources(ndfold PRIVATE $<TARGET_OBJECTS:ndfold_${isa}>)
 endfunction()
+
+# These leave their loops to the vectoriser.
+set_source_files_properties(
+  cpu/kernels/convert.cpp cpu/kernels/gather.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 ndfold_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")

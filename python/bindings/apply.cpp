@@ -112,7 +112,12 @@ class Call {
     } else if (is_keyword(keyword, interned.out)) {
       out_ = value;
     } else {
+      const bool had_initial = attributes_.initial.has_value();
       attribute_parser(keyword).parse(value, attributes_);
+      if (!had_initial && attributes_.initial && PyLong_Check(value) &&
+          is_floating(attributes_.initial->dtype())) {
+        huge_initial_ = value;
+      }
     }
   }
 
@@ -140,6 +145,11 @@ class Call {
 
   Outputs compute(Inputs inputs, const Tensor* out) const {
     const Tensor& x = inputs[0];
+    if (huge_initial_.is_valid() && !is_floating(op_->infer(inputs, attributes_)[0].dtype)) {
+      throw Error(ErrorKind::kOverflow, std::string(op_->name()) + ": initial " +
+                                            quoted(huge_initial_) +
+                                            " is out of bounds for an integer result");
+    }
     // An empty input can still have a large result.
     const bool is_small = x.size() > 0 && x.size() <= kMostElementsUnderGil && x.device().is_cpu();
     if (is_small) return ndfold::apply(*op_, inputs, attributes_, out);
@@ -155,6 +165,7 @@ class Call {
   std::span<PyObject* const> operands_;
   nb::handle where_;
   nb::handle out_;
+  nb::handle huge_initial_;  // An integer past 64 bits, which travels as a float.
   Attributes attributes_;
 };
 

@@ -34,6 +34,9 @@ std::int64_t parse_axis(nb::handle value) {
 }
 
 bool parse_flag(nb::handle value) {
+  if (!PyIndex_Check(value.ptr()) && !PyArray_IsScalar(value.ptr(), Bool)) {
+    reject(ErrorKind::kType, "a flag such as keepdims must be True or False", value);
+  }
   const int truth = PyObject_IsTrue(value.ptr());
   if (truth < 0) throw nb::python_error();
   return truth != 0;
@@ -56,9 +59,6 @@ Scalar parse_initial(nb::handle value) {
   if (PyArray_NDIM(raw) > 0) reject(ErrorKind::kValue, kExpected, value);
   if (PyArray_ISCOMPLEX(raw) || PyArray_ISSTRING(raw)) reject(ErrorKind::kType, kExpected, value);
   if (!PyArray_ISOBJECT(raw)) return view_of_ndarray(array).at();
-  if (PyLong_Check(value.ptr())) {
-    reject(ErrorKind::kOverflow, "initial must be a float or fit in 64 bits", value);
-  }
   return parse_real(value, kExpected);
 }
 

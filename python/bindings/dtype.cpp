@@ -84,6 +84,8 @@ DType parse_dtype(nb::handle value) {
       PyUnicode_CompareWithASCIIString(value.ptr(), "bfloat16") == 0) {
     return DType::kBFloat16;
   }
+  if (PyObject_TypeCheck(value.ptr(), &PyArrayDTypeMeta_Type))
+    return parse_dtype(value.attr("type"));
   PyArray_Descr* descr = nullptr;
   if (PyArray_DescrConverter(value.ptr(), &descr) == NPY_FAIL) {
     PyErr_Clear();

@@ -87,6 +87,11 @@ nb::str repr(const Tensor& self) {
   return nb::str("Tensor({}, dtype={}{})").format(values, self.dtype(), place);
 }
 
+nb::object format(const Tensor& self, const nb::str& specification) {
+  if (nb::len(specification) == 0) return repr(self);
+  return checked(PyObject_Format(item(self).ptr(), specification.ptr()));
+}
+
 Tensor from_numpy(nb::handle array) {
   if (!PyArray_Check(array.ptr())) {
     throw Error(ErrorKind::kType, "expected a NumPy array, got " + quoted(array));
@@ -119,6 +124,9 @@ void bind_tensor(nb::module_& module) {
       .def("__float__", [](const Tensor& self) { return nb::float_(item(self)); })
       .def("__int__", [](const Tensor& self) { return nb::int_(item(self)); })
       .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
+      .def("__index__",
+           [](const Tensor& self) { return checked(PyNumber_Index(item(self).ptr())); })
+      .def("__format__", &format)
       .def("__repr__", &repr)
       .def("__array__", &export_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__", &export_dlpack, nb::kw_only(), "stream"_a = nb::none(),

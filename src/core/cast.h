@@ -91,7 +91,7 @@ template <class Half>
 NDFOLD_INLINE Half to_half(double value) {
   constexpr FloatFormat kFormat = format_of(kStoredDType<Half>);
   constexpr std::int64_t kNanCode = kFormat.infinity_code() | (1 << (kFormat.precision - 2));
-  const std::int64_t code = value == value ? kFormat.nearest_code(__builtin_fabs(value)) : kNanCode;
+  const std::int64_t code = is_nan(value) ? kNanCode : kFormat.nearest_code(__builtin_fabs(value));
   return {static_cast<std::uint16_t>(code | (reinterpret<std::int64_t>(value) < 0 ? 0x8000 : 0))};
 }
 
@@ -103,7 +103,7 @@ NDFOLD_INLINE Integer saturate(Float value) {
   constexpr Float kTooHigh = 2 * static_cast<Float>(std::uint64_t{1} << (kValueBits - 1));
   if (value >= kTooHigh) return kHighest;
   if (value <= static_cast<Float>(kLowest)) return kLowest;
-  return value == value ? static_cast<Integer>(value) : 0;
+  return is_nan(value) ? 0 : static_cast<Integer>(value);
 }
 
 template <class To, class From>
@@ -152,7 +152,7 @@ NDFOLD_SHARED ElementBits cast_bits(ElementBits bits, DType from, DType to) {
   const bool is_real = visit_dtype(from, [&]<class From>(From) {
     const auto value = decode(from_element_bits<From>(bits));
     if constexpr (std::is_floating_point_v<decltype(value)>) {
-      real = value == value ? value : kNan;  // A GPU gives the NaN of a half its own payload.
+      real = is_nan(value) ? kNan : value;  // A GPU gives the NaN of a half its own payload.
     } else {
       integer = static_cast<std::int64_t>(+value);
     }

@@ -38,6 +38,11 @@ NDFOLD_INLINE constexpr V smaller(V a, V b) {
   return a < b ? a : b;
 }
 
+template <class V>
+NDFOLD_INLINE auto is_nan(V x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
 template <class Integer>
 NDFOLD_INLINE constexpr Integer divide_up(Integer a, Integer b) {
   return a / b + (a % b != 0 ? 1 : 0);

@@ -20,9 +20,21 @@ inline constexpr double kRoundoff = 0x1p-53;
 template <class T>
 using IntegerOfSize = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
 
+template <class V>
+struct BitsType {
+  using Type = IntegerOfSize<V>;
+};
+
+#ifndef __CUDACC__
+template <class V>
+requires(!std::is_arithmetic_v<V>) struct BitsType<V> {
+  using Type [[gnu::vector_size(sizeof(V))]] = IntegerOfSize<decltype(V{}[0])>;
+};
+#endif
+
 // Signed integers as wide as V's lanes.
 template <class V>
-using BitsOf = std::conditional_t<std::is_arithmetic_v<V>, IntegerOfSize<V>, decltype(V{} < V{})>;
+using BitsOf = typename BitsType<V>::Type;
 
 template <class V>
 using MaskOf = decltype((V{} < V{}) & (V{} < V{}));

@@ -94,7 +94,7 @@ struct WideBall {
   static constexpr double kSafelyNormal = 0x1p-890;
 
   static NDFOLD_INLINE V loss_near(V x) {
-    return (x != 0) & (magnitude(x) < kSafelyNormal) ? splat<V>(kUnderflowLoss) : V{};
+    return ((x != 0) & (magnitude(x) < kSafelyNormal)) ? splat<V>(kUnderflowLoss) : V{};
   }
 
   NDFOLD_INLINE WideBall normalized() const {

@@ -45,6 +45,12 @@ void check_out(const Op& op, const OutputSpecs& specs, const Tensor& out) {
     fail(ErrorKind::kValue, op.name(), ": out has shape ", out.shape(),
          " but the result has shape ", specs[0].shape);
   }
+  for (int axis = 0; axis < out.ndim(); ++axis) {
+    if (out.strides()[axis] == 0 && out.shape()[axis] > 1 && out.size() > 0) {
+      fail(ErrorKind::kValue, op.name(), ": out is broadcast along axis ", axis,
+           ", so results would overwrite each other");
+    }
+  }
   if (out.device() != specs[0].device) {
     fail(ErrorKind::kDevice, op.name(), ": the input is on ", specs[0].device, " but out is on ",
          out.device());

@@ -42,7 +42,7 @@ struct Count : ReducerBase<L, T> {
   NDFOLD_INLINE void add(Block& hits, V x, Keep keep) const {
     x = kept_or(keep, x, V{});
     if constexpr (std::is_floating_point_v<T>) {
-      hits = (!(magnitude(x) <= ceiling)) & gate.passes(x) ? hits + 1 : hits;
+      hits = ((!(magnitude(x) <= ceiling)) & gate.passes(x)) ? hits + 1 : hits;
     } else {
       hits = x != 0 ? hits + 1 : hits;
     }

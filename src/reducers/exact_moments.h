@@ -33,7 +33,7 @@ struct ExactMoments {
 
   // Zero for a finite value.
   static NDFOLD_SHARED unsigned special_bit(double x) {
-    if (x != x) return kSawNan;
+    if (is_nan(x)) return kSawNan;
     if (x == kInfinity) return kSawPositiveInfinity;
     return x == -kInfinity ? kSawNegativeInfinity : 0;
   }

@@ -63,7 +63,7 @@ class Ordering {
 
   // The inverse of `value`.
   NDFOLD_INLINE I64 key_of(double real) const {
-    return mirror_negatives(bits(splat<F64>(real != real ? kNan : descending_ ? -real : real)));
+    return mirror_negatives(bits(splat<F64>(is_nan(real) ? kNan : descending_ ? -real : real)));
   }
   NDFOLD_INLINE I64 key_of(std::int64_t integer) const {
     return splat<I64>(static_cast<std::int64_t>(static_cast<Bits>(integer) ^ flip_));
@@ -108,7 +108,7 @@ struct Extreme : ReducerBase<L, T> {
     x = kept_or(keep, order.orient(x), Order::bottom());
     block.best = L::max(x, block.best);
     if constexpr (Order::kFloating) {
-      block.saw_nan |= x != x;
+      block.saw_nan |= is_nan(x);
       block.common_bits &= bits(x);
     }
   }
@@ -175,11 +175,11 @@ struct ArgExtreme : ReducerBase<L, T> {
     block.best_step = x > block.best ? block.step : block.best_step;
     block.best = L::max(x, block.best);
     if constexpr (Order::kFloating) {
-      block.nan_step = x != x ? smaller(block.step, block.nan_step) : block.nan_step;
+      block.nan_step = is_nan(x) ? smaller(block.step, block.nan_step) : block.nan_step;
     }
     if constexpr (!kKeepsAll<Keep>) {
       block.best_step =
-          (!keep) & (block.best_step == block.step) ? block.step + 1 : block.best_step;
+          ((!keep) & (block.best_step == block.step)) ? block.step + 1 : block.best_step;
     }
     block.step += 1;
   }

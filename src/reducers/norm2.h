@@ -112,7 +112,7 @@ struct WideNorm2 : ReducerBase<L, double> {
     const F64 plain = state.squares.high;
     const Verdict<L> verdict = state.squares.sqrt().round(this->recipe.format());
     return unless_rounded_on_load(verdict, this->recipe, state.peak)
-        .overruled((plain != plain) | (state.peak == kInfinity), with_canonical_nan(plain));
+        .overruled(is_nan(plain) | (state.peak == kInfinity), with_canonical_nan(plain));
   }
 };
 

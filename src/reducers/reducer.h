@@ -121,7 +121,7 @@ NDFOLD_INLINE Verdict<L> unless_rounded_on_load(Verdict<L> verdict, const Recipe
 
 template <class V>
 NDFOLD_INLINE V with_canonical_nan(V x) {
-  return x == x ? x : splat<V>(kNan);
+  return is_nan(x) ? splat<V>(kNan) : x;
 }
 
 }  // namespace ndfold

@@ -170,7 +170,7 @@ struct WideSum : ReducerBase<L, double> {
   NDFOLD_INLINE Verdict<L> finish(const State& state) const {
     const WideBall<L> total = plus_initial(state.total, this->recipe);
     const F64 peak = larger(splat<F64>(magnitude(this->recipe.initial_real)), state.peak);
-    const auto special = ((total.high != total.high) & (peak < 0x1p950)) |
+    const auto special = (is_nan(total.high) & (peak < 0x1p950)) |
                          ((magnitude(total.high) == kInfinity) & (peak == kInfinity));
     const Verdict<L> verdict = finish_sum<L>(this->recipe, total, state.count);
     return unless_rounded_on_load(verdict, this->recipe, state.peak)

@@ -161,7 +161,7 @@ struct WideVariance : ReducerBase<L, double> {
   NDFOLD_INLINE Verdict<L> finish(const State& state) const {
     const F64 peak = state.range.peak();
     const auto constant = state.range.lowest >= state.range.highest;
-    const auto special = (state.squares.high != state.squares.high) | (peak == kInfinity);
+    const auto special = is_nan(state.squares.high) | (peak == kInfinity);
     const Verdict<L> verdict =
         finish_variance<L>(this->recipe, state.count, state.sum, state.squares, constant);
     return unless_rounded_on_load(verdict, this->recipe, peak).overruled(special, splat<F64>(kNan));

@@ -118,6 +118,7 @@ const std::vector<Case>& cases() {
 
 std::vector<std::string> every_statistic() {
   std::vector<std::string> names;
+  names.reserve(kReductions.size() + kNorms.size() + kCounts.size());
   for (const auto& statistic : kReductions) names.emplace_back(statistic.name);
   for (const auto& statistic : kNorms) names.emplace_back(statistic.name);
   for (const auto& statistic : kCounts) names.emplace_back(statistic.name);

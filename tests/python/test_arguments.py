@@ -129,3 +129,25 @@ def test_errors_of_the_other_attributes():
         nf.describe(X, ["mean", 3])
     with pytest.raises(ValueError, match=r"^describe: .*median"):
         nf.describe(X, ["median"])
+
+
+def test_an_integer_initial_past_64_bits_needs_a_floating_result():
+    assert nf.sum(np.full(2, 2.0**69), initial=2**70) == 2.0**71
+    with pytest.raises(OverflowError, match=f"^max: initial {2**70} "):
+        nf.max(np.arange(3), initial=2**70)
+
+
+def test_keepdims_must_be_a_flag():
+    assert nf.sum(np.ones(3), keepdims=np.True_).shape == (1,)
+    with pytest.raises(TypeError, match=r"^sum: .*keepdims.*'no'"):
+        nf.sum(np.ones(3), keepdims="no")
+
+
+def test_a_dtype_class_names_its_dtype():
+    assert nf.sum(np.ones(3), dtype=np.dtypes.Float32DType).dtype == np.float32
+
+
+def test_a_broadcast_out_is_refused():
+    out = np.lib.stride_tricks.as_strided(np.zeros(1), (3,), (0,))
+    with pytest.raises(ValueError, match=r"^sum: out is broadcast along axis 0"):
+        nf.sum(np.ones((2, 3)), axis=0, out=out)

@@ -117,3 +117,12 @@ def test_dtype_objects(dtype):
     assert (np.dtype(dtype).name, np.dtype(dtype).itemsize) == (dtype.name, dtype.itemsize)
     assert nf.asarray(np.zeros(1, dtype)).dtype is dtype
     assert pickle.loads(pickle.dumps(dtype)) is dtype
+
+
+def test_a_scalar_tensor_formats_and_indexes():
+    x = nf.asarray([1.0, 4.5, 2.0])
+    assert f"{nf.sum(x):.2f}" == "7.50"
+    assert f"{x}" == repr(x)
+    assert "abc"[nf.argmax(x)] == "b"
+    with pytest.raises(TypeError, match="float"):
+        range(nf.sum(x))

@@ -48,7 +48,7 @@ Survey survey(const Rows& values, const std::byte* mask, std::int64_t count, Ski
   const auto take = [&](F64 x, std::int64_t i) {
     x = reinterpret<F64>(bits(x) & sign_mask);
     span.add(x);
-    nans |= x != x;
+    nans |= is_nan(x);
     store_bytes(kept + i, x);
   };
   std::int64_t i = 0;
