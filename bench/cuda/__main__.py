@@ -28,7 +28,11 @@ def torch_seconds(workload: Workload) -> float:
     shape = int(workload["rows"]), int(workload["columns"])
     x = torch.randn(shape, dtype=getattr(torch, workload["dtype"]), device="cuda")
     dim = None if workload["axis"] == "all" else int(workload["axis"])
-    op: Callable[..., Any] = getattr(torch, {"max": "amax"}.get(workload["op"], workload["op"]))
+    renamed: dict[str, Callable[..., Any]] = {
+        "max": torch.amax,
+        "describe": lambda x, dim: (torch.var_mean(x, dim=dim), torch.aminmax(x, dim=dim)),
+    }
+    op = renamed.get(workload["op"]) or getattr(torch, workload["op"])
     start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     fastest = math.inf
     for _ in range(ROUNDS):

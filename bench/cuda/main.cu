@@ -116,7 +116,8 @@ void answer(std::istringstream line) {
         launch.run_threads >> launch.column_threads;
   }
 
-  const ndfold::Attributes attributes{.axis = axis == "all" ? ndfold::Axes() : std::stoi(axis)};
+  ndfold::Attributes attributes{.axis = axis == "all" ? ndfold::Axes() : std::stoi(axis)};
+  if (op == "describe") attributes.statistics = {"mean", "var", "min", "max"};
   const double ours = seconds_per_call([&] { apply(ndfold::find_op(op), {&x, 1}, attributes); });
   const bool cub_applies =
       x.dtype() == DType::kFloat32 && axis != "0" && (op == "sum" || op == "mean" || op == "var");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "core/fail.h"
 #include "core/storage.h"
@@ -9,6 +10,7 @@
 #include "cuda/memory.h"
 #include "cuda/runtime.h"
 #include "reducers/choice.h"
+#include "reducers/summary.h"
 
 namespace ndfold::cuda {
 namespace {
@@ -81,24 +83,56 @@ RedoLaunch plan_redo(const Plan& plan, int multiprocessors) {
   return launch;
 }
 
-void reduce_one(const Reduction& reduction, const Recipe& recipe, const Tensor& output) {
+// The results of one pass over the input.
+using Pass = SmallVector<Result, kMaxResults>;
+
+// Statistics that one Summary can serve share a pass. Each other one has its own.
+std::vector<Pass> group_into_passes(const Reduction& reduction) {
+  std::vector<Pass> passes;
+  for (std::size_t i = 0; i < reduction.recipes.size(); ++i) {
+    const Recipe& recipe = reduction.recipes[i];
+    auto pass = std::ranges::find_if(passes, [&](const Pass& candidate) {
+      const Recipe& first = candidate[0].recipe;
+      return is_summarised(recipe) && is_summarised(first) && first.input == recipe.input &&
+             first.skip == recipe.skip && candidate.size() < kMaxResults;
+    });
+    Pass& joined = pass != passes.end() ? *pass : passes.emplace_back();
+    joined.push_back({recipe, reduction.outputs[i].mutable_data(), itemsize(recipe.result)});
+  }
+  return passes;
+}
+
+FastPassKernels kernels_for(const Reduction& reduction, const Pass& pass) {
+  const DType stored = reduction.input.dtype();
+  const Recipe& recipe = pass[0].recipe;
+  const KernelRequest request{.along = is_along(reduction.plan),
+                              .plain = reduction.mask == nullptr && stored == recipe.input,
+                              .wide = allows_wide_loads(reduction)};
+  if (pass.size() == 1) {
+    return visit_reducer<ScalarLanes>(recipe, [&]<class R>(std::type_identity<R>) {
+      return fast_pass_kernels<R>(stored, request);
+    });
+  }
+  const bool narrow = std::ranges::all_of(pass, &Recipe::is_narrow, &Result::recipe);
+  return narrow ? fast_pass_kernels<NarrowSummary<ScalarLanes>>(stored, request)
+                : fast_pass_kernels<WideSummary<ScalarLanes>>(stored, request);
+}
+
+void run_pass(const Reduction& reduction, const Pass& pass) {
   const Plan& plan = reduction.plan;
   const Tensor& input = reduction.input;
-  const int threads = launch_shape().block_threads;
-  const bool plain = reduction.mask == nullptr && input.dtype() == recipe.input;
-  const KernelRequest request{is_along(plan), plain, allows_wide_loads(reduction)};
-  const FastPassKernels kernels = visit_reducer<ScalarLanes>(
-      recipe,
-      [&]<class R>(std::type_identity<R>) { return fast_pass_kernels<R>(input.dtype(), request); });
-  const Deal deal = (request.along ? deal_along : deal_across)(
-      plan, kernels.width, resident_blocks(kernels.reduce, threads, input.device()));
+  const FastPassKernels kernels = kernels_for(reduction, pass);
+  const Deal deal = (is_along(plan) ? deal_along : deal_across)(
+      plan, kernels.width,
+      resident_blocks(kernels.reduce, launch_shape().block_threads, input.device()));
   const RedoLaunch redo = plan_redo(plan, multiprocessors(input.device()));
 
   // The workspace: the flag and the shared redos, which start as zeros, then the partial states.
   constexpr std::int64_t kFlagBytes = 16;
-  const std::int64_t shared_redos = redo.splits > 1 ? plan.kept.size : 0;
+  const std::int64_t redos = std::ranges::count_if(pass, &Recipe::may_be_unproven, &Result::recipe);
+  const std::int64_t shared_per_redo = redo.splits > 1 ? plan.kept.size : 0;
   const std::int64_t zeroed_bytes =
-      recipe.may_be_unproven() ? kFlagBytes + shared_redos * std::int64_t{sizeof(SharedRedo)} : 0;
+      redos > 0 ? kFlagBytes + redos * shared_per_redo * std::int64_t{sizeof(SharedRedo)} : 0;
   const std::int64_t partial_bytes =
       deal.splits > 1 ? deal.splits * plan.kept.size * kernels.state_bytes : 0;
   const Workspace workspace(zeroed_bytes + partial_bytes, input.device());
@@ -106,27 +140,31 @@ void reduce_one(const Reduction& reduction, const Recipe& recipe, const Tensor& 
     check(cudaMemsetAsync(workspace.data(), 0, zeroed_bytes, stream()), "clearing a workspace");
   }
 
-  Job job{.recipe = recipe,
+  Job job{.results = {},
+          .result_count = static_cast<int>(pass.size()),
           .operands = {.input = input.data(),
                        .mask = reduction.mask != nullptr ? reduction.mask->data() : nullptr,
-                       .output = output.mutable_data(),
                        .stored = input.dtype(),
                        .stored_size = itemsize(input.dtype()),
-                       .result_size = itemsize(recipe.result),
                        .mask_inverted = reduction.mask_inverted},
           .deal = deal,
           .first_task = 0,
           .partial_states = workspace.data() + zeroed_bytes,
           .any_unproven = reinterpret_cast<unsigned*>(workspace.data()),
           .layout = Layout::of(plan)};
+  std::ranges::copy(pass, job.results);
   launch_tasks(kernels.reduce, job);
   if (deal.splits > 1) {
     job.deal = deal_merging(plan.kept.size, deal.splits);
     launch_tasks(kernels.merge_splits, job);
   }
-  if (recipe.may_be_unproven()) {
-    auto* shared = reinterpret_cast<SharedRedo*>(workspace.data() + kFlagBytes);
+  std::int64_t shared_used = 0;
+  for (const Result& result : pass) {
+    if (!result.recipe.may_be_unproven()) continue;
+    job.results[0] = result;
+    auto* shared = reinterpret_cast<SharedRedo*>(workspace.data() + kFlagBytes) + shared_used;
     launch(redo_kernel(), redo.grid, {job, redo.splits, redo.outputs_per_task, shared});
+    shared_used += shared_per_redo;
   }
 }
 
@@ -136,9 +174,7 @@ void reduce(std::string_view op, const Reduction& reduction) {
   require_plain(op, reduction.input);
   try {
     const DeviceScope scope(reduction.input.device());
-    for (std::size_t i = 0; i < reduction.recipes.size(); ++i) {
-      reduce_one(reduction, reduction.recipes[i], reduction.outputs[i]);
-    }
+    for (const Pass& pass : group_into_passes(reduction)) run_pass(reduction, pass);
   } catch (const Error& error) {
     fail(error.kind(), op, ": ", error.what());
   }

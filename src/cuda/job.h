@@ -63,16 +63,22 @@ struct Layout {
   }
 };
 
-// The memory of one recipe's reduction.
 struct Operands {
   const std::byte* input;
   const std::byte* mask;  // May be null.
-  std::byte* output;
   DType stored;
   int stored_size;
-  int result_size;
   bool mask_inverted;
 };
+
+struct Result {
+  Recipe recipe;
+  std::byte* output;
+  int size;  // Of one element.
+};
+
+// As many as a Summary has statistics.
+inline constexpr int kMaxResults = 6;
 
 // How the fast pass is dealt out. Each line of the reduced group is cut into pieces, and each
 // output's pieces go in turn to its `splits` shares. Several shares leave partial states for a
@@ -89,13 +95,17 @@ struct Deal {
 };
 
 struct Job {
-  Recipe recipe;
+  // They agree on what is read and skipped. Most kernels take only the first.
+  Result results[kMaxResults];
+  int result_count;
   Operands operands;
   Deal deal;
   std::int64_t first_task;    // Of this grid.
   std::byte* partial_states;  // [split][output index]
   unsigned* any_unproven;
   Layout layout;
+
+  NDFOLD_INLINE const Recipe& recipe() const { return results[0].recipe; }
 };
 
 // `width` is the number of elements in one load, and `resident_blocks` how many the GPU runs at

@@ -32,7 +32,7 @@ auto visit_reducer(const Recipe& recipe, Visitor visitor) {
   using std::type_identity;
   const bool floating = is_floating(recipe.input);
   const int size = itemsize(recipe.input);
-  const bool narrow = floating && size <= 4 && recipe.result != DType::kFloat64;
+  const bool narrow = recipe.is_narrow();
   switch (recipe.statistic) {
     case Statistic::kSum:
     case Statistic::kMean:

@@ -17,8 +17,7 @@ class Ordering {
   static constexpr bool kFloating = std::is_floating_point_v<T>;
   static constexpr Bits kSign = sizeof(T) == 4 ? INT32_MIN : static_cast<Bits>(kLowestInt64);
 
-  NDFOLD_INLINE explicit Ordering(const Recipe& recipe) {
-    const Statistic statistic = recipe.statistic;
+  NDFOLD_INLINE Ordering(const Recipe& recipe, Statistic statistic) {
     if (statistic == Statistic::kLeastMagnitude || statistic == Statistic::kLargestMagnitude) {
       keep_ = ~kSign;
     }
@@ -29,8 +28,6 @@ class Ordering {
       flip_ ^= kSign;
     }
   }
-
-  NDFOLD_INLINE bool descending() const { return descending_; }
 
   NDFOLD_INLINE V orient(V x) const { return reinterpret<V>((bits(x) & keep_) ^ flip_); }
 
@@ -99,7 +96,9 @@ struct Extreme : ReducerBase<L, T> {
 
   Order order;
 
-  NDFOLD_INLINE explicit Extreme(const Recipe& recipe) : ReducerBase<L, T>(recipe), order(recipe) {}
+  NDFOLD_INLINE Extreme(const Recipe& recipe, Statistic statistic)
+      : ReducerBase<L, T>(recipe), order(recipe, statistic) {}
+  NDFOLD_INLINE explicit Extreme(const Recipe& recipe) : Extreme(recipe, recipe.statistic) {}
 
   NDFOLD_INLINE Block open(V /*sample*/) const { return {}; }
 
@@ -164,7 +163,7 @@ struct ArgExtreme : ReducerBase<L, T> {
   Order order;
 
   NDFOLD_INLINE explicit ArgExtreme(const Recipe& recipe)
-      : ReducerBase<L, T>(recipe), order(recipe) {}
+      : ReducerBase<L, T>(recipe), order(recipe, recipe.statistic) {}
 
   NDFOLD_INLINE Block open(V /*sample*/) const { return {}; }
 

@@ -56,6 +56,11 @@ struct Recipe {
     return result >= DType::kFloat16 ? DType::kFloat64 : DType::kInt64;
   }
 
+  // Whether plain float64 has enough bits to spare for the fast pass.
+  NDFOLD_INLINE bool is_narrow() const {
+    return !format_of(input).is_float64() && result != DType::kFloat64;
+  }
+
   // Such input may change on its way to float64.
   NDFOLD_INLINE bool has_wide_integers() const {
     return input == DType::kInt64 || input == DType::kUInt64;

@@ -105,6 +105,8 @@ struct ReducerBase {
   using Lanes = L;
   using Element = T;
   static constexpr bool kWantsSample = false;
+  // Whether one State may be finished for several recipes.
+  static constexpr bool kServesSeveral = false;
 
   NDFOLD_INLINE explicit ReducerBase(const Recipe& recipe) : recipe(recipe) {}
 

@@ -110,6 +110,16 @@ TEST(Device, EveryFailingCallIsReported) {
   EXPECT_EQ(sum(x).item<float>(), 50'000);
 }
 
+TEST(Device, DescribeReadsItsInputOnce) {
+  const std::vector<float> ones(4096, 1);
+  const Tensor x = Tensor::borrow(ones.data(), {std::ssize(ones)}).to(Device::cuda());
+  const std::size_t before = emulator::bytes_loaded();
+  describe(x, {"sum", "mean", "var", "std", "min", "max"});
+  const std::size_t loaded = emulator::bytes_loaded() - before;
+  EXPECT_GE(loaded, ones.size() * sizeof(float));
+  EXPECT_LT(loaded, ones.size() * sizeof(float) * 11 / 10);
+}
+
 TEST(Emulator, CatchesAStrayLoad) {
   const Tensor x = matrix_on(Device::cuda());
   const Tensor too_long =

@@ -203,6 +203,18 @@ TEST_P(SameBits, EveryPatternAndKindOfData) {
   }
 }
 
+TEST_P(SameBits, StatisticsThatShareAPass) {
+  for (const Case& chosen : cases()) {
+    for (const DType dtype : {DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
+      DescribeOptions options{.axis = chosen.axis, .skip = static_cast<Skip>(random_() % 3)};
+      if (random_() % 4 == 0)
+        options.round_to = random_() % 2 == 0 ? DType::kFloat64 : DType::kBFloat16;
+      compare(make_view(chosen.shape, dtype, any_data(), random_() % 3 != 0, random_),
+              {"max", "sum", "nanmin", "var", "count", "mean", "nanstd", "min", "std"}, options);
+    }
+  }
+}
+
 TEST_P(SameBits, MasksCastsAndSkips) {
   const std::vector<std::string> statistics = every_statistic();
   for (int round = 0; round < 150; ++round) {

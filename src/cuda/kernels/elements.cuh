@@ -36,7 +36,7 @@ __device__ __forceinline__ void store_bits(std::byte* address, int size, Element
 
 // A stored element, cast as the recipe asks and then to `reads`.
 __device__ __forceinline__ ElementBits cast_input(const Job& job, ElementBits bits, DType reads) {
-  const DType asked = job.recipe.input;
+  const DType asked = job.recipe().input;
   if (job.operands.stored != asked) bits = cast_by_call(bits, job.operands.stored, asked);
   return asked == reads ? bits : cast_by_call(bits, asked, reads);
 }
@@ -51,15 +51,15 @@ __device__ __forceinline__ bool mask_keeps(const Operands& operands, std::int64_
 inline constexpr ElementBits kUnproven = ~ElementBits{0};
 
 // `value` has the dtype `lanes`.
-__device__ __forceinline__ void store_result(const Job& job, std::int64_t index, ElementBits value,
-                                             DType lanes) {
-  if (lanes == DType::kFloat64 && job.recipe.result == DType::kFloat32) {
+__device__ __forceinline__ void store_result(const Result& result, std::int64_t index,
+                                             ElementBits value, DType lanes) {
+  const DType dtype = result.recipe.result;
+  if (lanes == DType::kFloat64 && dtype == DType::kFloat32) {
     value = reinterpret<std::uint32_t>(static_cast<float>(reinterpret<double>(value)));
-  } else if (job.recipe.result != lanes) {
-    value = cast_by_call(value, lanes, job.recipe.result);
+  } else if (dtype != lanes) {
+    value = cast_by_call(value, lanes, dtype);
   }
-  store_bits(job.operands.output + index * job.operands.result_size, job.operands.result_size,
-             value);
+  store_bits(result.output + index * result.size, result.size, value);
 }
 
 }  // namespace ndfold::cuda

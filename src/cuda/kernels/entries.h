@@ -40,6 +40,7 @@ struct SharedRedo {
   unsigned arrivals;
 };
 
+// Redoes the first of a job's results.
 struct RedoJob {
   Job job;
   std::int64_t splits;

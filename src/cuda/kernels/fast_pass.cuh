@@ -21,11 +21,19 @@ FastPassKernels kernels_with() {
   return kernels;
 }
 
+// No more than 64 bytes, to spare registers.
+template <class T>
+constexpr int columns_in_flight(int width) {
+  return sizeof(T) == 8 ? 8 / width : kColumnLoadsInFlight;
+}
+
 template <class R, class Stored>
 FastPassKernels wide_kernels(bool along) {
   using T = typename R::Element;
   using Runs = PlainLoader<T, Stored, kWideRunBytes / sizeof(Stored), kRunLoadsInFlight>;
-  using Columns = PlainLoader<T, Stored, kWideColumns, sizeof(T) == 8 ? 4 : kColumnLoadsInFlight>;
+  // Two columns of several reducers would not fit a thread's registers.
+  constexpr int kColumns = R::kServesSeveral ? 1 : kWideColumns;
+  using Columns = PlainLoader<T, Stored, kColumns, columns_in_flight<T>(kColumns)>;
   return along ? kernels_with<R, Runs, true>() : kernels_with<R, Columns, false>();
 }
 
@@ -37,8 +45,7 @@ FastPassKernels choose_kernels(DType stored, KernelRequest request) {
   FastPassKernels kernels = request.along ? kernels_with<R, GeneralLoader<T>, true>()
                                           : kernels_with<R, GeneralLoader<T>, false>();
   if (request.plain && !request.along && stored == kStoredDType<T>) {
-    kernels =
-        kernels_with<R, PlainLoader<T, T, 1, sizeof(T) == 8 ? 8 : kColumnLoadsInFlight>, false>();
+    kernels = kernels_with<R, PlainLoader<T, T, 1, columns_in_flight<T>(1)>, false>();
   }
   const auto widen = [&]<class Candidate>(Candidate) {
     if (stored == kStoredDType<Candidate>) kernels = wide_kernels<R, Candidate>(request.along);

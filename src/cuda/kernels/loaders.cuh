@@ -80,7 +80,7 @@ struct Reducing {
   Gate<ScalarLanes, T> gate;
 
   __device__ __forceinline__ explicit Reducing(const Job& job)
-      : job(job), reducer(job.recipe), gate(job.recipe.skip) {}
+      : job(job), reducer(job.recipe()), gate(job.recipe().skip) {}
 
   // Reads `count` loads, each `stride` times `spacing` after the last. Element i of a load goes to
   // block i, or all to the same if there is only one.
@@ -111,7 +111,7 @@ struct Reducing {
     };
 
     if constexpr (!Loader::kMayMask && kDepth > 1) {
-      const int gated = job.recipe.skip == Skip::kNothing ? count % kDepth : count;
+      const int gated = job.recipe().skip == Skip::kNothing ? count % kDepth : count;
       NDFOLD_NO_UNROLL
       for (; count > gated; count -= kDepth) {
         read_batch(kDepth, [](T, const auto&) { return KeepAll{}; });

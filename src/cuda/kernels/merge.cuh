@@ -63,13 +63,18 @@ __device__ __forceinline__ void merge_rows(State& state, int rows, int columns) 
 template <class R>
 __device__ __forceinline__ void finish(const Job& job, const typename R::State& state,
                                        std::int64_t index) {
-  const auto verdict = R(job.recipe).finish(state);
-  if (verdict.proven) {
-    store_result(job, index, reinterpret<ElementBits>(verdict.value),
-                 kStoredDType<std::remove_const_t<decltype(verdict.value)>>);
-  } else {
-    store_result(job, index, kUnproven, job.recipe.result);
-    *job.any_unproven = 1;
+  const int count = R::kServesSeveral ? job.result_count : 1;
+  NDFOLD_NO_UNROLL
+  for (int i = 0; i < count; ++i) {
+    const Result& result = job.results[i];
+    const auto verdict = R(result.recipe).finish(state);
+    if (verdict.proven) {
+      store_result(result, index, reinterpret<ElementBits>(verdict.value),
+                   kStoredDType<std::remove_const_t<decltype(verdict.value)>>);
+    } else {
+      store_bits(result.output + index * result.size, result.size, kUnproven);
+      *job.any_unproven = 1;
+    }
   }
 }
 

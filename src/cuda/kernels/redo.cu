@@ -64,7 +64,7 @@ class Summing {
       : job_(job), moments_(moments), sum_(moments.sum), squares_(moments.squares) {}
 
   __device__ void add(ElementBits stored) {
-    const Recipe& recipe = job_.recipe;
+    const Recipe& recipe = job_.recipe();
     if (recipe.has_wide_integers()) {
       const ElementBits bits = cast_input(job_, stored, recipe.input);
       Term term = recipe.input == DType::kInt64 ? Term::of(static_cast<std::int64_t>(bits))
@@ -107,7 +107,7 @@ class Summing {
     const auto low = static_cast<double>(term.significand & 0xffffffff);
     sum_.add(term.negative ? -high : high);
     sum_.add(term.negative ? -low : low);
-    if (!ExactMoments::needs_squares(job_.recipe)) return;
+    if (!ExactMoments::needs_squares(job_.recipe())) return;
     add_product(high, high);
     add_product(2 * high, low);
     add_product(low, low);
@@ -115,8 +115,8 @@ class Summing {
 
   // For a value whose square float64 cannot split.
   __device__ void add_extreme(const Term& term) {
-    if (ExactMoments::needs_sum(job_.recipe)) add_term(moments_.sum, term);
-    if (!ExactMoments::needs_squares(job_.recipe)) return;
+    if (ExactMoments::needs_sum(job_.recipe())) add_term(moments_.sum, term);
+    if (!ExactMoments::needs_squares(job_.recipe())) return;
     ExactMoments::for_square(term, [&](const Term& piece) { add_term(moments_.squares, piece); });
   }
 
@@ -182,8 +182,8 @@ __device__ bool meet(SharedRedo& shared, std::int64_t splits, ExactMoments& own)
 __device__ __noinline__ void finish_exactly(const Job& job, ExactMoments& moments,
                                             std::int64_t index) {
   alignas(ExactRatio) __shared__ std::byte space[sizeof(ExactRatio)];
-  const std::int64_t result = moments.finish(job.recipe, *new (space) ExactRatio);
-  store_result(job, index, result, job.recipe.result_lanes());
+  const std::int64_t result = moments.finish(job.recipe(), *new (space) ExactRatio);
+  store_result(job.results[0], index, result, job.recipe().result_lanes());
 }
 
 __device__ void redo_share(const RedoJob& redo, std::int64_t output, std::int64_t split) {
@@ -211,9 +211,9 @@ __device__ void redo_share(const RedoJob& redo, std::int64_t output, std::int64_
 }
 
 __device__ bool is_unproven(const Job& job, std::int64_t output) {
-  const int size = job.operands.result_size;
+  const int size = job.results[0].size;
   const std::int64_t index = job.layout.locate(job.layout.kept, output).index;
-  return load_bits(job.operands.output + index * size, size) == kUnproven >> (64 - 8 * size);
+  return load_bits(job.results[0].output + index * size, size) == kUnproven >> (64 - 8 * size);
 }
 
 // A mark stays until the last of its output's shares is done, so all of them see it.

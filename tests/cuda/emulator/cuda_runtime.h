@@ -54,6 +54,9 @@ namespace emulator {
 // Faults the kernel unless the bytes are aligned to their size and lie in one device allocation.
 void check_access(const void* address, std::size_t bytes);
 
+// Through `check_access`, so far.
+std::size_t bytes_loaded();
+
 // Runs blocks and their threads last to first, which shows up a missing barrier.
 void set_reversed(bool reversed);
 

@@ -17,6 +17,7 @@ constexpr std::align_val_t kAlignment{256};
 
 int current_device = 0;
 int calls_before_failure = -1;
+std::size_t loaded = 0;
 
 // The size of each block, by its address. It outlives the tensors in static storage.
 std::map<std::uintptr_t, std::size_t>& allocations() {
@@ -41,7 +42,10 @@ namespace emulator {
 
 void fail_after(int calls) { calls_before_failure = calls; }
 
+std::size_t bytes_loaded() { return loaded; }
+
 void check_access(const void* address, std::size_t bytes) {
+  loaded += bytes;
   const auto first = reinterpret_cast<std::uintptr_t>(address);
   auto block = allocations().upper_bound(first);
   if (first % bytes != 0 || block == allocations().begin()) fault(cudaErrorIllegalAddress);
