@@ -38,7 +38,7 @@ test-torch: install-test $(TORCH_ENV)/ready
 	$(TORCH_ENV)/bin/python -m pytest -k torch
 
 # Needs no GPU: a CUDA build must link, list every kernel without spills, and run its CPU path.
-test-nvcc: install-test
+test-nvcc: install-inspect
 	$(VENV)/bin/pip install --quiet --no-build-isolation --no-deps --upgrade --target build/nvcc/site \
 		--config-settings=build-dir=build/nvcc --config-settings=cmake.define.NDFOLD_CUDA=ON \
 		--config-settings=build.targets='_ndfold_core;ndfold_cuda_bench' .

@@ -83,7 +83,8 @@ class Tensor {
     return at(index).as<T>();
   }
 
-  /// This tensor if it is on `device` already, else a copy there.
+  /// This tensor if it is on `device` already, else a copy there. The copy of a broadcast tensor
+  /// may be broadcast too, and is then read-only.
   Tensor to(Device device) const;
 
  private:

@@ -2,8 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
+#include <vector>
 
 #include "core/fail.h"
 
@@ -59,6 +62,21 @@ bool is_row_major(const Tensor& tensor) {
   for (int axis = tensor.ndim() - 1; axis >= 0; --axis) {
     if (tensor.shape()[axis] != 1 && tensor.strides()[axis] != expected) return false;
     expected *= tensor.shape()[axis];
+  }
+  return true;
+}
+
+bool is_dense(const Tensor& tensor) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_extents;
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
+    const std::int64_t extent = tensor.shape()[axis];
+    if (extent > 1) strides_and_extents.emplace_back(std::abs(tensor.strides()[axis]), extent);
+  }
+  std::ranges::sort(strides_and_extents);
+  std::int64_t expected = itemsize(tensor.dtype());
+  for (const auto& [stride, extent] : strides_and_extents) {
+    if (stride != expected) return tensor.size() == 0;
+    expected *= extent;
   }
   return true;
 }

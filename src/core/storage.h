@@ -23,6 +23,9 @@ bool may_overlap(const Tensor& a, const Tensor& b);
 
 bool is_row_major(const Tensor& tensor);
 
+// Whether the elements fill their byte range, in any order, with no gap and no overlap.
+bool is_dense(const Tensor& tensor);
+
 // Whether every element's address is a multiple of its size.
 bool is_aligned(const Tensor& tensor);
 

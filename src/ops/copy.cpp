@@ -47,10 +47,8 @@ Tensor Tensor::to(Device device) const {
   const Tensor storage = empty({bytes}, DType::kUInt8, device);
   cuda::copy_bytes(storage.data_, source.data_ + range.begin, bytes,
                    device.is_cpu() ? device_ : device);
-  // Elements that share memory must not be written one by one.
-  const bool writable = bytes == size_ * itemsize(dtype_);
   return borrow(storage.data_ - range.begin, dtype_, shape_, source.strides_,
-                {.owner = storage.owner_, .writable = writable, .device = device});
+                {.owner = storage.owner_, .writable = is_dense(source), .device = device});
 }
 
 }  // namespace ndfold

@@ -26,6 +26,13 @@ Scalar cast_initial(std::string_view op, const Scalar& initial, DType dtype) {
   return cast;
 }
 
+// The result's dtype, widened if need be to hold a floating input's too.
+DType dtype_of_initial(const Recipe& recipe) {
+  if (!is_floating(recipe.input) || recipe.input == recipe.result) return recipe.result;
+  const bool needs_float64 = recipe.input == DType::kFloat64 || recipe.result == DType::kFloat64;
+  return needs_float64 ? DType::kFloat64 : DType::kFloat32;
+}
+
 void set_initial(Recipe& recipe, const Scalar& value) {
   recipe.has_initial = true;
   if (is_floating(recipe.result)) {
@@ -38,9 +45,7 @@ void set_initial(Recipe& recipe, const Scalar& value) {
 // The caller's initial value if there is one, else what a search through nothing gives.
 void choose_initial(std::string_view op, Recipe& recipe, const std::optional<Scalar>& given) {
   if (given) {
-    const bool input_is_wider =
-        is_floating(recipe.input) && itemsize(recipe.input) >= itemsize(recipe.result);
-    const Scalar value = cast_initial(op, *given, input_is_wider ? recipe.input : recipe.result);
+    const Scalar value = cast_initial(op, *given, dtype_of_initial(recipe));
     const bool skipped = is_extreme(recipe.statistic) && recipe.skip != Skip::kNothing &&
                          std::isnan(value.as<double>());
     if (!skipped) set_initial(recipe, value);

@@ -46,6 +46,13 @@ TEST(Device, ViewsTravelBothWays) {
   EXPECT_EQ(stepped.to(Device::cpu()).item<float>({2}), 5);
 }
 
+TEST(Device, ACopyWhoseElementsOverlapIsReadOnly) {
+  const Tensor repeated = Tensor::borrow(kValues.data(), DType::kFloat32, {2, 2}, {0, 12});
+  EXPECT_FALSE(repeated.to(Device::cuda()).writable());
+  const Tensor transposed = Tensor::borrow(kValues.data(), DType::kFloat32, {3, 2}, {4, 12});
+  EXPECT_TRUE(transposed.to(Device::cuda()).writable());
+}
+
 TEST(Device, SwappedBytesArriveNative) {
   const std::array<std::uint8_t, 4> big_endian{1, 2, 3, 4};
   const Tensor x =

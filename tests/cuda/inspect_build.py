@@ -13,9 +13,9 @@ FAST_PASSES = ("reduce_along", "reduce_across")
 KERNELS = (*FAST_PASSES, "merge_splits", "redo_unproven", "copy_elements")
 
 
-def stack_bytes(module):
+def stack_bytes(cuobjdump, module):
     """Of each kernel, by architecture. Spilled registers would be on the stack."""
-    listing = subprocess.check_output(["cuobjdump", "--dump-resource-usage", module], text=True)
+    listing = subprocess.check_output([cuobjdump, "--dump-resource-usage", module], text=True)
     found = {architecture: {} for architecture in ARCHITECTURES}
     for section in listing.split("arch = ")[1:]:
         sizes = re.findall(r"Function (\S+):\s+REG:\d+ STACK:(\d+)", section)
@@ -31,7 +31,8 @@ def main(build, site_packages):
     assert nf.sum([1e30, 1.0, -1e30]) == 1
 
     (module,) = (build / "site" / "ndfold").glob("*.so")
-    older, newer = stack_bytes(module).values()
+    (cuobjdump,) = Path(site_packages).glob("nvidia/*/bin/cuobjdump")
+    older, newer = stack_bytes(cuobjdump, module).values()
     assert older.keys() == newer.keys()
     for kind in KERNELS:
         assert any(kind in name for name in newer), f"there is no {kind} kernel"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the CUDA back end, tests it on this machine's GPU and benchmarks it, with no network. It needs
-# nvcc, CMake and a Python with numpy, ml_dtypes, nanobind, scikit-build-core and pytest.
+# nvcc, CMake and a Python with numpy, ml_dtypes, pytest and the build requirements in pyproject.toml.
 # The arguments choose among: test sanitize bench.
 set -euo pipefail
 cd "$(dirname "$0")/../.."

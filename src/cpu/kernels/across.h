@@ -127,7 +127,7 @@ void reduce_across(const Recipe& recipe, const Tile& shared_tile, States states,
                   mask != nullptr ? mask + column : nullptr, tile.mask.stride, rows};
       prefetch_strip<kLanes<T> * sizeof(Stored)>(tile.values.lookahead, data,
                                                  column * sizeof(Stored), strip);
-      if (column + kLanes < T >> tile.columns) [[unlikely]] {
+      if (tile.columns - column < kLanes<T>) [[unlikely]] {
         strip = made_readable(strip, (tile.columns - column) * sizeof(Stored),
                               tile.values.readable_end, spare);
       }

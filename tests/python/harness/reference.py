@@ -59,7 +59,9 @@ class Reference:
     def _with_initial(self, op):
         dtype = op.result_dtype(self.x.dtype) if self.dtype is None else self.dtype
         if self.dtype is None and dtype in FLOATS and self.out_is_floating:
-            dtype = max(dtype, self.out, key=lambda candidate: candidate.itemsize)
+            two_halves = dtype != self.out and dtype.itemsize == self.out.itemsize
+            wider = max(dtype, self.out, key=lambda candidate: candidate.itemsize)
+            dtype = np.dtype(np.float32) if two_halves else wider
         term = widened(cast(np.full((math.prod(self.shape), 1), self.initial), dtype))
         values = np.hstack([self.slices.values.astype(term.dtype), term])
         return Slices(values, np.hstack([self.slices.kept, np.ones(term.shape, bool)]))
