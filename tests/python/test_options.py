@@ -153,3 +153,8 @@ def test_ddof(device, dtype, ddof):
 
 def test_correction_is_ddof(device):
     check(device, taking("correction"), data.make(data.gaps, F64, (9, 5)), axis=1, correction=1.5)
+
+
+def test_initial_is_not_lost_between_the_two_half_formats(device):
+    x = np.ones((2, 3), F16)
+    check(device, named("sum"), x, axis=1, initial=1e5, out=BF16)
