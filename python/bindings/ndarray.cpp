@@ -1,6 +1,7 @@
 #include "ndarray.h"
 
 #include <cstddef>
+#include <cstring>
 #include <utility>
 
 #include "dtype.h"
@@ -15,6 +16,14 @@ PyArray_Descr* as_descr(nb::handle dtype) { return reinterpret_cast<PyArray_Desc
 
 /// The C API has no pointers to const. Arrays over read-only tensors are flagged instead.
 void* address(const Tensor& tensor) { return const_cast<std::byte*>(tensor.data()); }
+
+template <class Object>
+nb::object scalar(PyTypeObject& type, const Tensor& tensor) {
+  nb::object result = checked(type.tp_alloc(&type, 0));
+  auto& value = reinterpret_cast<Object*>(result.ptr())->obval;
+  std::memcpy(&value, tensor.data(), sizeof value);
+  return result;
+}
 
 }  // namespace
 
@@ -61,6 +70,11 @@ nb::object to_ndarray(const Tensor& tensor) {
 
 nb::object to_numpy_result(const Tensor& tensor) {
   if (tensor.ndim() > 0) return to_ndarray(tensor);
+  // The general constructor is a tenth of a small call.
+  if (tensor.dtype() == DType::kFloat64)
+    return scalar<PyDoubleScalarObject>(PyDoubleArrType_Type, tensor);
+  if (tensor.dtype() == DType::kFloat32)
+    return scalar<PyFloatScalarObject>(PyFloatArrType_Type, tensor);
   const nb::object dtype = dtype_to_numpy(tensor.dtype());
   return checked(PyArray_Scalar(address(tensor), as_descr(dtype), nullptr));
 }

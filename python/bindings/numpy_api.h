@@ -10,3 +10,4 @@
 #endif
 
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>

@@ -92,7 +92,9 @@ class Dyadic {
     start_at(a.place_ + b.place_);
     unsigned __int128 column = 0;
     for (int k = 0; k < a.size_ + b.size_; ++k) {
-      for (int i = larger(0, k - b.size_ + 1); i <= smaller(k, a.size_ - 1); ++i) {
+      const int last = smaller(k, a.size_ - 1);
+      NDFOLD_NO_UNROLL
+      for (int i = larger(0, k - b.size_ + 1); i <= last; ++i) {
         column += static_cast<unsigned __int128>(std::uint64_t{a.digits_[i]} * b.digits_[k - i]);
       }
       append(static_cast<std::uint32_t>(column));

@@ -43,17 +43,12 @@ class WideAccumulator {
     terms_ = 0;
   }
 
-  NDFOLD_SHARED bool is_negative() const {
-    std::int64_t carry = 0;
-    const Used used = used_limbs();
-    for (int i = used.begin; i < used.end; ++i) carry = (carry + limbs_[i]) >> kDigitBits;
-    return carry < 0;
-  }
+  NDFOLD_SHARED bool is_negative() const { return is_negative(used_limbs()); }
 
   // Sets `result` to the magnitude of the sum.
   NDFOLD_SHARED Dyadic& magnitude(Dyadic& result) const {
-    const std::int64_t sign = is_negative() ? -1 : 1;
     const Used used = used_limbs();
+    const std::int64_t sign = is_negative(used) ? -1 : 1;
     result.start_at(kLowestPlace + used.begin);
     std::int64_t carry = 0;
     for (int i = used.begin; i < used.end; ++i) {
@@ -71,11 +66,21 @@ class WideAccumulator {
     int end = kLimbs;
   };
 
+  // Most limbs are zero, and are passed over four at a time.
   NDFOLD_SHARED Used used_limbs() const {
+    const auto four_zeros = [&](int i) {
+      return (limbs_[i] | limbs_[i + 1] | limbs_[i + 2] | limbs_[i + 3]) == 0;
+    };
     Used used;
-    while (used.end > 0 && limbs_[used.end - 1] == 0) --used.end;
-    while (used.begin < used.end && limbs_[used.begin] == 0) ++used.begin;
+    while (used.end >= 4 && four_zeros(used.end - 4)) used.end -= 4;
+    while (used.begin + 4 <= used.end && four_zeros(used.begin)) used.begin += 4;
     return used;
+  }
+
+  NDFOLD_SHARED bool is_negative(Used used) const {
+    std::int64_t carry = 0;
+    for (int i = used.begin; i < used.end; ++i) carry = (carry + limbs_[i]) >> kDigitBits;
+    return carry < 0;
   }
 
   NDFOLD_SHARED void count_terms(std::int64_t added) {

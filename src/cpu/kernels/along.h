@@ -28,28 +28,36 @@ template <class R>
   }
 }
 
+// Merges even lanes with odd ones: those of `first` into the lower half, those of `second` above.
+template <class State>
+NDFOLD_INLINE State fold_pair(const State& first, const State& second) {
+  const auto a = reinterpret<Words<State>>(first);
+  const auto b = reinterpret<Words<State>>(second);
+  Words<State> even;
+  Words<State> odd;
+  NDFOLD_UNROLL
+  for (int w = 0; w < Words<State>::kCount; ++w) {
+    even.word[w] = pick_lanes<kOutputsPerVector, 0, 2>(a.word[w], b.word[w]);
+    odd.word[w] = pick_lanes<kOutputsPerVector, 1, 2>(a.word[w], b.word[w]);
+  }
+  auto merged = reinterpret<State>(even);
+  merged.merge(reinterpret<State>(odd));
+  return merged;
+}
+
 // Turns `count` states, each spread over its lanes, into one with a run in each lane. Every round
-// merges even lanes with odd ones, which halves the lanes per run and the number of states.
+// halves the lanes per run and the number of states.
 template <class State>
 [[gnu::noinline]] void fold_runs(State* runs, int count, States states, bool first) {
-  for (int lanes_per_run = kOutputsPerVector; lanes_per_run > 1; lanes_per_run /= 2) {
-    for (int i = 0; i < count; i += 2) {
-      const auto a = reinterpret<Words<State>>(runs[i]);
-      const auto b = reinterpret<Words<State>>(runs[i + 1 < count ? i + 1 : i]);
-      Words<State> even;
-      Words<State> odd;
-      NDFOLD_UNROLL
-      for (int w = 0; w < Words<State>::kCount; ++w) {
-        even.word[w] = pick_lanes<kOutputsPerVector, 0, 2>(a.word[w], b.word[w]);
-        odd.word[w] = pick_lanes<kOutputsPerVector, 1, 2>(a.word[w], b.word[w]);
-      }
-      auto merged = reinterpret<State>(even);
-      merged.merge(reinterpret<State>(odd));
-      runs[i / 2] = merged;
-    }
-    count = (count + 1) / 2;
+  int lanes_per_run = kOutputsPerVector;
+  for (; count > 1; count = (count + 1) / 2, lanes_per_run /= 2) {
+    for (int i = 0; i < count; i += 2)
+      runs[i / 2] = fold_pair(runs[i], runs[smaller(i + 1, count - 1)]);
   }
-  deposit(states, runs[0], first);
+  State last = runs[0];
+  NDFOLD_NO_UNROLL
+  for (; lanes_per_run > 1; lanes_per_run /= 2) last = fold_pair(last, last);
+  deposit(states, last, first);
 }
 
 template <class R, class Stored, bool kGated>

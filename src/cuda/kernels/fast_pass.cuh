@@ -21,19 +21,23 @@ FastPassKernels kernels_with() {
   return kernels;
 }
 
-// No more than 64 bytes, to spare registers.
-template <class T>
-constexpr int columns_in_flight(int width) {
-  return sizeof(T) == 8 ? 8 / width : kColumnLoadsInFlight;
+// Only a lone reducer of plain float32 has registers for all the loads wanted.
+template <class R, class Stored>
+constexpr int in_flight(int wanted) {
+  const bool light = std::is_same_v<Stored, float> && !R::kServesSeveral;
+  return light ? wanted : wanted / 2;
 }
 
 template <class R, class Stored>
 FastPassKernels wide_kernels(bool along) {
   using T = typename R::Element;
-  using Runs = PlainLoader<T, Stored, kWideRunBytes / sizeof(Stored), kRunLoadsInFlight>;
-  // Two columns of several reducers would not fit a thread's registers.
-  constexpr int kColumns = R::kServesSeveral ? 1 : kWideColumns;
-  using Columns = PlainLoader<T, Stored, kColumns, columns_in_flight<T>(kColumns)>;
+  using Runs = PlainLoader<T, Stored, kWideRunBytes / sizeof(Stored),
+                           in_flight<R, Stored>(kRunLoadsInFlight)>;
+  // Two of the largest states would not fit a thread's registers.
+  constexpr int kColumns = sizeof(typename R::State) > 64 ? 1 : kWideColumns;
+  using Columns =
+      PlainLoader<T, Stored, kColumns,
+                  in_flight<R, Stored>(kColumnLoadsInFlight) / (sizeof(T) == 8 ? kColumns : 1)>;
   return along ? kernels_with<R, Runs, true>() : kernels_with<R, Columns, false>();
 }
 
@@ -45,7 +49,7 @@ FastPassKernels choose_kernels(DType stored, KernelRequest request) {
   FastPassKernels kernels = request.along ? kernels_with<R, GeneralLoader<T>, true>()
                                           : kernels_with<R, GeneralLoader<T>, false>();
   if (request.plain && !request.along && stored == kStoredDType<T>) {
-    kernels = kernels_with<R, PlainLoader<T, T, 1, columns_in_flight<T>(1)>, false>();
+    kernels = kernels_with<R, PlainLoader<T, T, 1, in_flight<R, T>(kColumnLoadsInFlight)>, false>();
   }
   const auto widen = [&]<class Candidate>(Candidate) {
     if (stored == kStoredDType<Candidate>) kernels = wide_kernels<R, Candidate>(request.along);

@@ -41,14 +41,27 @@ class Cascade {
       const auto sum = two_sum(level, x);
       level = sum.rounded;
       x = sum.error;
+      if (x == 0) return;
     }
-    if (x != 0) add_term(overflow_, Term::of(x));
+    add_term(overflow_, Term::of(x));
   }
 
+  // Called by whole warps. They gather first, since atomic additions to one limb take turns.
   __device__ void flush() {
+    const unsigned lane = threadIdx.x % kWarp;
+    NDFOLD_NO_UNROLL
+    for (unsigned distance = kWarp / 2; distance > 0; distance /= 2) {
+      const Cascade before = *this;
+      NDFOLD_UNROLL
+      for (const double level : before.levels_) {
+        const auto theirs =
+            reinterpret<double>(__shfl_xor_sync(~0U, reinterpret<long long>(level), distance));
+        if (lane < distance && theirs != 0) add(theirs);
+      }
+    }
     NDFOLD_UNROLL
     for (const double level : levels_) {
-      if (level != 0) add_term(overflow_, Term::of(level));
+      if (lane == 0 && level != 0) add_term(overflow_, Term::of(level));
     }
   }
 
@@ -73,7 +86,10 @@ class Summing {
       ++count_;
       return add_integer(term);
     }
-    double x = reinterpret<double>(cast_input(job_, stored, DType::kFloat64));
+    const bool is_float32 =
+        job_.operands.stored == DType::kFloat32 && recipe.input == DType::kFloat32;
+    double x = is_float32 ? from_element_bits<float>(stored)
+                          : reinterpret<double>(cast_input(job_, stored, DType::kFloat64));
     if (!Gate<ScalarLanes, double>(recipe.skip).passes(x)) return;
     ++count_;
     if (ExactMoments::takes_magnitudes(recipe)) x = magnitude(x);
@@ -90,7 +106,10 @@ class Summing {
   __device__ void flush() {
     sum_.flush();
     squares_.flush();
-    add_atomically(moments_.count, count_);
+    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+      count_ += __shfl_xor_sync(~0U, static_cast<long long>(count_), distance);
+    }
+    if (threadIdx.x % kWarp == 0) add_atomically(moments_.count, count_);
     if (specials_ != 0) atomicOr(&moments_.specials, specials_);
   }
 
@@ -142,9 +161,12 @@ __device__ void sum_elements(const Job& job, Cursor origin, std::int64_t begin, 
       if (number >= end) continue;
       fetched[i] = Loader::fetch(job, origin.moved(job.layout.locate(job.layout.reduced, number)));
     }
-    NDFOLD_UNROLL
-    for (const Loader::Fetched& one : fetched) {
-      if (one.unmasked) summing.add(one.bits);
+    // One copy of this long body, which runs too seldom to be in the instruction cache.
+    NDFOLD_NO_UNROLL
+    for (int i = 0; i < Loader::kDepth; ++i) {
+      if (fetched[0].unmasked) summing.add(fetched[0].bits);
+      NDFOLD_UNROLL
+      for (int next = 1; next < Loader::kDepth; ++next) fetched[next - 1] = fetched[next];
     }
   }
   summing.flush();
