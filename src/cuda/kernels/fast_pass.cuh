@@ -24,8 +24,8 @@ FastPassKernels kernels_with() {
 // Only a lone reducer of plain float32 has registers for all the loads wanted.
 template <class R, class Stored>
 constexpr int in_flight(int wanted) {
-  const bool light = std::is_same_v<Stored, float> && !R::kServesSeveral;
-  return light ? wanted : wanted / 2;
+  if (R::kServesSeveral) return wanted / (sizeof(Stored) == 8 ? 4 : 2);
+  return std::is_same_v<Stored, float> ? wanted : wanted / 2;
 }
 
 template <class R, class Stored>
