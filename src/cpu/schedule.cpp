@@ -131,6 +131,9 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   batches = Tiling(plan.kept, shape.outputs);
   pieces = Tiling(plan.reduced, shape.elements);
   if (work >= tuning::kPrefetchFromBytes / size) lookahead = choose_lookahead(plan, shape, size);
+  if (lookahead.sequential && along() && work < tuning::kStreamsFromBytes / size) {
+    lookahead = {.distance = tuning::kPage};
+  }
 }
 
 }  // namespace ndfold::cpu

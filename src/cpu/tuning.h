@@ -17,6 +17,9 @@ inline constexpr std::int64_t kWideRowLookahead = 256;
 // Smaller inputs are likely to be in cache, where prefetches only cost time.
 inline constexpr std::int64_t kPrefetchFromBytes = 1 << 20;
 
+// Up to here they may be in L3, from which one stream reads a tenth faster than eight.
+inline constexpr std::int64_t kStreamsFromBytes = 24 << 20;
+
 // Tiles that one reducer reads in place need no cache, and are only limited to share out work.
 inline constexpr std::int64_t kStreamedTileBytes = 1 << 20;
 // Tiles that several reducers read, or that pass through a buffer, stay in L1 along runs.

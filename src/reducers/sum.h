@@ -7,7 +7,7 @@
 
 namespace ndfold {
 
-// The largest magnitude in a block, and a value just below the smallest one that is not zero.
+// The largest magnitude in a block, and a value at or just below the smallest one that is not zero.
 //
 // Note [Span proof]
 // A value m of precision p is a multiple of a power of two above m 2^-p, and so is every larger
@@ -22,10 +22,15 @@ struct Span {
   V least = splat<V>(static_cast<T>(kInfinity));
 
   NDFOLD_INLINE void add(V x) {
-    const V size = magnitude(x);
-    peak = L::max(size, peak);
-    // Zero turns into NaN, which `min` passes over.
-    least = L::min(reinterpret<V>(bits(size) - 1), least);
+    if constexpr (requires { L::max_magnitude(x, peak); }) {
+      peak = L::max_magnitude(x, peak);
+      least = L::min_nonzero_magnitude(x, least);
+    } else {
+      const V size = magnitude(x);
+      peak = L::max(size, peak);
+      // Zero turns into NaN, which `min` passes over.
+      least = L::min(reinterpret<V>(bits(size) - 1), least);
+    }
   }
 };
 

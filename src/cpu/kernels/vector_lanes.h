@@ -165,6 +165,19 @@ struct VectorLanes {
   static NDFOLD_INLINE F64 sqrt(F64 x) { return F64{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])}; }
 #endif
 
+#if defined(__AVX512F__)
+  // One instruction each. They pass over a quiet NaN; after a signalling one the result is
+  // arbitrary.
+  static constexpr int kRangeOfMagnitudes = 0b1010;
+  static NDFOLD_INLINE F32 max_magnitude(F32 x, F32 peak) {
+    return _mm512_range_ps(x, peak, kRangeOfMagnitudes | 1);
+  }
+  static NDFOLD_INLINE F32 min_nonzero_magnitude(F32 x, F32 least) {
+    const __mmask16 nonzero = _mm512_cmp_ps_mask(x, F32{}, _CMP_NEQ_OQ);
+    return _mm512_mask_range_ps(least, nonzero, x, least, kRangeOfMagnitudes);
+  }
+#endif
+
   static NDFOLD_INLINE F64 load_as_f64(const std::byte* floats, int part) {
     using Half = Vector<float, kLanes<double>>;
     const auto narrow = load_bytes<Half>(floats + part * sizeof(Half));
