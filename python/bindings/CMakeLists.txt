@@ -7,7 +7,7 @@ execute_process(
 find_package(nanobind CONFIG REQUIRED)
 
 # NOMINSIZE: on a small array, the call itself is most of the time.
-nanobind_add_module(_ndfold_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN ndfold
+nanobind_add_module(_ndfold_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ndfold
   module.cpp  # First, so that it still owns NumPy's table in a unity build.
   apply.cpp
   attributes.cpp

@@ -116,6 +116,13 @@ Plan make_plan(const Shape& shape, AxisSet reduced, std::span<const Strides* con
                bool positions_matter) {
   assert(!operands.empty() && operands.size() <= kMaxOperands);
   Plan plan;
+  if (shape.size() == 1 && (reduced & 1) != 0 && operands.size() == 1 && (*operands[0])[0] > 0) {
+    // A whole vector, the commonest small call, has nothing to sort or merge.
+    plan.reduced.main = {shape[0],
+                         {.bytes = {(*operands[0])[0]}, .index = positions_matter ? 1 : 0}};
+    plan.reduced.size = shape[0];
+    return plan;
+  }
   DimList kept_list;
   DimList reduced_list;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
