@@ -53,8 +53,5 @@ class StreamScope {
 /// Makes the work queued later on `waiter` wait for all that `producer` holds now.
 void order_streams(Device device, Stream producer, Stream waiter);
 
-/// Waits until the work queued on this thread's stream is done.
-void synchronize(Device device);
-
 }  // namespace cuda
 }  // namespace ndfold

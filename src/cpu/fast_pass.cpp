@@ -6,9 +6,6 @@
 namespace ndfold::cpu {
 namespace {
 
-// The most lanes in a vector, of any element.
-constexpr std::int64_t kMaxLanes = kVectorPadding / sizeof(float);
-
 Region transposed(Region region) {
   std::swap(region.rows, region.columns);
   std::swap(region.row_stride, region.column_stride);

@@ -11,9 +11,6 @@
 namespace ndfold::cpu {
 namespace {
 
-// Cutting at multiples of this leaves no partial vector but the last.
-constexpr std::int64_t kLanes = 16;
-
 struct TileShape {
   std::int64_t outputs;
   std::int64_t elements;
@@ -31,16 +28,16 @@ std::int64_t stride_of(const Dim& dim) { return std::abs(dim.stride.bytes[kInput
 TileShape shape_along(const Dim& kept, const Dim& run, std::int64_t budget) {
   // Interleaved runs share their cache lines, and so go into one tile.
   const bool interleaved = stride_of(kept) < stride_of(run);
-  const std::int64_t together = interleaved ? std::min(kept.extent, kLanes) : 1;
-  const std::int64_t elements = even_share(run.extent, budget / together, kLanes);
+  const std::int64_t together = interleaved ? std::min(kept.extent, kMaxLanes) : 1;
+  const std::int64_t elements = even_share(run.extent, budget / together, kMaxLanes);
   if (kept.extent == 1) return {1, elements};
   const std::int64_t runs = std::clamp(budget / elements, together, tuning::kMaxRunsPerTile);
-  return {std::min(kept.extent, runs < kLanes ? runs : runs / 8 * 8), elements};
+  return {std::min(kept.extent, runs < kMaxLanes ? runs : runs / 8 * 8), elements};
 }
 
 TileShape shape_across(const Dim& kept, const Dim& run, std::int64_t budget,
                        std::int64_t max_columns) {
-  const std::int64_t columns = even_share(kept.extent, max_columns, kLanes);
+  const std::int64_t columns = even_share(kept.extent, max_columns, kMaxLanes);
   const std::int64_t rows =
       std::clamp<std::int64_t>(budget / columns, 4 * tuning::kRowsPerSweep, kMaxBlockSteps);
   return {columns, even_share(run.extent, rows / tuning::kRowsPerSweep * tuning::kRowsPerSweep,
@@ -50,19 +47,24 @@ TileShape shape_across(const Dim& kept, const Dim& run, std::int64_t budget,
 TileShape shape_short_runs(const Dim& kept, const Dim& run, std::int64_t budget) {
   const std::int64_t rows = even_share(run.extent, kMaxBlockSteps, 1);
   // An odd number of cache lines per row spreads the transposed rows over the cache's sets.
-  const std::int64_t lines = std::min(budget / rows, tuning::kMaxCachedColumns) / kLanes | 1;
-  return {std::min(kept.extent, lines * kLanes), rows};
+  const std::int64_t lines = std::min(budget / rows, tuning::kMaxCachedColumns) / kMaxLanes | 1;
+  return {std::min(kept.extent, lines * kMaxLanes), rows};
 }
 
 TileShape shape_folded(const Dim& kept, const Dim& run, std::int64_t budget) {
-  const std::int64_t most = std::min(tuning::kFoldedColumns / kept.extent, run.extent / kLanes);
+  const std::int64_t most = std::min(tuning::kFoldedColumns / kept.extent, run.extent / kMaxLanes);
   const auto fold = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most)));
   const std::int64_t rows =
-      std::clamp<std::int64_t>(budget / (fold * kept.extent), kLanes, kMaxBlockSteps);
+      std::clamp<std::int64_t>(budget / (fold * kept.extent), kMaxLanes, kMaxBlockSteps);
   return {kept.extent, std::min(run.extent, fold * rows), fold};
 }
 
-Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size) {
+Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size, std::int64_t work) {
+  if (work < tuning::kPrefetchFromBytes / size) return {};
+  const bool one_stream =
+      plan.pattern == Pattern::kAlong && work < tuning::kStreamsFromBytes / size;
+  const Lookahead front_to_back =
+      one_stream ? Lookahead{.distance = tuning::kPage} : Lookahead{.sequential = true};
   const Dim& kept = plan.kept.main;
   const Dim& run = plan.reduced.main;
   const bool rows_are_runs = stride_of(run) < stride_of(kept) || kept.extent == 1;
@@ -74,11 +76,11 @@ Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size) {
   const std::int64_t row_bytes = inner.extent * std::max<std::int64_t>(stride_of(inner), size);
   const bool packed = outer.stride.bytes[kInput] > 0 && stride_of(outer) <= row_bytes * 5 / 4;
   if (rows_are_runs) {
-    if (packed || row_bytes >= 8 * tuning::kStreams * tuning::kPage) return {.sequential = true};
+    if (packed || row_bytes >= 8 * tuning::kStreams * tuning::kPage) return front_to_back;
     return {.distance = outer.stride.bytes[kInput] * divide_up(tuning::kPage, row_bytes)};
   }
   const bool whole_rows = packed && shape.outputs == kept.extent;
-  if (whole_rows && row_bytes <= tuning::kPage / 2) return {.sequential = true};
+  if (whole_rows && row_bytes <= tuning::kPage / 2) return front_to_back;
   // Wide rows are long streams already. Narrower ones end too soon, so the next sweep is fetched.
   if (shape.outputs * size > tuning::kPage) return {.distance = tuning::kWideRowLookahead};
   return {.distance = outer.stride.bytes[kInput] * tuning::kRowsPerSweep};
@@ -130,10 +132,7 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   fold = shape.fold;
   batches = Tiling(plan.kept, shape.outputs);
   pieces = Tiling(plan.reduced, shape.elements);
-  if (work >= tuning::kPrefetchFromBytes / size) lookahead = choose_lookahead(plan, shape, size);
-  if (lookahead.sequential && along() && work < tuning::kStreamsFromBytes / size) {
-    lookahead = {.distance = tuning::kPage};
-  }
+  lookahead = choose_lookahead(plan, shape, size, work);
 }
 
 }  // namespace ndfold::cpu

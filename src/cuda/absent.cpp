@@ -21,8 +21,6 @@ void order_streams(Device device, Stream /*producer*/, Stream /*waiter*/) {
   refuse("a stream", device);
 }
 
-void synchronize(Device device) { refuse("a stream", device); }
-
 std::shared_ptr<void> allocate(std::int64_t /*bytes*/, Device device) {
   refuse("a tensor", device);
 }

@@ -50,9 +50,4 @@ void order_streams(Device device, Stream producer, Stream waiter) {
   check(status != cudaSuccess ? status : destroyed, "ordering two streams");
 }
 
-void synchronize(Device device) {
-  const DeviceScope scope(device);
-  check(cudaStreamSynchronize(stream()), "waiting for a stream");
-}
-
 }  // namespace ndfold::cuda
