@@ -9,31 +9,10 @@ function(ndfold_configure target)
     ${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${strict_arithmetic};-Wall;-Wextra;-Wno-psabi>")
 endfunction()
 
-add_library(
-  ndfold STATIC
-  core/device.cpp
-  core/fail.cpp
-  core/scalar.cpp
-  core/storage.cpp
-  core/tensor.cpp
-  core/version.cpp
-  cpu/exact_rows.cpp
-  cpu/fast_pass.cpp
-  cpu/instruction_set.cpp
-  cpu/redo.cpp
-  cpu/reduce.cpp
-  cpu/schedule.cpp
-  cpu/store.cpp
-  cpu/thread_count.cpp
-  cpu/thread_pool.cpp
-  cpu/tile_source.cpp
-  ops/apply.cpp
-  ops/copy.cpp
-  ops/reduction_op.cpp
-  ops/reductions.cpp
-  ops/registry.cpp
-  ops/statistics.cpp
-  plan/plan.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp ops/*.cpp plan/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
+
+add_library(ndfold STATIC ${sources})
 add_library(ndfold::ndfold ALIAS ndfold)
 ndfold_configure(ndfold)
 target_compile_features(ndfold PUBLIC cxx_std_20)
@@ -47,9 +26,7 @@ set_source_files_properties(
 # configuration: otherwise they would emit shared inline functions with instructions that the
 # baseline lacks. Ignoring floating-point exceptions, which are masked, lets casts vectorise.
 function(ndfold_add_kernels isa)
-  add_library(
-    ndfold_${isa} OBJECT
-    cpu/kernels/reducers.cpp cpu/kernels/convert.cpp cpu/kernels/gather.cpp cpu/kernels/levels.cpp)
+  add_library(ndfold_${isa} OBJECT ${kernel_sources})
   ndfold_configure(ndfold_${isa})
   target_compile_definitions(ndfold_${isa} PRIVATE NDFOLD_ISA=${isa})
   target_compile_options(

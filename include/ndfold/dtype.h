@@ -58,6 +58,15 @@ constexpr std::string_view name(DType dtype) { return info(dtype).name; }
 constexpr DTypeKind kind(DType dtype) { return info(dtype).kind; }
 constexpr int itemsize(DType dtype) { return info(dtype).itemsize; }
 constexpr bool is_floating(DType dtype) { return kind(dtype) == DTypeKind::kFloat; }
+constexpr bool is_complex(DType dtype) { return kind(dtype) == DTypeKind::kComplex; }
+constexpr bool is_inexact(DType dtype) { return is_floating(dtype) || is_complex(dtype); }
+constexpr bool is_integer(DType dtype) { return dtype != DType::kBool && !is_inexact(dtype); }
+
+/// The dtype of a complex dtype's two parts. Any other is its own.
+constexpr DType real_dtype(DType dtype) {
+  if (dtype == DType::kComplex64) return DType::kFloat32;
+  return dtype == DType::kComplex128 ? DType::kFloat64 : dtype;
+}
 
 /// The storage of an IEEE 754 binary16 value.
 struct Float16 {
@@ -68,6 +77,25 @@ struct Float16 {
 struct BFloat16 {
   std::uint16_t bits;
 };
+
+/// The storage of a complex value. `std::complex` has the same, and is taken wherever this is.
+template <class T>
+struct Complex {
+  using value_type = T;
+  T real;
+  T imag;
+};
+
+template <class T>
+concept ComplexNumber = std::is_floating_point_v<typename T::value_type> &&
+                            std::is_trivially_copyable_v<T> &&
+                            sizeof(T) == 2 * sizeof(typename T::value_type) &&
+                        !requires(T value) {
+  value.size();
+};
+
+template <class T>
+concept Number = std::is_arithmetic_v<T> || ComplexNumber<T>;
 
 /// The DType whose elements are stored as `T`.
 template <class T>
@@ -84,6 +112,9 @@ constexpr DType dtype_of() {
     return DType::kBFloat16;
   } else if constexpr (std::is_same_v<T, float>) {
     return DType::kFloat32;
+  } else if constexpr (ComplexNumber<T>) {
+    return dtype_of<typename T::value_type>() == DType::kFloat32 ? DType::kComplex64
+                                                                 : DType::kComplex128;
   } else {
     static_assert(std::is_same_v<T, double>, "ndfold has no dtype for this type");
     return DType::kFloat64;

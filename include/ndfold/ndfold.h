@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ndfold/error.h"
+#include "ndfold/promotion.h"
 #include "ndfold/reductions.h"
 #include "ndfold/runtime.h"
 #include "ndfold/tensor.h"

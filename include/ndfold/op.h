@@ -1,54 +1,54 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
+#include "ndfold/attributes.h"
 #include "ndfold/tensor.h"
 
 namespace ndfold {
-
-/// The values that a reduction leaves out.
-enum class Skip : std::uint8_t { kNothing, kNan, kNonFinite };
-
-/// Every argument of an op that is not a tensor. An op refuses those that it does not take.
-struct Attributes {
-  Axes axis = {};
-  bool keepdims = false;
-  /// Each element is cast to this first.
-  std::optional<DType> dtype = {};
-  /// The floating dtype that correctly rounded results are rounded to, if not their usual one.
-  std::optional<DType> round_to = {};
-  std::optional<Scalar> initial = {};
-  double ddof = 0;
-  double ord = 2;
-  Skip skip = Skip::kNothing;
-  /// The mask marks the elements to leave out, as that of a masked array does.
-  bool where_inverted = false;
-  std::vector<std::string> statistics = {};
-};
 
 using Inputs = std::span<const Tensor>;
 using Outputs = SmallVector<Tensor, 1>;
 using OutputSpecs = SmallVector<TensorSpec, 1>;
 
-/// An operation's one declaration.
+/// How many inputs an op takes.
+struct Arity {
+  static constexpr std::size_t kAny = SIZE_MAX;
+
+  std::size_t least;
+  std::size_t most = least;
+};
+
+/// An operation's one declaration. Call it through `apply`, which puts its name in its errors.
 class Op {
  public:
-  virtual std::string_view name() const = 0;
+  constexpr Op(std::string_view name, Arity arity) : name_(name), arity_(arity) {}
+
+  constexpr std::string_view name() const { return name_; }
+  Arity arity() const { return arity_; }
+
+  /// Whether it only calls other ops, which a recorder then hears in its place.
+  virtual bool is_composite() const { return false; }
 
   /// Checks the arguments and describes the results, without reading any element.
   virtual OutputSpecs infer(Inputs inputs, const Attributes& attributes) const = 0;
 
-  /// Fills `outputs`, which are as `infer` described them and overlap no input.
-  virtual void run(Inputs inputs, const Attributes& attributes,
-                   std::span<const Tensor> outputs) const = 0;
+  /// Checks the arguments and gives the results: new tensors, or views of the inputs.
+  virtual Outputs evaluate(Inputs inputs, const Attributes& attributes) const = 0;
+
+  /// Casts the single result into `out`, which may overlap the inputs.
+  virtual void evaluate_into(Inputs inputs, const Attributes& attributes, const Tensor& out) const;
 
  protected:
   ~Op() = default;
+
+ private:
+  std::string_view name_;
+  Arity arity_;
 };
 
 /// The op called `name`. Throws if there is none.
@@ -63,6 +63,9 @@ std::vector<std::string_view> op_names();
 /// the inputs.
 Outputs apply(const Op& op, Inputs inputs, const Attributes& attributes,
               const Tensor* out = nullptr);
+
+/// Describes what `apply` would return, or throws as it would for arguments that do not fit.
+OutputSpecs infer(const Op& op, Inputs inputs, const Attributes& attributes);
 
 /// Listens at the door, in place of running ops.
 class Recorder {

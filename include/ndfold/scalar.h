@@ -8,32 +8,33 @@
 
 namespace ndfold {
 
-/// One real value with its dtype.
+/// One value with its dtype.
 class Scalar {
  public:
-  template <class T>
-  requires std::is_arithmetic_v<T> Scalar(T value) : dtype_(dtype_of<T>()) {
-    std::memcpy(&storage_, &value, sizeof value);
+  template <Number T>
+  Scalar(T value) : dtype_(dtype_of<T>()) {
+    std::memcpy(storage_, &value, sizeof value);
   }
 
   /// Reads the element at `data`, which has the machine's byte order.
   Scalar(const void* data, DType dtype);
 
   DType dtype() const { return dtype_; }
-  const void* data() const { return &storage_; }
+  const void* data() const { return storage_; }
 
-  /// Rounds to nearest. Float-to-integer casts truncate and saturate, and NaN becomes 0.
+  /// Rounds to nearest. Float-to-integer casts truncate and saturate, and NaN becomes 0. A real
+  /// dtype drops the imaginary part.
   Scalar cast(DType dtype) const;
 
   template <class T>
   T as() const {
     T value;
-    std::memcpy(&value, cast(dtype_of<T>()).data(), sizeof value);
+    std::memcpy(static_cast<void*>(&value), cast(dtype_of<T>()).data(), sizeof value);
     return value;
   }
 
  private:
-  std::uint64_t storage_ = 0;
+  std::uint64_t storage_[2] = {};
   DType dtype_;
 };
 

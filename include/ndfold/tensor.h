@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <type_traits>
+#include <utility>
 
 #include "ndfold/device.h"
 #include "ndfold/dtype.h"
@@ -57,6 +59,11 @@ class Tensor {
   /// A tensor that stands for a recorded value.
   static Tensor recorded(const TensorSpec& spec, std::shared_ptr<Node> node);
 
+  /// A 0-d tensor that mixes with others as a Python number does: it takes their dtype, unless its
+  /// kind is a later one. An integer past 64 bits is a float64 `value` of an integer `kind`.
+  static Tensor weak(const Scalar& value, DTypeKind kind);
+  static Tensor weak(const Scalar& value) { return weak(value, kind(value.dtype())); }
+
   static Strides row_major_strides(const Shape& shape, DType dtype);
 
   bool defined() const { return size_ >= 0; }
@@ -68,6 +75,8 @@ class Tensor {
   Device device() const { return device_; }
   bool writable() const { return writable_; }
   bool byte_swapped() const { return byte_swapped_; }
+  std::optional<DTypeKind> weak_kind() const { return weak_kind_; }
+  TensorSpec spec() const { return {shape_, dtype_, device_}; }
   const std::shared_ptr<void>& owner() const { return owner_; }
   const std::shared_ptr<Node>& node() const { return node_; }
 
@@ -98,6 +107,14 @@ class Tensor {
   DType dtype_ = DType::kFloat64;
   bool writable_ = false;
   bool byte_swapped_ = false;
+  std::optional<DTypeKind> weak_kind_;
+};
+
+/// A tensor or a number, which is weak.
+struct Operand : Tensor {
+  Operand(Tensor tensor) : Tensor(std::move(tensor)) {}
+  template <Number T>
+  Operand(T number) : Tensor(weak(number)) {}
 };
 
 }  // namespace ndfold

@@ -6,18 +6,12 @@ execute_process(
   COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-# NOMINSIZE: on a small array, the call itself is most of the time.
-nanobind_add_module(_ndfold_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ndfold
-  module.cpp  # First, so that it still owns NumPy's table in a unity build.
-  apply.cpp
-  attributes.cpp
-  dlpack.cpp
-  dtype.cpp
-  errors.cpp
-  ndarray.cpp
-  runtime.cpp
-  shortcut.cpp
-  tensor.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM sources module.cpp)
+
+# NOMINSIZE: on a small array, the call itself is most of the time. module.cpp comes first, so that
+# it still owns NumPy's table in a unity build.
+nanobind_add_module(_ndfold_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ndfold module.cpp ${sources})
 target_link_libraries(_ndfold_core PRIVATE ndfold Python::NumPy)
 target_compile_options(_ndfold_core PRIVATE -Wall -Wextra)
 

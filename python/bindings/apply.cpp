@@ -1,8 +1,8 @@
 /// The one Python entry to every op: `apply(op, *inputs, where=True, out=None, **attributes)`.
 ///
 /// It is a plain vectorcall function, because on a small array the call is most of the time. NumPy
-/// arrays and Tensors are handled here. A call with any other operand goes to a Python function,
-/// which converts the operands and calls again.
+/// arrays, Tensors and Python numbers are handled here. A call with any other operand goes to a
+/// Python function, which converts the operands and calls again.
 
 #include "apply.h"
 
@@ -16,7 +16,6 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 #include "attributes.h"
 #include "errors.h"
@@ -24,12 +23,13 @@
 #include "ndarray.h"
 #include "ndfold/error.h"
 #include "ndfold/op.h"
+#include "number.h"
 #include "numpy_api.h"
 
 namespace ndfold::python {
 namespace {
 
-/// Up to here the reduction is over in about the time that handing over the GIL takes.
+/// Up to here the op is over in about the time that handing over the GIL takes.
 constexpr std::int64_t kMostElementsUnderGil = 4096;
 
 struct InternedKeywords {
@@ -44,9 +44,24 @@ bool is_keyword(PyObject* given, PyObject* interned) {
 
 bool is_ndarray(nb::handle operand) { return PyArray_CheckExact(operand.ptr()); }
 
-/// The caller's references keep the arrays alive, and no op keeps a view of its inputs.
+bool is_tensor(nb::handle operand) { return nb::isinstance<Tensor>(operand); }
+
 Tensor view_of(nb::handle operand) {
-  return is_ndarray(operand) ? view_of_ndarray(operand) : nb::cast<const Tensor&>(operand);
+  if (is_ndarray(operand)) return view_of_ndarray(operand, share(operand));
+  return is_number(operand) ? weak_tensor(operand) : nb::cast<const Tensor&>(operand);
+}
+
+bool is_small(const Tensor& tensor) {
+  // An empty input can still have a large result.
+  return tensor.size() > 0 && tensor.size() <= kMostElementsUnderGil && tensor.device().is_cpu();
+}
+
+void warn_of_lost_imaginary_parts() {
+  const nb::object category = nb::module_::import_("numpy.exceptions").attr("ComplexWarning");
+  if (PyErr_WarnEx(category.ptr(), "Casting complex values to real discards the imaginary part",
+                   /*stack_level=*/2) < 0) {
+    throw nb::python_error();
+  }
 }
 
 /// One call's arguments, sorted into operands and attributes.
@@ -54,10 +69,11 @@ class Call {
  public:
   Call(PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
     const OpHandle* handle = nullptr;
-    if (count < 2 || !nb::try_cast(nb::handle(arguments[0]), handle) || handle == nullptr) {
-      throw Error(ErrorKind::kType, "expected an op and at least one input");
+    if (count < 1 || !nb::try_cast(nb::handle(arguments[0]), handle) || handle == nullptr) {
+      throw Error(ErrorKind::kType, "expected an op");
     }
     op_ = handle->op;
+    gives_scalars_ = handle->gives_scalars;
     operands_ = {arguments + 1, arguments + count};
     if (keywords == nullptr) return;
     naming_the_op([&] {
@@ -68,42 +84,53 @@ class Call {
     });
   }
 
-  Call(const Op& op, PyObject* const& only_operand, nb::handle axis)
-      : op_(&op), operands_(&only_operand, 1) {
-    if (!axis.is_none()) naming_the_op([&] { attributes_.axis = parse_axes(axis); });
-  }
-
   bool has_foreign_operand() const {
-    const auto is_foreign = [](nb::handle operand) {
-      return operand.is_valid() && !is_ndarray(operand) && !nb::isinstance<Tensor>(operand);
+    const auto is_foreign_array = [](nb::handle operand) {
+      return operand.is_valid() && !is_ndarray(operand) && !is_tensor(operand);
     };
-    return std::any_of(operands_.begin(), operands_.end(), is_foreign) || is_foreign(where_) ||
-           is_foreign(out_);
+    const auto is_foreign = [&](nb::handle operand) {
+      return is_foreign_array(operand) && !is_number(operand);
+    };
+    return std::ranges::any_of(operands_, is_foreign) || is_foreign_array(where_) ||
+           is_foreign_array(out_);
   }
 
-  /// `out` if given, else results of the first input's kind: one alone, or several in a tuple.
+  /// `out` if given, else one result alone or any other number in a tuple. Results are NumPy's if
+  /// there are inputs and none is a Tensor.
   nb::object run() const {
-    if (operands_.size() > 1 || where_.is_valid()) return run_on(view_inputs());
-    const Tensor only = naming_the_op([&] { return view_of(operands_[0]); });
-    return run_on({&only, 1});
+    const InputList inputs = view_inputs();
+    if (out_.is_valid()) {
+      const Tensor out = naming_the_op([&] { return view_of(out_); });
+      compute(inputs, &out);
+      return nb::borrow(out_);
+    }
+    const Outputs outputs = compute(inputs, nullptr);
+    const bool as_tensors = operands_.empty() || std::ranges::any_of(operands_, is_tensor);
+    const auto wrap = [&](const Tensor& result) {
+      if (as_tensors) return nb::cast(result);
+      return gives_scalars_ ? to_numpy_result(result) : to_ndarray(result);
+    };
+    if (outputs.size() == 1) return wrap(outputs[0]);
+    nb::list results;
+    for (const Tensor& output : outputs) results.append(wrap(output));
+    return nb::tuple(results);
   }
 
   nb::object result_dtypes() const {
     nb::list dtypes;
-    for (const TensorSpec& spec : op_->infer(view_inputs(), attributes_)) dtypes.append(spec.dtype);
+    for (const TensorSpec& spec : infer(view_inputs())) dtypes.append(spec.dtype);
     return dtypes;
   }
 
  private:
-  /// The engine's errors name the op already. This adds it to those of a conversion.
-  template <class Conversion>
-  std::invoke_result_t<Conversion> naming_the_op(const Conversion& convert) const {
-    try {
-      return convert();
-    } catch (const Error& error) {
-      throw Error(error.kind(), std::string(op_->name()) + ": " + error.what());
-    }
+  using InputList = SmallVector<Tensor, 3>;
+
+  template <class Step>
+  std::invoke_result_t<Step> naming_the_op(const Step& step) const {
+    return on_behalf_of(op_->name(), step);
   }
+
+  OutputSpecs infer(Inputs inputs) const { return ndfold::infer(*op_, inputs, attributes_); }
 
   void read_keyword(PyObject* keyword, PyObject* value) {
     static const InternedKeywords interned;
@@ -121,47 +148,40 @@ class Call {
     }
   }
 
-  std::vector<Tensor> view_inputs() const {
+  InputList view_inputs() const {
     return naming_the_op([&] {
-      std::vector<Tensor> inputs;
-      for (PyObject* operand : operands_) inputs.push_back(view_of(operand));
+      InputList inputs;
+      for (PyObject* operand : operands_) inputs.append_result_of([&] { return view_of(operand); });
       if (where_.is_valid()) inputs.push_back(view_of(where_));
       return inputs;
     });
   }
 
-  nb::object run_on(Inputs inputs) const {
-    if (out_.is_valid()) {
-      const Tensor out = naming_the_op([&] { return view_of(out_); });
-      compute(inputs, &out);
-      return nb::borrow(out_);
-    }
-    const Outputs outputs = compute(inputs, nullptr);
-    if (outputs.size() == 1) return wrap(outputs[0]);
-    nb::list results;
-    for (const Tensor& output : outputs) results.append(wrap(output));
-    return nb::tuple(results);
+  /// Whether `dtype` or `out` is about to make real numbers of complex ones.
+  bool loses_imaginary_parts(Inputs inputs, const Tensor* out) const {
+    const auto is_real = [](DType dtype) { return dtype != DType::kBool && !is_complex(dtype); };
+    if (std::ranges::none_of(inputs, is_complex, &Tensor::dtype)) return false;
+    const OutputSpecs specs = infer(inputs);
+    if (attributes_.dtype && is_real(*attributes_.dtype)) return true;
+    return out != nullptr && is_real(out->dtype()) && is_complex(specs[0].dtype);
   }
 
   Outputs compute(Inputs inputs, const Tensor* out) const {
-    const Tensor& x = inputs[0];
-    if (huge_initial_.is_valid() && !is_floating(op_->infer(inputs, attributes_)[0].dtype)) {
-      throw Error(ErrorKind::kOverflow, std::string(op_->name()) + ": initial " +
-                                            quoted(huge_initial_) +
-                                            " is out of bounds for an integer result");
+    if (huge_initial_.is_valid() && !is_floating(infer(inputs)[0].dtype)) {
+      throw Error(ErrorKind::kOverflow,
+                  "initial " + quoted(huge_initial_) + " is out of bounds for an integer result")
+          .blaming(op_->name());
     }
-    // An empty input can still have a large result.
-    const bool is_small = x.size() > 0 && x.size() <= kMostElementsUnderGil && x.device().is_cpu();
-    if (is_small) return ndfold::apply(*op_, inputs, attributes_, out);
+    if (loses_imaginary_parts(inputs, out)) warn_of_lost_imaginary_parts();
+    const bool is_quick = !inputs.empty() && std::ranges::all_of(inputs, is_small) &&
+                          (out == nullptr || is_small(*out));
+    if (is_quick) return ndfold::apply(*op_, inputs, attributes_, out);
     const nb::gil_scoped_release unlocked;
     return ndfold::apply(*op_, inputs, attributes_, out);
   }
 
-  nb::object wrap(const Tensor& result) const {
-    return is_ndarray(operands_[0]) ? to_numpy_result(result) : nb::cast(result);
-  }
-
   const Op* op_ = nullptr;
+  bool gives_scalars_ = true;
   std::span<PyObject* const> operands_;
   nb::handle where_;
   nb::handle out_;
@@ -201,15 +221,30 @@ PyMethodDef method(const char* name, decltype(&apply_entry) entry) {
 }  // namespace
 
 nb::object apply_to_ndarray(const Op& op, nb::handle array, nb::handle axis) {
-  PyObject* const operand = array.ptr();
-  return Call(op, operand, axis).run();
+  Attributes attributes;
+  // The caller's reference keeps the array alive, since a reduction returns no view of it.
+  const Tensor x = on_behalf_of(op.name(), [&] {
+    if (!axis.is_none()) attributes.axis = parse_axes(axis);
+    return view_of_ndarray(array);
+  });
+  if (is_small(x)) return to_numpy_result(apply(op, {&x, 1}, attributes)[0]);
+  const auto apply_unlocked = [&] {
+    const nb::gil_scoped_release unlocked;
+    return apply(op, {&x, 1}, attributes);
+  };
+  return to_numpy_result(apply_unlocked()[0]);
 }
 
 void bind_apply(nb::module_& module) {
   nb::class_<OpHandle>(module, "Op").def_prop_ro("name", [](OpHandle self) {
     return self.op->name();
   });
-  module.def("find_op", [](std::string_view name) { return OpHandle{&find_op(name)}; });
+  module.def(
+      "find_op",
+      [](std::string_view name, bool gives_scalars) {
+        return OpHandle{&find_op(name), gives_scalars};
+      },
+      nb::arg("name"), nb::kw_only(), nb::arg("gives_scalars") = true);
 
   static std::array<PyMethodDef, 3> methods{
       method("apply", &apply_entry), method("result_dtypes", &result_dtypes_entry), PyMethodDef{}};

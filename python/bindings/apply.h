@@ -11,9 +11,11 @@ namespace nb = nanobind;
 /// What `find_op` gives Python.
 struct OpHandle {
   const Op* op;
+  /// Whether a 0-d result for NumPy is a scalar, as those of its reductions and ufuncs are.
+  bool gives_scalars;
 };
 
-/// `apply(op, array, axis=axis)` for an exact ndarray, with no arguments to sort.
+/// `apply(op, array, axis=axis)` for a reduction of an exact ndarray, with no arguments to sort.
 nb::object apply_to_ndarray(const Op& op, nb::handle array, nb::handle axis);
 
 }  // namespace ndfold::python

@@ -16,6 +16,10 @@ nb::object exception_class(ErrorKind kind) {
       return nb::borrow(PyExc_TypeError);
     case ErrorKind::kAxis:
       return nb::module_::import_("numpy.exceptions").attr("AxisError");
+    case ErrorKind::kIndex:
+      return nb::borrow(PyExc_IndexError);
+    case ErrorKind::kZeroDivision:
+      return nb::borrow(PyExc_ZeroDivisionError);
     case ErrorKind::kOverflow:
       return nb::borrow(PyExc_OverflowError);
     case ErrorKind::kMemory:

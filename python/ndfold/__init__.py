@@ -20,23 +20,25 @@ initial
     One more term of a sum, minimum or maximum.
 """
 
-from ndfold import _ndfold_core, cuda, linalg
-from ndfold._creation import asarray
-from ndfold._describe import describe
-from ndfold._extremes import argmax, argmin, max, min, nanargmax, nanargmin, nanmax, nanmin
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from ndfold import _ndfold_core, cuda as cuda, linalg as linalg
+from ndfold._creation import *
+from ndfold._describe import *
+from ndfold._extremes import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
-from ndfold._logic import all, any, count_nonzero
-from ndfold._moments import mean, nanmean, nanstd, nansum, nanvar, std, sum, var
+from ndfold._logic import *
+from ndfold._moments import *
 from ndfold._ndfold_core import (
-    DType,
-    Tensor,
-    __version__,
-    cap_instruction_set,
-    instruction_set,
-    instruction_sets,
-    num_threads,
-    redo_counts,
-    set_num_threads,
+    DType as DType,
+    Tensor as Tensor,
+    __version__ as __version__,
+    cap_instruction_set as cap_instruction_set,
+    instruction_set as instruction_set,
+    instruction_sets as instruction_sets,
+    num_threads as num_threads,
+    redo_counts as redo_counts,
+    set_num_threads as set_num_threads,
 )
 
 _ndfold_core.apply_foreign = _apply_foreign
@@ -57,52 +59,6 @@ float64 = DType.float64
 complex64 = DType.complex64
 complex128 = DType.complex128
 
-__all__ = [
-    "DType",
-    "Tensor",
-    "__version__",
-    "all",
-    "any",
-    "argmax",
-    "argmin",
-    "asarray",
-    "bfloat16",
-    "bool",
-    "cap_instruction_set",
-    "complex64",
-    "complex128",
-    "count_nonzero",
-    "cuda",
-    "describe",
-    "float16",
-    "float32",
-    "float64",
-    "instruction_set",
-    "instruction_sets",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "linalg",
-    "max",
-    "mean",
-    "min",
-    "nanargmax",
-    "nanargmin",
-    "nanmax",
-    "nanmean",
-    "nanmin",
-    "nanstd",
-    "nansum",
-    "nanvar",
-    "num_threads",
-    "redo_counts",
-    "set_num_threads",
-    "std",
-    "sum",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "var",
-]
+# For `help` and `import *`. Type checkers cannot evaluate it, and follow the imports above.
+if not _TYPE_CHECKING:
+    __all__ = [name for name in dir() if not name.startswith("_")]

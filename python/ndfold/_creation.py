@@ -5,6 +5,8 @@ from ndfold._interop.masked import is_masked
 from ndfold._ndfold_core import Tensor, from_numpy
 from ndfold._typing import Array
 
+__all__ = ["asarray"]
+
 
 def asarray(x: Array, /) -> Tensor:
     """A Tensor on the memory of `x`, which it keeps alive. Read-only memory stays read-only.

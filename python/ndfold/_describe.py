@@ -6,6 +6,8 @@ from typing import Literal
 from ndfold._ndfold_core import apply, find_op
 from ndfold._typing import Array, Axes, DTypeLike
 
+__all__ = ["describe"]
+
 _DESCRIBE = find_op("describe")
 
 

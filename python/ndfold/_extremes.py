@@ -4,6 +4,8 @@ from ndfold._ndfold_core import apply, find_op
 from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes, Initial
 
+__all__ = ["argmax", "argmin", "max", "min", "nanargmax", "nanargmin", "nanmax", "nanmin"]
+
 _MIN = find_op("min")
 _NANMIN = find_op("nanmin")
 _MAX = find_op("max")

@@ -4,6 +4,8 @@ from ndfold._ndfold_core import apply, find_op
 from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes
 
+__all__ = ["all", "any", "count_nonzero"]
+
 _ANY = find_op("any")
 _ALL = find_op("all")
 _COUNT_NONZERO = find_op("count_nonzero")

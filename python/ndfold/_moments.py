@@ -4,6 +4,8 @@ from ndfold._ndfold_core import apply, find_op
 from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes, DTypeLike, Initial
 
+__all__ = ["mean", "nanmean", "nanstd", "nansum", "nanvar", "std", "sum", "var"]
+
 _SUM = find_op("sum")
 _NANSUM = find_op("nansum")
 _MEAN = find_op("mean")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "core/fail.h"
@@ -105,6 +106,13 @@ Tensor Tensor::recorded(const TensorSpec& spec, std::shared_ptr<Node> node) {
   return tensor;
 }
 
+Tensor Tensor::weak(const Scalar& value, DTypeKind kind) {
+  Tensor tensor = empty({}, value.dtype());
+  std::memcpy(tensor.data_, value.data(), itemsize(value.dtype()));
+  tensor.weak_kind_ = kind;
+  return tensor;
+}
+
 std::byte* Tensor::mutable_data() const {
   if (!writable_) fail(ErrorKind::kValue, "the tensor is read-only");
   return data_;
@@ -129,7 +137,10 @@ Scalar Tensor::at(const Dims& index) const {
   } else {
     cuda::copy_bytes(bytes.data(), element, size, device_);
   }
-  if (byte_swapped_) std::reverse(bytes.begin(), bytes.begin() + size);
+  const int part = itemsize(real_dtype(dtype_));
+  for (int start = 0; byte_swapped_ && start < size; start += part) {
+    std::reverse(bytes.begin() + start, bytes.begin() + start + part);
+  }
   return {bytes.data(), dtype_};
 }
 

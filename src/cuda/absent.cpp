@@ -31,8 +31,6 @@ void copy_bytes(void* /*to*/, const void* /*from*/, std::int64_t /*bytes*/, Devi
 
 void copy(const Tensor& from, const Tensor& /*to*/) { refuse("a copy", from.device()); }
 
-void reduce(std::string_view op, const Reduction& reduction) {
-  refuse(op, reduction.input.device());
-}
+void reduce(const Reduction& reduction) { refuse("a reduction", reduction.input.device()); }
 
 }  // namespace ndfold::cuda

@@ -23,9 +23,9 @@ constexpr std::int64_t kRedoShare = 16 << 10;
 constexpr std::int64_t kMostSharedRedos = 256;
 constexpr int kRedoBlocksPerMultiprocessor = 4;
 
-void require_plain(std::string_view op, const Tensor& tensor) {
+void require_plain(const Tensor& tensor) {
   if (tensor.byte_swapped() || !is_aligned(tensor)) {
-    fail(ErrorKind::kValue, op, ": a tensor on ", tensor.device(),
+    fail(ErrorKind::kValue, "a tensor on ", tensor.device(),
          " must be aligned and in native byte order");
   }
 }
@@ -170,19 +170,15 @@ void run_pass(const Reduction& reduction, const Pass& pass) {
 
 }  // namespace
 
-void reduce(std::string_view op, const Reduction& reduction) {
-  require_plain(op, reduction.input);
-  try {
-    const DeviceScope scope(reduction.input.device());
-    for (const Pass& pass : group_into_passes(reduction)) run_pass(reduction, pass);
-  } catch (const Error& error) {
-    fail(error.kind(), op, ": ", error.what());
-  }
+void reduce(const Reduction& reduction) {
+  require_plain(reduction.input);
+  const DeviceScope scope(reduction.input.device());
+  for (const Pass& pass : group_into_passes(reduction)) run_pass(reduction, pass);
 }
 
 void copy(const Tensor& from, const Tensor& to) {
-  require_plain("copy", from);
-  require_plain("copy", to);
+  require_plain(from);
+  require_plain(to);
   const DeviceScope scope(from.device());
   const std::array operands{&from.strides(), &to.strides()};
   const Plan plan = make_plan(from.shape(), AxisSet{}, operands, false);

@@ -2,14 +2,11 @@
 
 // What the ops call for tensors on a GPU. The work is queued on the current stream.
 
-#include <string_view>
-
 #include "reducers/reduction.h"
 
 namespace ndfold::cuda {
 
-// Errors name `op`.
-void reduce(std::string_view op, const Reduction& reduction);
+void reduce(const Reduction& reduction);
 
 // Casts each element of `from` into `to`, which has the same shape and does not overlap it.
 void copy(const Tensor& from, const Tensor& to);

@@ -1,11 +1,8 @@
-#include <algorithm>
 #include <utility>
 
 #include "core/fail.h"
 #include "core/float_environment.h"
-#include "core/storage.h"
 #include "ndfold/op.h"
-#include "ops/copy.h"
 
 namespace ndfold {
 namespace {
@@ -24,75 +21,32 @@ class Suspension {
   RecorderScope* suspended_;
 };
 
-void check_inputs(const Op& op, Inputs inputs, bool recording) {
+void check_inputs(Arity arity, Inputs inputs, bool recording) {
+  if (inputs.size() < arity.least || inputs.size() > arity.most) {
+    const bool too_few = inputs.size() < arity.least;
+    fail(ErrorKind::kType, too_few ? "takes at least " : "takes at most ",
+         std::uint64_t{too_few ? arity.least : arity.most}, " tensor(s), got ",
+         std::uint64_t{inputs.size()});
+  }
+  const Tensor* placed = nullptr;
   for (const Tensor& input : inputs) {
-    if (!input.defined()) fail(ErrorKind::kValue, op.name(), ": an input is an undefined tensor");
+    if (!input.defined()) fail(ErrorKind::kValue, "an input is an undefined tensor");
     if (input.node() && !recording) {
-      fail(ErrorKind::kValue, op.name(), ": an input is a recorded tensor, which has no elements ",
-           "outside its recording");
+      fail(ErrorKind::kValue,
+           "an input is a recorded tensor, which has no elements outside its recording");
     }
-    if (input.device() != inputs[0].device()) {
-      fail(ErrorKind::kDevice, op.name(), ": the operands are on two devices, ", inputs[0].device(),
-           " and ", input.device());
+    if (input.weak_kind()) continue;
+    if (placed != nullptr && input.device() != placed->device()) {
+      fail(ErrorKind::kDevice, "the operands are on two devices, ", placed->device(), " and ",
+           input.device());
     }
+    placed = &input;
   }
 }
 
-void check_out(const Op& op, const OutputSpecs& specs, const Tensor& out) {
-  if (specs.size() != 1) fail(ErrorKind::kType, op.name(), ": out needs a single result");
-  if (!out.writable()) fail(ErrorKind::kValue, op.name(), ": out is read-only");
-  if (out.shape() != specs[0].shape) {
-    fail(ErrorKind::kValue, op.name(), ": out has shape ", out.shape(),
-         " but the result has shape ", specs[0].shape);
-  }
-  for (int axis = 0; axis < out.ndim(); ++axis) {
-    if (out.strides()[axis] == 0 && out.shape()[axis] > 1 && out.size() > 0) {
-      fail(ErrorKind::kValue, op.name(), ": out is broadcast along axis ", axis,
-           ", so results would overwrite each other");
-    }
-  }
-  if (out.device() != specs[0].device) {
-    fail(ErrorKind::kDevice, op.name(), ": the input is on ", specs[0].device, " but out is on ",
-         out.device());
-  }
-  if (kind(out.dtype()) == DTypeKind::kComplex) {
-    fail(ErrorKind::kType, op.name(), ": out has the unsupported dtype ", out.dtype());
-  }
-}
-
-Tensor allocate(const Op& op, const TensorSpec& spec) {
-  try {
-    return Tensor::empty(spec.shape, spec.dtype, spec.device);
-  } catch (const Error& error) {
-    fail(error.kind(), op.name(), ": ", error.what());
-  }
-}
-
-bool can_write_in_place(const Tensor& out, const TensorSpec& spec, Inputs inputs) {
-  return out.dtype() == spec.dtype && !out.byte_swapped() && is_row_major(out) && is_aligned(out) &&
-         std::ranges::none_of(inputs, [&](const Tensor& input) { return may_overlap(input, out); });
-}
-
-Outputs run(const Op& op, Inputs inputs, const Attributes& attributes) {
-  Outputs outputs;
-  for (const TensorSpec& spec : op.infer(inputs, attributes)) {
-    outputs.append_result_of([&] { return allocate(op, spec); });
-  }
-  op.run(inputs, attributes, outputs);
-  return outputs;
-}
-
-Outputs run_into(const Op& op, Inputs inputs, Attributes attributes, const Tensor& out) {
+Outputs evaluate_into(const Op& op, Inputs inputs, Attributes attributes, const Tensor& out) {
   if (is_floating(out.dtype()) && !attributes.dtype) attributes.round_to = out.dtype();
-  const OutputSpecs specs = op.infer(inputs, attributes);
-  check_out(op, specs, out);
-  if (can_write_in_place(out, specs[0], inputs)) {
-    op.run(inputs, attributes, {&out, 1});
-  } else {
-    const Tensor result = allocate(op, specs[0]);
-    op.run(inputs, attributes, {&result, 1});
-    copy_elements(result, out);
-  }
+  op.evaluate_into(inputs, attributes, out);
   return {out};
 }
 
@@ -103,16 +57,26 @@ RecorderScope::RecorderScope(Recorder& recorder)
 
 RecorderScope::~RecorderScope() { innermost_scope = outer_; }
 
+OutputSpecs infer(const Op& op, Inputs inputs, const Attributes& attributes) {
+  return on_behalf_of(op.name(), [&] {
+    check_inputs(op.arity(), inputs, true);
+    return op.infer(inputs, attributes);
+  });
+}
+
 Outputs apply(const Op& op, Inputs inputs, const Attributes& attributes, const Tensor* out) {
   const DefaultFloatEnvironment environment;
   RecorderScope* const scope = innermost_scope;
-  check_inputs(op, inputs, scope != nullptr);
-  if (scope == nullptr) {
-    return out != nullptr ? run_into(op, inputs, attributes, *out) : run(op, inputs, attributes);
-  }
-  if (out != nullptr) fail(ErrorKind::kValue, op.name(), ": a write to out cannot be recorded");
-  const Suspension suspension(scope->outer_);
-  return scope->recorder_.record(op, inputs, attributes, op.infer(inputs, attributes));
+  return on_behalf_of(op.name(), [&] {
+    check_inputs(op.arity(), inputs, scope != nullptr);
+    if (out != nullptr) {
+      if (scope != nullptr) fail(ErrorKind::kValue, "a write to out cannot be recorded");
+      return evaluate_into(op, inputs, attributes, *out);
+    }
+    if (scope == nullptr || op.is_composite()) return op.evaluate(inputs, attributes);
+    const Suspension suspension(scope->outer_);
+    return scope->recorder_.record(op, inputs, attributes, op.infer(inputs, attributes));
+  });
 }
 
 }  // namespace ndfold

@@ -25,10 +25,12 @@ Tensor packed_copy(const Tensor& tensor) {
 }  // namespace
 
 void copy_elements(const Tensor& from, const Tensor& to) {
-  if (kind(from.dtype()) == DTypeKind::kComplex) {
-    fail(ErrorKind::kType, "copy: unsupported dtype ", from.dtype());
+  if (is_complex(from.dtype()) || is_complex(to.dtype())) {
+    fail(ErrorKind::kType, "unsupported dtype ",
+         is_complex(to.dtype()) ? to.dtype() : from.dtype());
   }
   if (from.size() == 0) return;
+  if (may_overlap(from, to)) return copy_elements(packed_copy(from), to);
   if (from.device().is_cpu()) {
     cpu::copy(from, to);
   } else {

@@ -4,8 +4,8 @@
 
 namespace ndfold {
 
-// Casts each element of `from` into `to`: a tensor of the same shape and device that does not
-// overlap it.
+// Casts each element of `from` into `to`: a tensor of the same shape and device, which may overlap
+// it.
 void copy_elements(const Tensor& from, const Tensor& to);
 
 }  // namespace ndfold

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "ndfold/op.h"
+#include "ops/op_forms.h"
 #include "ops/statistics.h"
 
 namespace ndfold {
@@ -11,8 +11,10 @@ namespace ndfold {
 using Declarations = SmallVector<const StatisticDeclaration*, 1>;
 
 // An op that computes some statistics of {x} or {x, where} in one pass.
-class ReductionOp : public Op {
+class ReductionOp : public KernelOp {
  public:
+  constexpr explicit ReductionOp(std::string_view name) : KernelOp(name, {1, 2}) {}
+
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const final;
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const final;

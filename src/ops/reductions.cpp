@@ -17,15 +17,13 @@ namespace {
 class SingleReduction final : public ReductionOp {
  public:
   constexpr explicit SingleReduction(const StatisticDeclaration& declaration)
-      : declaration_(declaration) {}
-
-  std::string_view name() const override { return declaration_.name; }
+      : ReductionOp(declaration.name), declaration_(declaration) {}
 
  private:
   Request request(const Attributes& attributes) const override {
     const bool position = finds_position(declaration_.statistic);
     if (position && attributes.round_to) {
-      fail(ErrorKind::kType, name(), ": a position cannot be stored as ", *attributes.round_to);
+      fail(ErrorKind::kType, "a position cannot be stored as ", *attributes.round_to);
     }
     const bool skips = std::max(declaration_.skip, attributes.skip) != Skip::kNothing;
     return {{&declaration_}, declaration_.accepts, position && skips};
@@ -36,14 +34,14 @@ class SingleReduction final : public ReductionOp {
 
 class VectorNorm final : public ReductionOp {
  public:
-  std::string_view name() const override { return "vector_norm"; }
+  constexpr VectorNorm() : ReductionOp("vector_norm") {}
 
  private:
   Request request(const Attributes& attributes) const override {
     constexpr std::array kOrders{1.0, 2.0, kInfinity, -kInfinity};
     const auto* order = std::ranges::find(kOrders, attributes.ord);
     if (order == kOrders.end()) {
-      fail(ErrorKind::kValue, "vector_norm: ord must be 1, 2, inf or -inf, got ", attributes.ord);
+      fail(ErrorKind::kValue, "ord must be 1, 2, inf or -inf, got ", attributes.ord);
     }
     const StatisticDeclaration& norm = kNorms[order - kOrders.begin()];
     return {{&norm}, norm.accepts};
@@ -52,17 +50,16 @@ class VectorNorm final : public ReductionOp {
 
 class Describe final : public ReductionOp {
  public:
-  std::string_view name() const override { return "describe"; }
+  constexpr Describe() : ReductionOp("describe") {}
 
  private:
   Request request(const Attributes& attributes) const override {
-    if (attributes.statistics.empty())
-      fail(ErrorKind::kValue, "describe: no statistic was asked for");
+    if (attributes.statistics.empty()) fail(ErrorKind::kValue, "no statistic was asked for");
     Request asked{.statistics = {}, .accepts = kLikeVar};
     for (const std::string& statistic : attributes.statistics) {
-      const StatisticDeclaration* found = &find_statistic(name(), statistic);
+      const StatisticDeclaration* found = &find_statistic(statistic);
       if (std::ranges::count(asked.statistics, found) != 0) {
-        fail(ErrorKind::kValue, "describe: statistic '", statistic, "' is repeated");
+        fail(ErrorKind::kValue, "statistic '", statistic, "' is repeated");
       }
       asked.statistics.push_back(found);
     }

@@ -14,14 +14,14 @@ bool is_extreme(Statistic statistic) {
 }
 
 // An integer that a dtype cannot hold is a mistake, which NumPy refuses too.
-Scalar cast_initial(std::string_view op, const Scalar& initial, DType dtype) {
+Scalar cast_initial(const Scalar& initial, DType dtype) {
   const Scalar cast = initial.cast(dtype);
   const bool integers =
       !is_floating(initial.dtype()) && !is_floating(dtype) && dtype != DType::kBool;
   if (integers && cast.as<double>() != initial.as<double>()) {
     const Phrase value = initial.dtype() == DType::kUInt64 ? Phrase(initial.as<std::uint64_t>())
                                                            : Phrase(initial.as<std::int64_t>());
-    fail(ErrorKind::kOverflow, op, ": initial ", value, " is out of bounds for ", dtype);
+    fail(ErrorKind::kOverflow, "initial ", value, " is out of bounds for ", dtype);
   }
   return cast;
 }
@@ -43,9 +43,9 @@ void set_initial(Recipe& recipe, const Scalar& value) {
 }
 
 // The caller's initial value if there is one, else what a search through nothing gives.
-void choose_initial(std::string_view op, Recipe& recipe, const std::optional<Scalar>& given) {
+void choose_initial(Recipe& recipe, const std::optional<Scalar>& given) {
   if (given) {
-    const Scalar value = cast_initial(op, *given, dtype_of_initial(recipe));
+    const Scalar value = cast_initial(*given, dtype_of_initial(recipe));
     const bool skipped = is_extreme(recipe.statistic) && recipe.skip != Skip::kNothing &&
                          std::isnan(value.as<double>());
     if (!skipped) set_initial(recipe, value);
@@ -60,7 +60,7 @@ void choose_initial(std::string_view op, Recipe& recipe, const std::optional<Sca
 
 }  // namespace
 
-const StatisticDeclaration& find_statistic(std::string_view op, std::string_view name) {
+const StatisticDeclaration& find_statistic(std::string_view name) {
   using Table = std::span<const StatisticDeclaration>;
   const std::array tables{Table(kReductions), Table(kNorms), Table(kCounts)};
   for (const Table table : tables) {
@@ -71,10 +71,10 @@ const StatisticDeclaration& find_statistic(std::string_view op, std::string_view
   for (const Table table : tables) {
     for (const auto& declaration : table) (known += known.empty() ? "" : ", ") += declaration.name;
   }
-  fail(ErrorKind::kValue, op, ": unknown statistic '", name, "': expected one of ", known);
+  fail(ErrorKind::kValue, "unknown statistic '", name, "': expected one of ", known);
 }
 
-DType result_dtype(std::string_view op, const StatisticDeclaration& declaration, DType input,
+DType result_dtype(const StatisticDeclaration& declaration, DType input,
                    const Attributes& attributes) {
   const DType cast = attributes.dtype.value_or(input);
   const bool integer_asked = attributes.dtype && !is_floating(cast);
@@ -84,7 +84,7 @@ DType result_dtype(std::string_view op, const StatisticDeclaration& declaration,
       if (is_floating(cast) || attributes.round_to) return attributes.round_to.value_or(cast);
       return kind(cast) == DTypeKind::kUnsigned ? DType::kUInt64 : DType::kInt64;
     case ResultRule::kReal:
-      if (integer_asked) fail(ErrorKind::kType, op, ": dtype must be floating, got ", cast);
+      if (integer_asked) fail(ErrorKind::kType, "dtype must be floating, got ", cast);
       [[fallthrough]];
     case ResultRule::kMean:
       if (integer_asked) return cast;
@@ -98,8 +98,8 @@ DType result_dtype(std::string_view op, const StatisticDeclaration& declaration,
   }
 }
 
-Recipe make_recipe(std::string_view op, const StatisticDeclaration& declaration, DType input,
-                   DType result, const Attributes& attributes) {
+Recipe make_recipe(const StatisticDeclaration& declaration, DType input, DType result,
+                   const Attributes& attributes) {
   Recipe recipe{.statistic = declaration.statistic,
                 .skip = std::max(declaration.skip, attributes.skip),
                 .input = attributes.dtype.value_or(input),
@@ -128,7 +128,7 @@ Recipe make_recipe(std::string_view op, const StatisticDeclaration& declaration,
       break;
   }
   if (!is_floating(attributes.dtype.value_or(input))) recipe.skip = Skip::kNothing;
-  choose_initial(op, recipe, attributes.initial);
+  choose_initial(recipe, attributes.initial);
   return recipe;
 }
 

@@ -83,14 +83,14 @@ inline constexpr auto kCounts = std::to_array<StatisticDeclaration>({
     {"inf_count", Statistic::kCountInf, Skip::kNothing, ResultRule::kInt64, kLikeAny},
 });
 
-// The statistic called `name`. Errors name `op`, here and below.
-const StatisticDeclaration& find_statistic(std::string_view op, std::string_view name);
+// The statistic called `name`.
+const StatisticDeclaration& find_statistic(std::string_view name);
 
-DType result_dtype(std::string_view op, const StatisticDeclaration& declaration, DType input,
+DType result_dtype(const StatisticDeclaration& declaration, DType input,
                    const Attributes& attributes);
 
 // `result` is what result_dtype gave.
-Recipe make_recipe(std::string_view op, const StatisticDeclaration& declaration, DType input,
-                   DType result, const Attributes& attributes);
+Recipe make_recipe(const StatisticDeclaration& declaration, DType input, DType result,
+                   const Attributes& attributes);
 
 }  // namespace ndfold

@@ -4,7 +4,7 @@
 
 #include "core/float_format.h"
 #include "ndfold/dtype.h"
-#include "ndfold/op.h"
+#include "ndfold/skip.h"
 
 namespace ndfold {
 

@@ -78,7 +78,7 @@ def test_bad_arguments_are_refused():
 
 
 @pytest.mark.parametrize("name", ["min", "nanmin", "mean"])
-@pytest.mark.parametrize("wrong", [{"out": np.empty(7)}, {"where": [True, False]}], ids=str)
+@pytest.mark.parametrize("wrong", [{"out": np.zeros(7)}, {"where": [True, False]}], ids=str)
 def test_errors_name_the_op_that_was_called(name, wrong):
     with pytest.raises(ValueError, match=rf"^{name}: {next(iter(wrong))} "):
         getattr(nf, name)(masked(), axis=1, **wrong)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ndfold._interop.kind import Kind
-from ndfold._interop.kinds import convert, kind_of, to_native
+from ndfold._interop.kinds import convert, kind_of, leading_operand, to_native, to_operand
 from ndfold._interop.masked import apply_masked, is_masked
 from ndfold._ndfold_core import Op, apply
 from ndfold._typing import Array
@@ -19,22 +18,24 @@ def apply_foreign(
         where = where.filled(False)
     elif isinstance(where, list | tuple | int | float | np.generic) and where is not True:
         where = convert(op.name, np.asarray, where, bool)  # As in NumPy, only arrays must be bool.
-    if is_masked(inputs[0]):
+    if any(map(is_masked, inputs)):
         return apply_masked(op, *inputs, where=where, out=out, **attributes)
-    kind = kind_of(inputs[0])
-    return kind.run(inputs[0], lambda: _apply_as(kind, op, inputs, where, out, attributes))
+    leader = leading_operand(inputs)
+    return kind_of(leader).run(
+        leader, lambda: _apply_like(leader, op, inputs, where, out, attributes)
+    )
 
 
-def _apply_as(
-    kind: Kind,
+def _apply_like(
+    leader: Array,
     op: Op,
     inputs: tuple[Array, ...],
     where: Array,
     out: Array,
     attributes: dict[str, Any],
 ) -> Any:
-    name = op.name
-    natives = [to_native(name, x) for x in inputs]
+    name, kind = op.name, kind_of(leader)
+    natives = [to_operand(name, x) for x in inputs]
     if where is not True and where is not None:
         attributes["where"] = to_native(name, where)
     if out is not None:
@@ -42,5 +43,5 @@ def _apply_as(
         return out
     results = kind.compute(op, natives, attributes)
     if isinstance(results, tuple):
-        return tuple(convert(name, kind.from_native, result, inputs[0]) for result in results)
-    return convert(name, kind.from_native, results, inputs[0])
+        return tuple(convert(name, kind.from_native, result, leader) for result in results)
+    return convert(name, kind.from_native, results, leader)

@@ -14,7 +14,7 @@ Native: TypeAlias = NDArray[Any] | Tensor
 
 
 class Kind(ABC):
-    """A kind of array. The first input's kind decides the stream and the kind of the results."""
+    """A kind of array. The leading operand's decides the stream and the kind of the results."""
 
     @abstractmethod
     def matches(self, x: object) -> bool:

@@ -1,7 +1,7 @@
 """Finding an operand's kind."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from ndfold._interop.cupy import CuPyKind
 from ndfold._interop.dlpack import DLPackKind
@@ -25,6 +25,16 @@ def kind_of(x: object) -> Kind:
 def to_native(caller: str, x: Array) -> Native:
     """The values of any operand, in a form that the extension reads."""
     return convert(caller, kind_of(x).to_native, x)
+
+
+def to_operand(caller: str, x: Array) -> Any:
+    """As `to_native`, but a Python number stays one, and so stays weak."""
+    return x if type(x) in (bool, int, float, complex) else to_native(caller, x)
+
+
+def leading_operand(operands: Sequence[Array]) -> Array:
+    """The operand whose kind the results take: the first that is not NumPy's, if there is one."""
+    return next((x for x in operands if not isinstance(kind_of(x), NumPyKind)), None)
 
 
 def convert(caller: str, conversion: Callable[..., _Result], *operands: Array) -> _Result:

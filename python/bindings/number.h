@@ -1,0 +1,14 @@
+#pragma once
+
+#include "module.h"
+#include "ndfold/tensor.h"
+
+namespace ndfold::python {
+
+/// Whether `value` is exactly a Python bool, int, float or complex. Subclasses, such as NumPy's
+/// float64, have a dtype of their own.
+bool is_number(nb::handle value);
+
+Tensor weak_tensor(nb::handle number);
+
+}  // namespace ndfold::python

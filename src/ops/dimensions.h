@@ -1,0 +1,29 @@
+#pragma once
+
+// Checks of axes and shapes that several families share.
+
+#include <cstdint>
+
+#include "ndfold/shape.h"
+#include "ndfold/tensor.h"
+#include "plan/plan.h"
+
+namespace ndfold {
+
+// An axis that may count from the end, counted from the start.
+int resolve_axis(std::int64_t axis, int ndim);
+
+// Refuses repeats. If `axes` are all, so is every bit.
+AxisSet resolve_axes(const Axes& axes, int ndim);
+
+inline bool contains(AxisSet set, std::size_t axis) { return ((set >> axis) & 1) != 0; }
+
+Shape reduced_shape(const Shape& shape, AxisSet reduced, bool keepdims);
+
+// The shape that both broadcast to.
+Shape broadcast_shapes(const Shape& a, const Shape& b);
+
+// The strides of `tensor` over `shape`, zero where it repeats. An error calls it `role`.
+Strides broadcast_strides(const Tensor& tensor, const Shape& shape, const char* role);
+
+}  // namespace ndfold

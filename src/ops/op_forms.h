@@ -1,0 +1,60 @@
+#pragma once
+
+// The forms that an op's declaration takes. An op that returns views derives from Op itself.
+
+#include <initializer_list>
+#include <span>
+
+#include "ndfold/op.h"
+
+namespace ndfold {
+
+// An op that fills new tensors.
+class KernelOp : public Op {
+ public:
+  using Op::Op;
+
+  Outputs evaluate(Inputs inputs, const Attributes& attributes) const final;
+  void evaluate_into(Inputs inputs, const Attributes& attributes, const Tensor& out) const final;
+
+ protected:
+  ~KernelOp() = default;
+
+  // Fills `outputs`, which are as `infer` described them: row-major, aligned, and clear of the
+  // inputs.
+  virtual void run(Inputs inputs, const Attributes& attributes,
+                   std::span<const Tensor> outputs) const = 0;
+};
+
+// An op written with other ops. Recorders hear those in its place, so it needs no derivative, and
+// it must not read elements.
+class CompositeOp final : public Op {
+ public:
+  using Definition = Outputs (*)(Inputs, const Attributes&);
+
+  constexpr CompositeOp(std::string_view name, Arity arity, Definition definition)
+      : Op(name, arity), definition_(definition) {}
+
+  bool is_composite() const override { return true; }
+  OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
+  Outputs evaluate(Inputs inputs, const Attributes& attributes) const override {
+    return definition_(inputs, attributes);
+  }
+
+ private:
+  Definition definition_;
+};
+
+// `apply`, for an op with a single result.
+inline Tensor call(const Op& op, std::initializer_list<Tensor> inputs,
+                   const Attributes& attributes = {}, const Tensor* out = nullptr) {
+  return std::move(apply(op, inputs, attributes, out)[0]);
+}
+
+// Refuses an `out` that cannot take the result that `specs` describe.
+void check_out(const OutputSpecs& specs, const Tensor& out);
+
+// Refuses a tensor that is not on the CPU, for an op that has no device kernel.
+void require_cpu(const Tensor& tensor);
+
+}  // namespace ndfold
