@@ -1,15 +1,37 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "ndfold/device.h"
 #include "ndfold/dtype.h"
+#include "ndfold/index.h"
+#include "ndfold/promotion.h"
 #include "ndfold/scalar.h"
 #include "ndfold/shape.h"
 #include "ndfold/skip.h"
 
 namespace ndfold {
+
+/// The order in which elements are counted.
+enum class Order : std::uint8_t { kRowMajor, kColumnMajor };
+
+/// When `reshape` copies.
+enum class Copy : std::uint8_t {
+  kIfNeeded,
+  kNever,  ///< It is an error if no view will do.
+  kAlways,
+  kUnlessPacked,  ///< If the elements do not lie side by side, in the order of counting.
+};
+
+/// The arguments of `arange`.
+struct Range {
+  Scalar start;
+  Scalar stop;
+  Scalar step;
+};
 
 /// Every argument of an op that is not a tensor. An op reads those that it takes.
 struct Attributes {
@@ -26,6 +48,24 @@ struct Attributes {
   /// The mask marks the elements to leave out, as that of a masked array does.
   bool where_inverted = false;
   std::vector<std::string> statistics = {};
+
+  // Views and copies.
+  std::optional<Shape> shape = {};  ///< Of the result.
+  Axes destination = {};            ///< Where the axes in `axis` go.
+  std::vector<Index> index = {};
+  std::int64_t offset = 0;  ///< How far a diagonal lies above the main one.
+  Dims repeats = {};
+  Order order = Order::kRowMajor;
+  Copy copy = Copy::kIfNeeded;
+  Casting casting = Casting::kSameKind;
+  OutOfBounds out_of_bounds = OutOfBounds::kRaise;
+
+  // Creation.
+  std::optional<Device> device = {};
+  std::optional<Range> range = {};
+  std::int64_t samples = 50;
+  bool endpoint = true;
+  bool with_step = false;  ///< The distance between samples is a second result.
 };
 
 }  // namespace ndfold

@@ -5,3 +5,4 @@
 #include "ndfold/reductions.h"
 #include "ndfold/runtime.h"
 #include "ndfold/tensor.h"
+#include "ndfold/views.h"

@@ -3,35 +3,54 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "dtype.h"
 #include "errors.h"
+#include "index_key.h"
 #include "ndarray.h"
 #include "ndfold/error.h"
+#include "number.h"
 #include "numpy_api.h"
 
 namespace ndfold::python {
 namespace {
 
-/// Replaces the pending Python error, if any, which would not name the argument.
-[[noreturn]] void reject(ErrorKind kind, const char* expectation, nb::handle value) {
-  PyErr_Clear();
-  throw Error(kind, std::string(expectation) + ", got " + quoted(value));
+std::int64_t parse_integer(nb::handle value, const char* expectation,
+                           ErrorKind too_large = ErrorKind::kOverflow) {
+  if (PyBool_Check(value.ptr())) reject(ErrorKind::kType, expectation, value);
+  const std::int64_t integer = PyLong_AsLongLong(value.ptr());
+  if (integer != -1 || PyErr_Occurred() == nullptr) return integer;
+  if (PyErr_ExceptionMatches(PyExc_OverflowError) != 0) {
+    reject(too_large, "an axis, length or offset must fit in 64 bits", value);
+  }
+  reject(ErrorKind::kType, expectation, value);
 }
 
 std::int64_t parse_axis(nb::handle value) {
-  constexpr const char* kExpected = "axis must be None, an integer or a tuple of integers";
-  if (PyBool_Check(value.ptr())) reject(ErrorKind::kType, kExpected, value);
-  const std::int64_t axis = PyLong_AsLongLong(value.ptr());
-  if (axis != -1 || PyErr_Occurred() == nullptr) return axis;
-  if (PyErr_ExceptionMatches(PyExc_OverflowError) != 0) {
-    reject(ErrorKind::kOverflow, "axis must fit in 64 bits", value);
-  }
-  reject(ErrorKind::kType, kExpected, value);
+  return parse_integer(value, "axis must be None, an integer or a tuple of integers");
 }
+
+/// An integer, or any sequence with one for each dimension.
+Dims parse_dims(nb::handle value, const char* expectation) {
+  const auto parse = [&](nb::handle entry) {
+    return parse_integer(entry, expectation, ErrorKind::kValue);
+  };
+  const Py_ssize_t count = PySequence_Check(value.ptr()) != 0 ? PySequence_Size(value.ptr()) : -1;
+  PyErr_Clear();  // An array of no dimensions is a sequence without a length.
+  if (count < 0) return {parse(value)};
+  if (count > kMaxDimensions) reject(ErrorKind::kValue, "there are at most 64 dimensions", value);
+  Dims dims;
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    dims.push_back(parse(checked(PySequence_GetItem(value.ptr(), i))));
+  }
+  return dims;
+}
+
+Axes parse_axis_list(nb::handle value) { return Axes(parse_dims(value, "axes must be integers")); }
 
 bool parse_flag(nb::handle value) {
   if (!PyIndex_Check(value.ptr()) && !PyArray_IsScalar(value.ptr(), Bool)) {
@@ -66,10 +85,52 @@ bool spells(nb::handle value, const char* text) {
   return PyUnicode_Check(value.ptr()) && PyUnicode_CompareWithASCIIString(value.ptr(), text) == 0;
 }
 
+template <class Choice>
+Choice parse_choice(nb::handle value, const char* expectation,
+                    std::initializer_list<std::pair<const char*, Choice>> choices) {
+  for (const auto& [spelling, choice] : choices) {
+    if (spells(value, spelling)) return choice;
+  }
+  reject(ErrorKind::kValue, expectation, value);
+}
+
 Skip parse_skip(nb::handle value) {
-  if (spells(value, "nan")) return Skip::kNan;
-  if (spells(value, "nonfinite")) return Skip::kNonFinite;
-  reject(ErrorKind::kValue, "skip must be None, 'nan' or 'nonfinite'", value);
+  return parse_choice<Skip>(value, "skip must be None, 'nan' or 'nonfinite'",
+                            {{"nan", Skip::kNan}, {"nonfinite", Skip::kNonFinite}});
+}
+
+Order parse_order(nb::handle value) {
+  return parse_choice<Order>(value, "order must be 'C' or 'F'",
+                             {{"C", Order::kRowMajor}, {"F", Order::kColumnMajor}});
+}
+
+Casting parse_casting(nb::handle value) {
+  using enum Casting;
+  return parse_choice<Casting>(value,
+                               "casting must be 'no', 'equiv', 'safe', 'same_kind' or 'unsafe'",
+                               {{"no", kNo},
+                                {"equiv", kNo},
+                                {"safe", kSafe},
+                                {"same_kind", kSameKind},
+                                {"unsafe", kUnsafe}});
+}
+
+OutOfBounds parse_mode(nb::handle value) {
+  using enum OutOfBounds;
+  return parse_choice<OutOfBounds>(value, "mode must be 'raise', 'wrap' or 'clip'",
+                                   {{"raise", kRaise}, {"wrap", kWrap}, {"clip", kClip}});
+}
+
+Device parse_device(nb::handle value) { return Device::parse(nb::str(value).c_str()); }
+
+/// A tuple of three Python numbers.
+Range parse_range(nb::handle value) {
+  const auto bound = [&](int place) {
+    const nb::object number = value[place];
+    if (!is_number(number)) reject(ErrorKind::kType, "a range is made of numbers", number);
+    return weak_tensor(number).at();
+  };
+  return {bound(0), bound(1), bound(2)};
 }
 
 std::vector<std::string> parse_statistics(nb::handle value) {
@@ -96,9 +157,29 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"skip", [](Value v, Attributes& a) { a.skip = parse_skip(v); }},
     {"where_inverted", [](Value v, Attributes& a) { a.where_inverted = parse_flag(v); }},
     {"statistics", [](Value v, Attributes& a) { a.statistics = parse_statistics(v); }},
+    {"index", [](Value v, Attributes& a) { a.index = parse_index_key(v); }},
+    {"shape", [](Value v, Attributes& a) { a.shape = parse_dims(v, "a shape is of integers"); }},
+    {"axes", [](Value v, Attributes& a) { a.axis = parse_axis_list(v); }},
+    {"destination", [](Value v, Attributes& a) { a.destination = parse_axis_list(v); }},
+    {"offset", [](Value v, Attributes& a) { a.offset = parse_integer(v, "expected an offset"); }},
+    {"repeats", [](Value v, Attributes& a) { a.repeats = parse_dims(v, "reps must be integers"); }},
+    {"order", [](Value v, Attributes& a) { a.order = parse_order(v); }},
+    {"copy", [](Value v, Attributes& a) { a.copy = parse_flag(v) ? Copy::kAlways : Copy::kNever; }},
+    {"casting", [](Value v, Attributes& a) { a.casting = parse_casting(v); }},
+    {"out_of_bounds", [](Value v, Attributes& a) { a.out_of_bounds = parse_mode(v); }},
+    {"device", [](Value v, Attributes& a) { a.device = parse_device(v); }},
+    {"range", [](Value v, Attributes& a) { a.range = parse_range(v); }},
+    {"samples", [](Value v, Attributes& a) { a.samples = parse_integer(v, "num is an integer"); }},
+    {"endpoint", [](Value v, Attributes& a) { a.endpoint = parse_flag(v); }},
+    {"with_step", [](Value v, Attributes& a) { a.with_step = parse_flag(v); }},
 });
 
 }  // namespace
+
+void reject(ErrorKind kind, const char* expectation, nb::handle value) {
+  PyErr_Clear();
+  throw Error(kind, std::string(expectation) + ", got " + quoted(value));
+}
 
 Axes parse_axes(nb::handle value) {
   if (!PyTuple_Check(value.ptr())) return parse_axis(value);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "module.h"
+#include "ndfold/error.h"
 #include "ndfold/op.h"
 
 namespace ndfold::python {
@@ -13,6 +14,9 @@ struct AttributeParser {
 
 /// The parser for a keyword. Throws if there is none.
 const AttributeParser& attribute_parser(nb::handle keyword);
+
+/// Refuses an argument. It replaces the pending Python error, if any, which would not name it.
+[[noreturn]] void reject(ErrorKind kind, const char* expectation, nb::handle value);
 
 /// An integer or a tuple of them.
 Axes parse_axes(nb::handle value);

@@ -40,6 +40,7 @@ from ndfold._ndfold_core import (
     redo_counts as redo_counts,
     set_num_threads as set_num_threads,
 )
+from ndfold._views import *
 
 _ndfold_core.apply_foreign = _apply_foreign
 

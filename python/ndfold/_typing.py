@@ -1,5 +1,6 @@
 """Names for the kinds of argument that the functions share."""
 
+from collections.abc import Sequence
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
 # These span frameworks that are never imported, so a type checker cannot be told more.
@@ -8,3 +9,4 @@ DTypeLike: TypeAlias = Any
 
 Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
 Initial: TypeAlias = SupportsFloat | None
+Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]

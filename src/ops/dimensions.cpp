@@ -11,6 +11,19 @@ int resolve_axis(std::int64_t axis, int ndim) {
   return static_cast<int>(axis < 0 ? axis + ndim : axis);
 }
 
+std::int64_t resolve_position(std::int64_t position, std::int64_t extent, int axis) {
+  if (position < -extent || position >= extent) {
+    fail(ErrorKind::kIndex, "index ", position, " is out of bounds for axis ", axis, " with size ",
+         extent);
+  }
+  return position < 0 ? position + extent : position;
+}
+
+std::int64_t single_axis(const Axes& axes) {
+  if (axes.list().size() != 1) fail(ErrorKind::kType, "axis must be one integer");
+  return axes.list()[0];
+}
+
 AxisSet resolve_axes(const Axes& axes, int ndim) {
   if (axes.is_all()) return ~AxisSet{};
   AxisSet set = 0;
@@ -22,6 +35,16 @@ AxisSet resolve_axes(const Axes& axes, int ndim) {
     set |= AxisSet{1} << resolved;
   }
   return set;
+}
+
+const Shape& required_shape(const Attributes& attributes) {
+  if (!attributes.shape) fail(ErrorKind::kType, "a shape is required");
+  return *attributes.shape;
+}
+
+TensorSpec checked_spec(const Shape& shape, DType dtype, Device device) {
+  Tensor::row_major_strides(shape, dtype);
+  return {shape, dtype, device};
 }
 
 Shape reduced_shape(const Shape& shape, AxisSet reduced, bool keepdims) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "ndfold/attributes.h"
 #include "ndfold/shape.h"
 #include "ndfold/tensor.h"
 #include "plan/plan.h"
@@ -13,10 +14,22 @@ namespace ndfold {
 // An axis that may count from the end, counted from the start.
 int resolve_axis(std::int64_t axis, int ndim);
 
+// A position along `axis` that may count from the end, counted from the start.
+std::int64_t resolve_position(std::int64_t position, std::int64_t extent, int axis);
+
+// Refuses anything but one axis.
+std::int64_t single_axis(const Axes& axes);
+
 // Refuses repeats. If `axes` are all, so is every bit.
 AxisSet resolve_axes(const Axes& axes, int ndim);
 
 inline bool contains(AxisSet set, std::size_t axis) { return ((set >> axis) & 1) != 0; }
+
+// Refuses attributes without a shape.
+const Shape& required_shape(const Attributes& attributes);
+
+// Refuses a shape that no tensor can have.
+TensorSpec checked_spec(const Shape& shape, DType dtype, Device device);
 
 Shape reduced_shape(const Shape& shape, AxisSet reduced, bool keepdims);
 

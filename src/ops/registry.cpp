@@ -8,6 +8,10 @@ namespace {
 std::vector<const Op*> all_ops() {
   std::vector<const Op*> ops;
   list_reductions(ops);
+  list_indexing(ops);
+  list_reshaping(ops);
+  list_views(ops);
+  list_axis_moves(ops);
   return ops;
 }
 

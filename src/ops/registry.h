@@ -8,5 +8,9 @@ namespace ndfold {
 
 // Each family of ops appends its own.
 void list_reductions(std::vector<const Op*>& ops);
+void list_indexing(std::vector<const Op*>& ops);
+void list_reshaping(std::vector<const Op*>& ops);
+void list_views(std::vector<const Op*>& ops);
+void list_axis_moves(std::vector<const Op*>& ops);
 
 }  // namespace ndfold
