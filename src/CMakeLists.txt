@@ -39,7 +39,8 @@ endfunction()
 
 # These leave their loops to the vectoriser.
 set_source_files_properties(
-  cpu/kernels/convert.cpp cpu/kernels/gather.cpp PROPERTIES COMPILE_OPTIONS -O3)
+  cpu/kernels/arithmetic.cpp cpu/kernels/convert.cpp cpu/kernels/gather.cpp cpu/kernels/logic.cpp
+  PROPERTIES COMPILE_OPTIONS -O3)
 
 ndfold_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")

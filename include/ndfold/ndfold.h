@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ndfold/elementwise.h"
 #include "ndfold/error.h"
 #include "ndfold/promotion.h"
 #include "ndfold/reductions.h"

@@ -1,11 +1,12 @@
 #pragma once
 
 // Casts between element types. Floats round once, to nearest. Integers wrap. Float-to-integer casts
-// truncate and saturate, and NaN becomes 0.
+// truncate and saturate, and NaN becomes 0. A real type drops the imaginary part.
 
 #include <cstdint>
 #include <type_traits>
 
+#include "core/complex.h"
 #include "core/float_format.h"
 #include "core/portable.h"
 #include "ndfold/dtype.h"
@@ -40,6 +41,13 @@ NDFOLD_INLINE auto visit_dtype(DType dtype, Visitor&& visitor) {
     default: return visitor(double{});
   }
   // clang-format on
+}
+
+template <class Visitor>
+NDFOLD_INLINE auto visit_any_dtype(DType dtype, Visitor&& visitor) {
+  if (dtype == DType::kComplex64) return visitor(Complex<float>{});
+  if (dtype == DType::kComplex128) return visitor(Complex<double>{});
+  return visit_dtype(dtype, visitor);
 }
 
 template <class T>
@@ -95,6 +103,14 @@ NDFOLD_INLINE Half to_half(double value) {
   return {static_cast<std::uint16_t>(code | (reinterpret<std::int64_t>(value) < 0 ? 0x8000 : 0))};
 }
 
+// As to_half, in fewer steps: the two formats differ only in their length.
+NDFOLD_INLINE BFloat16 to_bfloat16(float value) {
+  const auto code = reinterpret<std::uint32_t>(value);
+  const std::uint32_t nearest = code + 0x7fff + ((code >> 16) & 1);
+  return {static_cast<std::uint16_t>((is_nan(value) ? (code & 0x80000000) | 0x7fc00000 : nearest) >>
+                                     16)};
+}
+
 template <class Integer, class Float>
 NDFOLD_INLINE Integer saturate(Float value) {
   constexpr int kValueBits = 8 * sizeof(Integer) - (std::is_signed_v<Integer> ? 1 : 0);
@@ -110,9 +126,20 @@ template <class To, class From>
 NDFOLD_INLINE To cast(From stored) {
   const auto value = decode(stored);
   if constexpr (std::is_same_v<To, StoredBool>) {
-    return {static_cast<std::uint8_t>(value != 0)};
+    return {static_cast<std::uint8_t>(value != decltype(value){})};
   } else if constexpr (std::is_same_v<To, From>) {
     return stored;
+  } else if constexpr (kIsComplex<To>) {
+    using Part = typename To::value_type;
+    if constexpr (kIsComplex<From>) {
+      return {cast<Part>(value.real), cast<Part>(value.imag)};
+    } else {
+      return {cast<Part>(stored), 0};
+    }
+  } else if constexpr (kIsComplex<From>) {
+    return cast<To>(value.real);
+  } else if constexpr (std::is_same_v<To, BFloat16> && std::is_same_v<From, float>) {
+    return to_bfloat16(value);
   } else if constexpr (kIsHalf<To>) {
     return to_half<To>(to_float64_rounding_to_odd(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<decltype(value)>) {

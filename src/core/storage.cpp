@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdlib>
 #include <utility>
-#include <vector>
 
 #include "core/fail.h"
 
@@ -66,19 +65,25 @@ bool is_row_major(const Tensor& tensor) {
   return true;
 }
 
-bool is_dense(const Tensor& tensor) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> strides_and_extents;
+bool has_distinct_elements(const Tensor& tensor) {
+  SmallVector<std::pair<std::int64_t, std::int64_t>, 6> strides_and_extents;
   for (int axis = 0; axis < tensor.ndim(); ++axis) {
     const std::int64_t extent = tensor.shape()[axis];
-    if (extent > 1) strides_and_extents.emplace_back(std::abs(tensor.strides()[axis]), extent);
+    if (extent > 1) strides_and_extents.push_back({std::abs(tensor.strides()[axis]), extent});
   }
   std::ranges::sort(strides_and_extents);
-  std::int64_t expected = itemsize(tensor.dtype());
+  std::int64_t spanned = itemsize(tensor.dtype());
   for (const auto& [stride, extent] : strides_and_extents) {
-    if (stride != expected) return tensor.size() == 0;
-    expected *= extent;
+    if (stride < spanned) return tensor.size() == 0;
+    spanned += stride * (extent - 1);
   }
   return true;
+}
+
+bool is_dense(const Tensor& tensor) {
+  const ByteRange range = byte_range(tensor);
+  return range.end - range.begin == tensor.size() * itemsize(tensor.dtype()) &&
+         has_distinct_elements(tensor);
 }
 
 bool is_aligned(const Tensor& tensor) {

@@ -23,6 +23,9 @@ bool may_overlap(const Tensor& a, const Tensor& b);
 
 bool is_row_major(const Tensor& tensor);
 
+// True only if no two elements share a byte. Strides that interleave count as if some did.
+bool has_distinct_elements(const Tensor& tensor);
+
 // Whether the elements fill their byte range, in any order, with no gap and no overlap.
 bool is_dense(const Tensor& tensor);
 

@@ -7,6 +7,7 @@
 
 #include "cpu/tile.h"
 #include "ndfold/dtype.h"
+#include "plan/function.h"
 #include "reducers/recipe.h"
 
 namespace ndfold::cpu {
@@ -45,6 +46,11 @@ struct ReducerKernels {
 // Casts adjacent elements of any alignment, between buffers that do not overlap.
 using Convert = void (*)(const std::byte* from, std::byte* to, std::int64_t count);
 
+// One Function on adjacent elements of any alignment. Operands that it does not take are null. The
+// result may stand where an operand of its size does.
+using TileFunction = void (*)(const std::byte* a, const std::byte* b, const std::byte* c,
+                              std::byte* result, std::int64_t count);
+
 // The most values that the error-free step takes at once.
 inline constexpr std::int64_t kLevelTile = 2048;
 
@@ -77,6 +83,9 @@ struct Kernels {
   // Packs a region's rows, one after the other.
   void (*gather)(const Region&, int itemsize, std::byte* packed);
   void (*swap_bytes)(std::byte* elements, std::int64_t count, int itemsize);
+  // Null for the functions that tile_function() finds elsewhere.
+  TileFunction (*arithmetic)(Function, DType);
+  TileFunction (*logic)(Function, DType);
   const LevelKernels* levels;
 };
 

@@ -60,6 +60,16 @@ struct Region {
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
   Lookahead lookahead = {};
+
+  NDFOLD_INLINE bool is_packed(std::int64_t itemsize) const {
+    return (column_stride == itemsize || columns == 1) &&
+           (row_stride == columns * itemsize || rows == 1);
+  }
+
+  // Whether it is quicker to walk column by column.
+  NDFOLD_INLINE bool is_narrow() const {
+    return columns < tuning::kNarrowColumns && rows > columns;
+  }
 };
 
 // Rows of adjacent elements, in native byte order but of any alignment.

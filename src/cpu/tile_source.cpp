@@ -51,7 +51,7 @@ Rows TileSource::copy(const Region& region) {
   if (swapped || !has_adjacent_columns(region, size)) {
     std::byte* buffer = other_buffer(now.data);
     kernels().gather(region, size, buffer);
-    if (swapped) kernels().swap_bytes(buffer, region.rows * region.columns, size);
+    if (swapped) swap_bytes(buffer, region.rows * region.columns, stored);
     now = {buffer, region.rows, region.columns, region.columns * size, size, {}};
   }
   if (stored != cast) now = convert_region(now, stored, cast, other_buffer(now.data));

@@ -8,6 +8,11 @@
 
 namespace ndfold::cpu {
 
+inline void swap_bytes(std::byte* elements, std::int64_t count, DType dtype) {
+  kernels().swap_bytes(elements, is_complex(dtype) ? 2 * count : count,
+                       itemsize(real_dtype(dtype)));
+}
+
 // How elements change between memory and a kernel.
 struct Conversion {
   DType stored = DType::kBool;

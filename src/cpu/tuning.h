@@ -37,6 +37,13 @@ inline constexpr std::int64_t kFoldedColumns = 512;
 // Across columns, this many rows are added in registers before the lanes go back to memory.
 inline constexpr std::int64_t kRowsPerSweep = 8;
 
+// An elementwise pass keeps one tile per step in L1.
+inline constexpr std::int64_t kMapTileBytes = 8 << 10;
+inline constexpr std::int64_t kLongRowBytes = 512;
+inline constexpr std::int64_t kNarrowColumns = 8;
+inline constexpr std::int64_t kTransposedTileBytes = 32 << 10;
+inline constexpr std::int64_t kTransposedSideBytes = 256;
+
 // Each thread needs this many elements to repay waking it.
 inline constexpr std::int64_t kElementsPerThread = 24 << 10;
 inline constexpr std::int64_t kTilesPerThread = 4;

@@ -2,8 +2,9 @@
 
 #include "core/fail.h"
 #include "core/storage.h"
-#include "cpu/store.h"
+#include "cpu/map.h"
 #include "cuda/backend.h"
+#include "ops/dimensions.h"
 
 namespace ndfold {
 namespace {
@@ -22,20 +23,44 @@ Tensor packed_copy(const Tensor& tensor) {
   return packed;
 }
 
+// Whether writing `out` tile by tile could change elements of `input` before they are read.
+bool is_endangered(const Tensor& input, const Strides& strides, const Tensor& out) {
+  if (!may_overlap(input, out)) return false;
+  if (input.data() != out.data() || input.dtype() != out.dtype()) return true;
+  for (int axis = 0; axis < out.ndim(); ++axis) {
+    if (out.shape()[axis] > 1 && strides[axis] != out.strides()[axis]) return true;
+  }
+  return input.byte_swapped() || !has_distinct_elements(out);
+}
+
 }  // namespace
 
+void store_expression(Expression& expression, Expression::Value result, Inputs inputs,
+                      const Tensor& out) {
+  if (out.size() == 0) return;
+  SmallVector<Strides, 4> strides;
+  for (const Tensor& input : inputs) {
+    strides.append_result_of([&] { return broadcast_strides(input, out.shape(), "an input"); });
+    if (is_endangered(input, strides.back(), out)) {
+      SmallVector<Tensor, 3> safe(inputs.begin(), inputs.end());
+      safe[strides.size() - 1] = packed_copy(input);
+      return store_expression(expression, result, safe, out);
+    }
+  }
+  strides.push_back(out.strides());
+  result = expression.cast(result, out.dtype());
+  cpu::map(expression, result, make_map_plan(out.shape(), strides), inputs, out);
+}
+
 void copy_elements(const Tensor& from, const Tensor& to) {
-  if (is_complex(from.dtype()) || is_complex(to.dtype())) {
-    fail(ErrorKind::kType, "unsupported dtype ",
-         is_complex(to.dtype()) ? to.dtype() : from.dtype());
-  }
-  if (from.size() == 0) return;
-  if (may_overlap(from, to)) return copy_elements(packed_copy(from), to);
   if (from.device().is_cpu()) {
-    cpu::copy(from, to);
-  } else {
-    cuda::copy(from, to);
+    Expression expression;
+    return store_expression(expression, expression.input(0, from.dtype()), {&from, 1}, to);
   }
+  if (is_complex(from.dtype()) || is_complex(to.dtype())) {
+    fail(ErrorKind::kDevice, "complex values have no kernel for ", from.device());
+  }
+  if (from.size() > 0) cuda::copy(may_overlap(from, to) ? packed_copy(from) : from, to);
 }
 
 Tensor Tensor::to(Device device) const {

@@ -7,6 +7,7 @@ namespace {
 
 std::vector<const Op*> all_ops() {
   std::vector<const Op*> ops;
+  list_elementwise(ops);
   list_reductions(ops);
   list_indexing(ops);
   list_reshaping(ops);

@@ -7,6 +7,7 @@
 namespace ndfold {
 
 // Each family of ops appends its own.
+void list_elementwise(std::vector<const Op*>& ops);
 void list_reductions(std::vector<const Op*>& ops);
 void list_indexing(std::vector<const Op*>& ops);
 void list_reshaping(std::vector<const Op*>& ops);

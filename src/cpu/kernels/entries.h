@@ -10,6 +10,8 @@ ReducerKernels reducer_kernels(const Recipe& recipe, KernelRequest request);
 Convert converter(DType from, DType to);
 void gather(const Region& region, int itemsize, std::byte* packed);
 void swap_bytes(std::byte* elements, std::int64_t count, int itemsize);
+TileFunction arithmetic_function(Function function, DType dtype);
+TileFunction logic_function(Function function, DType dtype);
 extern const LevelKernels kLevelKernels;
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

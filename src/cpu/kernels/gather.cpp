@@ -17,7 +17,10 @@ class Gatherer {
       if (from_.rows == 2) return deinterleave<2>();
       if (from_.rows == 3) return deinterleave<3>();
     }
-    if (columns_are_runs && from_.rows >= 4 && from_.columns >= 4) return transpose();
+    if constexpr (kSize <= 8) {
+      if (columns_are_runs && from_.rows >= 4 && from_.columns >= 4) return transpose();
+    }
+    if (from_.is_narrow()) return copy_columns();
     for (std::int64_t row = 0; row < from_.rows; ++row) copy_row(row);
   }
 
@@ -53,10 +56,21 @@ class Gatherer {
         __builtin_memcpy(to, from, count * kSize);
       } else if (stride == 0) {
         copy_stepping(from, 0, to, count);
+      } else if (stride == -kSize) {
+        copy_stepping(from, -kSize, to, count);
       } else if (stride == 2 * kSize) {
         copy_stepping(from, 2 * kSize, to, count);
       } else {
         copy_stepping(from, stride, to, count);
+      }
+    }
+  }
+
+  void copy_columns() const {
+    const Gatherer self = *this;  // A copy that the stores cannot alias.
+    for (std::int64_t column = 0; column < self.from_.columns; ++column) {
+      for (std::int64_t row = 0; row < self.from_.rows; ++row) {
+        store_bytes(self.target(row, column), load_bytes<Word>(self.source(row, column)));
       }
     }
   }
@@ -139,8 +153,10 @@ void gather(const Region& region, int itemsize, std::byte* packed) {
       return Gatherer<std::uint16_t>(region, packed).run();
     case 4:
       return Gatherer<std::uint32_t>(region, packed).run();
-    default:
+    case 8:
       return Gatherer<std::uint64_t>(region, packed).run();
+    default:
+      return Gatherer<Vector<std::uint64_t, 2>>(region, packed).run();
   }
 }
 

@@ -46,6 +46,7 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
   });
 }
 
-const Kernels kKernels{reducer_kernels, converter, gather, swap_bytes, &kLevelKernels};
+const Kernels kKernels{reducer_kernels,     converter,      gather,        swap_bytes,
+                       arithmetic_function, logic_function, &kLevelKernels};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

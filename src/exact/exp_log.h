@@ -1,0 +1,151 @@
+#pragma once
+
+// exp and log within 1 ulp, for float or double, alone or in vectors. They use no fused
+// multiply-add and no table, so every instruction set and device gives the same bits.
+//
+// Below, u is half the gap above 1: an ulp of the results in [1/2, 1).
+
+#include <type_traits>
+
+#include "exact/lanes.h"
+
+namespace ndfold {
+
+template <class T>
+struct ExpLogFormat;
+
+// The high part of ln 2 ends in enough zeros that its product with any exponent is exact.
+template <>
+struct ExpLogFormat<double> {
+  static constexpr int kFractionBits = 52;
+  static constexpr int kBias = 1023;
+  static constexpr double kLn2High = 0x1.62e42fefa4p-1;
+  static constexpr double kLn2Low = -0x1.8432a1b0e2634p-43;
+  static constexpr double kVanishesBelow = -745.2;
+  static constexpr double kOverflowsAbove = 710;
+  static constexpr int kExpDegree = 13;
+  static constexpr int kLogTerms = 10;
+};
+
+template <>
+struct ExpLogFormat<float> {
+  static constexpr int kFractionBits = 23;
+  static constexpr int kBias = 127;
+  static constexpr float kLn2High = 0x1.62e4p-1F;
+  static constexpr float kLn2Low = 0x1.7f7d1cp-20F;
+  static constexpr float kVanishesBelow = -104;
+  static constexpr float kOverflowsAbove = 89;
+  static constexpr int kExpDegree = 7;
+  static constexpr int kLogTerms = 4;
+};
+
+template <class V>
+struct LaneType {
+  using Type = V;
+};
+
+template <class V>
+requires(!std::is_arithmetic_v<V>) struct LaneType<V> {
+  using Type = std::remove_cvref_t<decltype(V{}[0])>;
+};
+
+template <class V>
+using LaneOf = typename LaneType<V>::Type;
+
+template <int kN>
+inline constexpr double kFactorial = kN* kFactorial<kN - 1>;
+template <>
+inline constexpr double kFactorial<0> = 1;
+
+// The sum of r^(n - kFirst) / n! for n from kFirst to kLast.
+template <int kFirst, int kLast, class V>
+NDFOLD_INLINE V exp_series(V r) {
+  constexpr auto kCoefficient = static_cast<LaneOf<V>>(1 / kFactorial<kFirst>);
+  if constexpr (kFirst == kLast) {
+    return splat<V>(kCoefficient);
+  } else {
+    return kCoefficient + r * exp_series<kFirst + 1, kLast>(r);
+  }
+}
+
+// The sum of 2 z^(n - kFirst) / (2n + 1) for n from kFirst to kLast.
+template <int kFirst, int kLast, class V>
+NDFOLD_INLINE V atanh_series(V z) {
+  constexpr auto kCoefficient = static_cast<LaneOf<V>>(2.0 / (2 * kFirst + 1));
+  if constexpr (kFirst == kLast) {
+    return splat<V>(kCoefficient);
+  } else {
+    return kCoefficient + z * atanh_series<kFirst + 1, kLast>(z);
+  }
+}
+
+// With x = k ln 2 + r and |r| <= 0.347, exp(x) = 2^k (1 + r + t), where t = r^2 (1/2 + r/6 + ...).
+// `high` and the split of 1 + high are exact, so only t is in error before the last addition. It is
+// worst at r = -0.347, where t = 0.054: 0.07u from rounding r, 0.15u from the products, 0.09u from
+// the terms left out and 0.06u from two additions. With the last rounding that makes 0.87 ulp. A
+// subnormal result rounds again at twice the step or more: 0.87 / 2 + 0.5.
+template <class V>
+NDFOLD_INLINE V exponential(V x) {
+  using T = LaneOf<V>;
+  using Format = ExpLogFormat<T>;
+  // Adding this rounds to an integer, which then stands in the low bits.
+  constexpr T kRounder = static_cast<T>(std::int64_t{3} << (Format::kFractionBits - 1));
+
+  // Underflow is slow on many processors, so lanes that will be zero compute exp(0).
+  const auto is_live = x >= Format::kVanishesBelow;
+  const V bounded = is_live ? smaller(x, splat<V>(Format::kOverflowsAbove)) : V{};
+  const V k_in_bits = bounded * static_cast<T>(0x1.71547652b82fep0) + kRounder;
+  const V k = k_in_bits - kRounder;
+  const V high = bounded - k * Format::kLn2High;
+  const V low = k * Format::kLn2Low;
+  const V r = high - low;
+  const V t = r * r * exp_series<2, Format::kExpDegree>(r) - low;
+  const V sum = 1 + high;
+  const V unscaled = sum + (((1 - sum) + high) + t);
+
+  // 2^k itself may be out of range. Its two halves are not, and the first goes into the exponent.
+  const auto whole = bits(k_in_bits);
+  const auto half = bits(k * static_cast<T>(0.5) + kRounder);
+  const V result = reinterpret<V>(bits(unscaled) + (half << Format::kFractionBits)) *
+                   reinterpret<V>((whole - half + Format::kBias) << Format::kFractionBits);
+  return is_live ? result : is_nan(x) ? splat<V>(static_cast<T>(kNan)) : V{};
+}
+
+// With x = 2^k (1 + f), 1 + f in [0.707, 1.415) and s = f / (2 + f),
+//   log(1 + f) = 2 atanh(s) = f - (h - s (h + R)), where h = f^2 / 2 and R = 2s^2/3 + 2s^4/5 + ...
+// f and the split of k ln 2 + f are exact. The bracket is worst at f = 0.414, where an ulp of the
+// result is u/2: u/16 from h, u/16 from the difference, and 0.08u from s (h + R) = 0.018 and the
+// terms left out. With the last rounding that makes 0.91 ulp.
+template <class V>
+NDFOLD_INLINE V logarithm(V x) {
+  using T = LaneOf<V>;
+  using Format = ExpLogFormat<T>;
+  constexpr auto kFractionMask = (IntegerOfSize<T>{1} << Format::kFractionBits) - 1;
+  constexpr auto kWhole = static_cast<T>(kFractionMask + 1);
+  constexpr auto kRootOfHalf = static_cast<T>(0x1.6a09e667f3bcdp-1);
+  constexpr auto kInf = static_cast<T>(kInfinity);
+
+  const auto is_ordinary = (x > 0) & (x < kInf);
+  const auto is_subnormal = bits(x) <= kFractionMask;
+  const V normal =
+      (is_ordinary ? x : splat<V>(T{1})) * (is_subnormal ? splat<V>(kWhole) : splat<V>(T{1}));
+  // This carries into the exponent just where the significand reaches the root of two.
+  const auto shifted = bits(normal) + (bits(T{1}) - bits(kRootOfHalf));
+  const V f = reinterpret<V>((shifted & kFractionMask) + bits(kRootOfHalf)) - 1;
+  const V biased = reinterpret<V>((shifted >> Format::kFractionBits) | bits(kWhole));
+  const V k = biased - (is_subnormal ? splat<V>(kWhole + Format::kBias + Format::kFractionBits)
+                                     : splat<V>(kWhole + Format::kBias));
+
+  const V s = f / (2 + f);
+  const V z = s * s;
+  const V h = static_cast<T>(0.5) * f * f;
+  const V bracket = h - (s * (h + z * atanh_series<1, Format::kLogTerms>(z)) + k * Format::kLn2Low);
+  const V high = k * Format::kLn2High;
+  const V sum = high + f;
+  const V result = sum + (((high - sum) + f) - bracket);
+
+  const V special = x == 0 ? splat<V>(-kInf) : x == kInf ? x : splat<V>(static_cast<T>(kNan));
+  return is_ordinary ? result : special;
+}
+
+}  // namespace ndfold

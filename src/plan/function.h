@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ndfold {
+
+// What one step of an elementwise expression does. A function's operands share one dtype, which is
+// not a half: only kWhere differs, whose first operand is bool.
+enum class Function : std::uint8_t {
+  kInput,
+  kConstant,
+  kCast,
+  kWhere,
+
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kFloorDivide,
+  kRemainder,
+  kPow,
+  kMinimum,
+  kMaximum,
+  kAnd,
+  kOr,
+  kXor,
+  kShiftLeft,
+  kShiftRight,
+  kInvert,
+  kNegative,
+  kConjugate,
+  kAbs,
+  kSign,
+  kFloor,
+  kSqrt,
+  kExp,
+  kLog,
+
+  // From here on they give bool.
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kIsInf,
+  kIsFinite,
+  kSignBit,
+};
+
+}  // namespace ndfold
