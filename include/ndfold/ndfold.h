@@ -1,7 +1,9 @@
 #pragma once
 
+#include "ndfold/creation.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/error.h"
+#include "ndfold/joining.h"
 #include "ndfold/promotion.h"
 #include "ndfold/reductions.h"
 #include "ndfold/runtime.h"

@@ -73,6 +73,11 @@ double parse_real(nb::handle value, const char* expectation) {
 /// Keeps the value's own dtype, so that the engine's cast is its only rounding.
 Scalar parse_initial(nb::handle value) {
   constexpr const char* kExpected = "initial must be a real number";
+  const bool is_text = PyUnicode_Check(value.ptr()) || PyBytes_Check(value.ptr());
+  // NumPy would explore a sequence that contains itself for ever.
+  if (PySequence_Check(value.ptr()) != 0 && !is_text && !nb::hasattr(value, "__array__")) {
+    reject(ErrorKind::kValue, kExpected, value);
+  }
   const nb::object array = checked(PyArray_FROM_O(value.ptr()));
   auto* raw = reinterpret_cast<PyArrayObject*>(array.ptr());
   if (PyArray_NDIM(raw) > 0) reject(ErrorKind::kValue, kExpected, value);

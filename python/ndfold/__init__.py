@@ -24,10 +24,12 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ndfold import _ndfold_core, cuda as cuda, linalg as linalg
 from ndfold._conversion import *
+from ndfold._creation import *
 from ndfold._describe import *
 from ndfold._elementwise import *
 from ndfold._extremes import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
+from ndfold._joining import *
 from ndfold._logic import *
 from ndfold._moments import *
 from ndfold._ndfold_core import (

@@ -3,6 +3,7 @@
 // Checks of axes and shapes that several families share.
 
 #include <cstdint>
+#include <optional>
 
 #include "ndfold/attributes.h"
 #include "ndfold/shape.h"
@@ -16,6 +17,8 @@ int resolve_axis(std::int64_t axis, int ndim);
 
 // A position along `axis` that may count from the end, counted from the start.
 std::int64_t resolve_position(std::int64_t position, std::int64_t extent, int axis);
+
+inline Axes axis_or_all(std::optional<std::int64_t> axis) { return axis ? Axes(*axis) : Axes(); }
 
 // Refuses anything but one axis.
 std::int64_t single_axis(const Axes& axes);

@@ -13,6 +13,11 @@ std::vector<const Op*> all_ops() {
   list_reshaping(ops);
   list_views(ops);
   list_axis_moves(ops);
+  list_joining(ops);
+  list_taking(ops);
+  list_creation(ops);
+  list_arange(ops);
+  list_spacing(ops);
   return ops;
 }
 

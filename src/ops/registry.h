@@ -13,5 +13,10 @@ void list_indexing(std::vector<const Op*>& ops);
 void list_reshaping(std::vector<const Op*>& ops);
 void list_views(std::vector<const Op*>& ops);
 void list_axis_moves(std::vector<const Op*>& ops);
+void list_joining(std::vector<const Op*>& ops);
+void list_taking(std::vector<const Op*>& ops);
+void list_creation(std::vector<const Op*>& ops);
+void list_arange(std::vector<const Op*>& ops);
+void list_spacing(std::vector<const Op*>& ops);
 
 }  // namespace ndfold

@@ -37,29 +37,6 @@ Shape resolve_shape(const Shape& asked, std::int64_t size) {
   return shape;
 }
 
-// The strides that give `x` this shape, if there are any. From the inside out, its axes merge into
-// evenly spaced runs, and each new axis must divide what is left of one.
-std::optional<Strides> strides_without_copy(const Tensor& x, const Shape& shape) {
-  if (is_row_major(x)) return Tensor::row_major_strides(shape, x.dtype());
-  Strides strides = Strides::filled(shape.size(), 0);
-  int source = x.ndim();
-  std::int64_t left = 1;
-  std::int64_t stride = 0;
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    while (left % shape[axis] != 0) {
-      const std::int64_t extent = x.shape()[--source];
-      if (extent == 1) continue;
-      if (left == 1) stride = x.strides()[source];
-      if (x.strides()[source] != left * stride) return std::nullopt;
-      left *= extent;
-    }
-    strides[axis] = stride;
-    stride *= shape[axis];
-    left /= shape[axis];
-  }
-  return strides;
-}
-
 Tensor reshape_row_major(const Tensor& x, const Shape& shape, Copy copy) {
   if (copy != Copy::kAlways && (copy != Copy::kUnlessPacked || is_row_major(x))) {
     if (const auto strides = strides_without_copy(x, shape)) return view_of(x, {shape, *strides});

@@ -1,5 +1,6 @@
 #include "ops/view_op.h"
 
+#include "core/storage.h"
 #include "ops/dimensions.h"
 
 namespace ndfold {
@@ -11,6 +12,29 @@ Tensor view_of(const Tensor& source, const Layout& layout) {
                          .writable = source.writable() && !layout.read_only,
                          .byte_swapped = source.byte_swapped(),
                          .device = source.device()});
+}
+
+// From the inside out, its axes merge into
+// evenly spaced runs, and each new axis must divide what is left of one.
+std::optional<Strides> strides_without_copy(const Tensor& x, const Shape& shape) {
+  if (is_row_major(x)) return Tensor::row_major_strides(shape, x.dtype());
+  Strides strides = Strides::filled(shape.size(), 0);
+  int source = x.ndim();
+  std::int64_t left = 1;
+  std::int64_t stride = 0;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    while (left % shape[axis] != 0) {
+      const std::int64_t extent = x.shape()[--source];
+      if (extent == 1) continue;
+      if (left == 1) stride = x.strides()[source];
+      if (x.strides()[source] != left * stride) return std::nullopt;
+      left *= extent;
+    }
+    strides[axis] = stride;
+    stride *= shape[axis];
+    left /= shape[axis];
+  }
+  return strides;
 }
 
 OutputSpecs ViewOp::infer(Inputs inputs, const Attributes& attributes) const {

@@ -24,6 +24,9 @@ struct Layout {
 // `layout` on the storage of `source`.
 Tensor view_of(const Tensor& source, const Layout& layout);
 
+// The strides that give `x` another shape of the same size, if there are any.
+std::optional<Strides> strides_without_copy(const Tensor& x, const Shape& shape);
+
 // The stride of an axis that is ever stepped along, else 0. The others may hold any value, so
 // arithmetic on them could overflow.
 inline std::int64_t stride_in_use(const Tensor& x, int axis) {
