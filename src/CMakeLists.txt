@@ -42,6 +42,8 @@ set_source_files_properties(
   cpu/kernels/arithmetic.cpp cpu/kernels/convert.cpp cpu/kernels/gather.cpp cpu/kernels/logic.cpp
   PROPERTIES COMPILE_OPTIONS -O3)
 
+set_source_files_properties(cpu/tile_functions.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+
 ndfold_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_compile_definitions(ndfold PRIVATE NDFOLD_X86_KERNELS)

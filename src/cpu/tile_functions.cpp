@@ -1,6 +1,6 @@
-// The tile functions that gain little from wider vectors, and are compiled once: integer division,
-// and whatever needs the C library. Complex products are here too, because with FMA at hand GCC 12
-// fuses them even when told not to.
+// The tile functions that are compiled once: integer division, whatever needs the C library, and
+// the complex ones in which the two parts meet. GCC 12's vectoriser mishandles those: it fuses
+// their products when told not to, and mixes up the parts of a selection.
 
 #include "cpu/tile_functions.h"
 
@@ -111,6 +111,10 @@ TileFunction scalar_function(Function function, DType dtype) {
       return loop_of<kComplexes>(dtype, [](auto a, auto b) { return a * b; });
     case Function::kDivide:
       return loop_of<kComplexes>(dtype, [](auto a, auto b) { return a / b; });
+    case Function::kMinimum:
+      return loop_of<kComplexes>(dtype, [](auto a, auto b) { return is_nan(a) || a <= b ? a : b; });
+    case Function::kMaximum:
+      return loop_of<kComplexes>(dtype, [](auto a, auto b) { return is_nan(a) || b <= a ? a : b; });
     case Function::kFloorDivide:
       return loop_of<kReals>(dtype, [](auto a, auto b) { return divide_down(a, b).quotient; });
     case Function::kRemainder:

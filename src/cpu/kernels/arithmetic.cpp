@@ -101,7 +101,7 @@ void float32_power(const std::byte* bases, const std::byte* exponents, const std
 
 TileFunction arithmetic_function(Function function, DType dtype) {
   constexpr unsigned kWrapping = kWords | kInexact;
-  constexpr unsigned kOrdered = kBools | kIntegers | kInexact;
+  constexpr unsigned kOrdered = kBools | kIntegers | kFloats;
   switch (function) {
     case Function::kAdd:
       return loop_of<kWrapping>(dtype, [](auto a, auto b) { return a + b; });
