@@ -22,6 +22,12 @@ void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::siz
 #endif
 }
 
+std::shared_ptr<void> adopt(void* memory, std::int64_t bytes) {
+  if (memory == nullptr) fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes");
+  ask_for_huge_pages(memory, bytes);
+  return {memory, std::free};
+}
+
 }  // namespace
 
 std::shared_ptr<void> allocate_on_host(std::int64_t bytes) {
@@ -30,10 +36,11 @@ std::shared_ptr<void> allocate_on_host(std::int64_t bytes) {
   };
   const auto size = static_cast<std::size_t>(bytes);
   if (size <= sizeof(OneElement)) return std::make_shared<OneElement>();
-  void* memory = std::malloc(size);
-  if (memory == nullptr) fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes");
-  ask_for_huge_pages(memory, size);
-  return {memory, std::free};
+  return adopt(std::malloc(size), bytes);
+}
+
+std::shared_ptr<void> allocate_zeros_on_host(std::int64_t bytes) {
+  return adopt(std::calloc(std::max<std::size_t>(bytes, 1), 1), bytes);
 }
 
 ByteRange byte_range(const Tensor& tensor) {

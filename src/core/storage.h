@@ -11,6 +11,10 @@ namespace ndfold {
 // Uninitialised memory on the host, aligned for any dtype.
 std::shared_ptr<void> allocate_on_host(std::int64_t bytes);
 
+// As `allocate_on_host`, but zeroed. The system zeroes a large block as its pages are first
+// touched.
+std::shared_ptr<void> allocate_zeros_on_host(std::int64_t bytes);
+
 // The bytes that a tensor's elements lie in, as offsets from its `data()`.
 struct ByteRange {
   std::int64_t begin = 0;

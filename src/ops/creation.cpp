@@ -2,11 +2,10 @@
 
 #include "ndfold/creation.h"
 
-#include <algorithm>
-#include <cstdlib>
 #include <memory>
 
 #include "core/fail.h"
+#include "core/storage.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/views.h"
 #include "ops/dimensions.h"
@@ -27,13 +26,11 @@ Tensor make_empty(const TensorSpec& spec) {
   return Tensor::empty(spec.shape, spec.dtype, spec.device);
 }
 
-// The system zeroes a large block page by page as it is touched, so this takes no pass over it.
 Tensor make_zeros(const TensorSpec& spec) {
   if (!spec.device.is_cpu()) return full(spec.shape, 0, {spec.dtype, spec.device});
   std::int64_t bytes = itemsize(spec.dtype);
   for (const std::int64_t extent : spec.shape) bytes *= extent;
-  const std::shared_ptr<void> memory(std::calloc(std::max<std::int64_t>(bytes, 1), 1), std::free);
-  if (!memory) fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes");
+  const std::shared_ptr<void> memory = allocate_zeros_on_host(bytes);
   return Tensor::borrow(memory.get(), spec.dtype, spec.shape,
                         Tensor::row_major_strides(spec.shape, spec.dtype),
                         {.owner = memory, .writable = true});

@@ -179,9 +179,7 @@ Tensor join(const Op& op, Inputs pieces, const Axes& axis, const JoinOptions& op
 
 }  // namespace
 
-void list_joining(std::vector<const Op*>& ops) {
-  ops.insert(ops.end(), {&kConcatenate, &kStack});
-}
+void list_joining(std::vector<const Op*>& ops) { ops.insert(ops.end(), {&kConcatenate, &kStack}); }
 
 Tensor concatenate(const std::vector<Tensor>& pieces, std::optional<std::int64_t> axis,
                    const JoinOptions& options) {

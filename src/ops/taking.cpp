@@ -80,8 +80,8 @@ class TakeAlongAxis final : public Op {
     const Tensor starts = view_of(x, {shape_with(x.shape(), axis, 1), x.strides()});
     cpu::take(broadcast_to(starts, shape), broadcast_to(positions, shape), taken, result);
     if (!x.byte_swapped()) return {result};
-    return {copy(Tensor::borrow(result.data(), x.dtype(), shape, result.strides(),
-                                {.byte_swapped = true}))};
+    return {copy(
+        Tensor::borrow(result.data(), x.dtype(), shape, result.strides(), {.byte_swapped = true}))};
   }
 };
 

@@ -50,7 +50,12 @@ def test_the_kind_follows_the_arrays_given():
     tensors = [nf.zeros(2), nf.full(2, 1.5), nf.ones_like([1]), nf.full_like(nf.asarray(x), x)]
     tensors += [nf.arange(np.int8(2)), nf.linspace(0, 1), nf.logspace([0], np.float32(1))]
     assert {type(tensor) for tensor in tensors} == {nf.Tensor}
-    arrays = [nf.full(2, x), nf.zeros_like(x[0, ...]), nf.full_like(x, nf.ones(2)), nf.linspace(0, x)]
+    arrays = [
+        nf.full(2, x),
+        nf.zeros_like(x[0, ...]),
+        nf.full_like(x, nf.ones(2)),
+        nf.linspace(0, x),
+    ]
     assert {type(array) for array in arrays} == {np.ndarray}
 
 

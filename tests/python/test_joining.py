@@ -42,7 +42,6 @@ def test_joining_promotes_and_casts(name):
         [numbered(2, 3), numbered(0, 3), numbered(1, 3)],
         [numbered(2, 3), numbered(2)],
         [numbered(2, 0)] * 2,
-        [np.broadcast_to(True, 2**62)] * 4,
         numbered(2, 3, 2),
         {1, 2},
         iter([[1]]),
@@ -53,12 +52,20 @@ def test_joining_odd_pieces(name, pieces):
         assert_like_numpy(lambda m, axis=axis: getattr(m, name)(pieces, axis))
 
 
+@pytest.mark.parametrize("name", JOINS)
+def test_joining_refuses_a_size_that_overflows(name):
+    with pytest.raises(ValueError, match="overflows"):
+        getattr(nf, name)([np.broadcast_to(True, 2**62)] * 4)
+
+
 def test_numbers_are_weak_when_flattened():
     assert_like_numpy(lambda m: m.concat([numbered(2, 2, dtype="u1"), 7], axis=None))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "c16"])
-@pytest.mark.parametrize(("rows", "pieces", "widest"), [(1, 9, 90_000), (70, 900, 3), (30_001, 5, 3)])
+@pytest.mark.parametrize(
+    ("rows", "pieces", "widest"), [(1, 9, 90_000), (70, 900, 3), (30_001, 5, 3)]
+)
 def test_joining_across_blocks(dtype, rows, pieces, widest):
     rng = np.random.default_rng(0)
     widths = rng.integers(0, widest + 1, pieces)
@@ -84,14 +91,16 @@ def test_out_may_overlap_the_pieces():
     assert x.tolist() == [3, 4, 0, 1, 2]
 
 
-@pytest.mark.parametrize("reps", [(), 1, 3, 0, (2, 1), [1, 2, 1, 3], -1, 1.5, (2, 2**62), None])
+@pytest.mark.parametrize("reps", [(), 1, 3, 0, (2, 1), [1, 2, 1, 3], -1, 1.5, None])
 def test_tile(reps):
     for x in [np.array(5), numbered(2, 0), *(layout(numbered(2, 1, 3)) for layout in LAYOUTS)]:
-        if x.size > 0 or reps not in (-1, 1.5, (2, 2**62), None):
+        if x.size > 0 or reps not in (-1, 1.5, None):
             assert_like_numpy(lambda m, x=x: m.tile(x, reps), x)
 
 
-def test_tile_with_many_dimensions():
+def test_tile_at_the_limits():
+    with pytest.raises(ValueError, match="cannot be repeated"):
+        nf.tile(numbered(3), 2**62)
     assert_like_numpy(lambda m: m.tile(numbered(*(1,) * 63, 2), 3))
 
 
