@@ -40,7 +40,9 @@ def race(workloads: list[Workload], workers: list[Worker], rounds: int) -> dict[
     for workload in workloads:
         times = results[workload.name] = _measure(workload, workers, rounds)
         cells = [f"{times[name] * 1e3:.4g}" if name in times else "-" for name in names]
-        cells.append(f"{workload.nbytes / _fastest_peer(times) / 1e9:.1f}")
+        cells.append(
+            "-" if workload.op == "view" else f"{workload.nbytes / _fastest_peer(times) / 1e9:.1f}"
+        )
         line = f"{workload.name:24}{''.join(f'{cell:>12}' for cell in cells)}"
         if "ndfold" in times and len(times) > 1:
             ratios[workload.name] = _fastest_peer(times) / times["ndfold"]

@@ -12,6 +12,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from bench import array_ops
 from bench.libraries import BINDERS, Call
 from bench.workloads import Workload
 
@@ -79,7 +80,8 @@ def _serve(library: str) -> None:
     for line in sys.stdin:
         if row := json.loads(line):
             workload = Workload(**row)
-            call = BINDERS[library](workload, workload.make_input())
+            binders = array_ops.BINDERS if array_ops.is_array_op(workload) else BINDERS
+            call = binders[library](workload, workload.make_input()) if library in binders else None
             _reply(call is not None)
         else:
             assert call

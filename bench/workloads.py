@@ -62,7 +62,7 @@ class Workload:
         return np.array(x, dtype=self.dtype)
 
     def view_of(self, x: Any) -> Any:
-        """The view that is reduced, on any library's array."""
+        """The view that the op is given, on any library's array."""
         match self.view:
             case "":
                 return x

@@ -160,6 +160,7 @@ class Call {
   /// Whether `dtype` or `out` is about to make real numbers of complex ones.
   bool loses_imaginary_parts(Inputs inputs, const Tensor* out) const {
     const auto is_real = [](DType dtype) { return dtype != DType::kBool && !is_complex(dtype); };
+    if (!attributes_.dtype && out == nullptr) return false;
     if (std::ranges::none_of(inputs, is_complex, &Tensor::dtype)) return false;
     const OutputSpecs specs = infer(inputs);
     if (attributes_.dtype && is_real(*attributes_.dtype)) return true;

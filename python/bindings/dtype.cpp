@@ -50,6 +50,16 @@ DType dtype_from_torch(nb::handle value) {
   throw_unsupported(value);
 }
 
+/// Equal to whatever NumPy's dtype is equal to, but for None, which NumPy takes for float64.
+nb::object equals(DType self, nb::handle other) {
+  if (DType ours{}; nb::try_cast(other, ours, /*convert=*/false)) return nb::bool_(self == ours);
+  PyObject* object = other.ptr();
+  if (!PyArray_DescrCheck(object) && !PyType_Check(object) && !PyUnicode_Check(object)) {
+    return nb::not_implemented();
+  }
+  return nb::bool_(dtype_to_numpy(self).equal(other));
+}
+
 }  // namespace
 
 DType dtype_from_numpy(PyArray_Descr* descr) {
@@ -102,8 +112,11 @@ void bind_dtype(nb::module_& module) {
   }
   dtypes.def("__repr__", [](DType self) { return nb::str("ndfold.{}").format(nb::cast(self)); })
       .def("__str__", [](DType self) { return nb::str(name(self).data(), name(self).size()); })
+      .def("__eq__", &equals, nb::arg().none())
+      .def("__hash__", [](DType self) { return nb::hash(dtype_to_numpy(self)); })
       .def_prop_ro("itemsize", &itemsize, "The size of one element, in bytes.")
       .def_prop_ro("dtype", &dtype_to_numpy, "NumPy's equivalent, which `numpy.dtype` reads.");
+  module.def("parse_dtype", &parse_dtype, nb::arg().none());
 }
 
 }  // namespace ndfold::python

@@ -65,6 +65,11 @@ void restore_current_exception() noexcept {
 }
 
 std::string quoted(nb::handle value) {
+  // The whole repr of lists that share their items may take for ever.
+  if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyDict_Check(value.ptr())) {
+    const nb::object text = nb::module_::import_("reprlib").attr("repr")(value);
+    return nb::str(checked(PyUnicode_FromFormat("%.80U", text.ptr()))).c_str();
+  }
   return nb::str(checked(PyUnicode_FromFormat("%.80R", value.ptr()))).c_str();
 }
 

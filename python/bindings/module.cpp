@@ -14,6 +14,8 @@ NB_MODULE(_ndfold_core, module) {
   translate_errors();
   bind_dtype(module);
   bind_tensor(module);
+  bind_nested(module);
+  bind_promotion(module);
   bind_apply(module);
   bind_shortcut(module);
   bind_runtime(module);

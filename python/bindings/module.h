@@ -8,6 +8,8 @@ namespace nb = nanobind;
 
 void bind_apply(nb::module_& module);
 void bind_dtype(nb::module_& module);
+void bind_nested(nb::module_& module);
+void bind_promotion(nb::module_& module);
 void bind_runtime(nb::module_& module);
 void bind_shortcut(nb::module_& module);
 void bind_tensor(nb::module_& module);

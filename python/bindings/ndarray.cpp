@@ -46,7 +46,12 @@ std::shared_ptr<void> share(nb::handle object) {
           }};
 }
 
+void require_elements(const Tensor& tensor) {
+  if (tensor.node()) throw Error(ErrorKind::kType, "a recorded tensor has no elements to read");
+}
+
 nb::object to_ndarray(const Tensor& tensor) {
+  require_elements(tensor);
   if (!tensor.device().is_cpu()) {
     throw Error(ErrorKind::kType, "NumPy cannot read a tensor on " + to_string(tensor.device()) +
                                       "; copy it with .to('cpu') first");
@@ -69,6 +74,7 @@ nb::object to_ndarray(const Tensor& tensor) {
 }
 
 nb::object to_numpy_result(const Tensor& tensor) {
+  require_elements(tensor);
   if (tensor.ndim() > 0) return to_ndarray(tensor);
   // The general constructor is a tenth of a small call.
   if (tensor.dtype() == DType::kFloat64)

@@ -13,6 +13,9 @@ Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner = nullptr);
 /// A reference to `object` that any thread may drop, with or without the GIL.
 std::shared_ptr<void> share(nb::handle object);
 
+/// Refuses a recorded tensor, which has no memory to hand out.
+void require_elements(const Tensor& tensor);
+
 /// A NumPy array on the memory of a CPU tensor, which it keeps alive.
 nb::object to_ndarray(const Tensor& tensor);
 

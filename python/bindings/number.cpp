@@ -1,9 +1,15 @@
 #include "number.h"
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
+#include <string>
 
 #include "errors.h"
+#include "ndarray.h"
 #include "ndfold/error.h"
+#include "numpy_api.h"
 
 namespace ndfold::python {
 namespace {
@@ -21,7 +27,51 @@ Scalar integer_value(nb::handle integer) {
   throw Error(ErrorKind::kOverflow, "a Python integer is too large for any dtype");
 }
 
+/// Rounding to odd first leaves a narrower format the result of a single rounding.
+double rounded_to_odd(nb::handle integer, double nearest) {
+  const nb::float_ rounded(nearest);
+  if (std::bit_cast<std::uint64_t>(nearest) % 2 == 1 || integer.equal(rounded)) return nearest;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  return std::nextafter(nearest, integer > rounded ? kInfinity : -kInfinity);
+}
+
+Scalar integer_as(nb::handle integer, DType dtype) {
+  const Scalar value = integer_value(integer);
+  const bool is_huge = is_floating(value.dtype());
+  if (is_huge && is_inexact(dtype) && real_dtype(dtype) != DType::kFloat64) {
+    return Scalar(rounded_to_odd(integer, value.as<double>())).cast(dtype);
+  }
+  const Scalar result = value.cast(dtype);
+  if (dtype == DType::kBool || is_inexact(dtype)) return result;
+  // A cast that wraps changes the low 64 bits, or else the sign.
+  if (is_huge || result.as<std::int64_t>() != value.as<std::int64_t>() ||
+      (result.as<double>() < 0) != (value.as<double>() < 0)) {
+    throw Error(ErrorKind::kOverflow, "Python integer " + quoted(integer) + " out of bounds for " +
+                                          std::string(name(dtype)));
+  }
+  return result;
+}
+
+Scalar typed_value(nb::handle number) {
+  PyObject* object = number.ptr();
+  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyComplex_Check(object)) {
+    return Complex<double>{PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)};
+  }
+  return view_of_ndarray(checked(PyArray_FromScalar(object, nullptr))).at();
+}
+
 }  // namespace
+
+Scalar number_as(nb::handle number, DType dtype) {
+  if (PyLong_Check(number.ptr())) return integer_as(number, dtype);
+  const Scalar value = typed_value(number);
+  if (is_complex(value.dtype()) && !is_complex(dtype) && dtype != DType::kBool) {
+    throw Error(ErrorKind::kType, "the complex number " + quoted(number) + " cannot become " +
+                                      std::string(name(dtype)));
+  }
+  return value.cast(dtype);
+}
 
 bool is_number(nb::handle value) {
   PyObject* object = value.ptr();
@@ -31,11 +81,9 @@ bool is_number(nb::handle value) {
 
 Tensor weak_tensor(nb::handle number) {
   PyObject* object = number.ptr();
-  if (PyFloat_Check(object)) return Tensor::weak(PyFloat_AS_DOUBLE(object));
   if (PyBool_Check(object)) return Tensor::weak(object == Py_True);
   if (PyLong_Check(object)) return Tensor::weak(integer_value(number), DTypeKind::kSigned);
-  return Tensor::weak(
-      Complex<double>{PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)});
+  return Tensor::weak(typed_value(number));
 }
 
 }  // namespace ndfold::python

@@ -11,4 +11,8 @@ bool is_number(nb::handle value);
 
 Tensor weak_tensor(nb::handle number);
 
+/// A number of Python or NumPy, cast once. A Python integer must fit, and a complex number must
+/// stay complex or become a bool.
+Scalar number_as(nb::handle number, DType dtype);
+
 }  // namespace ndfold::python

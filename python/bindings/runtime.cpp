@@ -1,5 +1,6 @@
 #include "ndfold/runtime.h"
 
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -44,6 +45,7 @@ void bind_runtime(nb::module_& module) {
              "'outputs' counts the results that neither proof settled. Of their terms,\n"
              "'values_in_levels' were summed in vectors and 'values_singly' one by one.");
 
+  module.def("device_name", [](std::string_view name) { return to_string(Device::parse(name)); });
   module.def("cuda_is_built", &cuda::is_built);
   module.def("cuda_device_count", &cuda::device_count);
   module.def("current_stream", [] { return stream_to_number(cuda::current_stream()); });

@@ -1,4 +1,4 @@
-/// The Python class `ndfold.Tensor`.
+/// The Python class `ndfold.Tensor`: its properties and exports. `_tensor.py` adds what calls ops.
 
 #include "ndfold/tensor.h"
 
@@ -6,6 +6,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -15,6 +16,7 @@
 #include "errors.h"
 #include "ndarray.h"
 #include "ndfold/error.h"
+#include "ndfold/op.h"
 #include "numpy_api.h"
 #include "stream.h"
 
@@ -29,17 +31,37 @@ Tensor copy_to(const Tensor& tensor, Device device) {
 }
 
 Tensor row_major_copy(const Tensor& tensor, Device device) {
-  const Tensor copy = Tensor::empty(tensor.shape(), tensor.dtype());
-  to_ndarray(copy)[nb::ellipsis()] = to_ndarray(copy_to(tensor, Device::cpu()));
-  return copy_to(copy, device);
+  const nb::gil_scoped_release unlocked;
+  return apply(find_op("copy"), {&tensor, 1}, {})[0].to(device);
 }
 
-nb::object item(const Tensor& self) {
+/// NumPy's kind of error depends on the conversion.
+template <ErrorKind kError>
+nb::object only_element(const Tensor& self) {
+  require_elements(self);
   if (self.size() != 1) {
-    throw Error(ErrorKind::kValue, "only a tensor of one element is a scalar, not one of shape " +
-                                       to_string(self.shape()));
+    throw Error(kError, "only a tensor of one element is a scalar, not one of shape " +
+                            to_string(self.shape()));
   }
-  return to_ndarray(copy_to(self, Device::cpu())).attr("item")();
+  return to_ndarray(self.device().is_cpu() ? self : copy_to(self, Device::cpu())).attr("item")();
+}
+
+constexpr auto item = &only_element<ErrorKind::kValue>;
+constexpr auto number = &only_element<ErrorKind::kType>;
+
+/// Anything more would pass for an integer where it is meant as an array of indices, or as a mask.
+nb::object as_index(const Tensor& self) {
+  if (self.ndim() > 0 || self.dtype() == DType::kBool || is_inexact(self.dtype())) {
+    throw Error(ErrorKind::kType, "only a 0-d integer tensor is an index, not one of shape " +
+                                      to_string(self.shape()) + " and dtype " +
+                                      std::string(name(self.dtype())));
+  }
+  return item(self);
+}
+
+std::int64_t length(const Tensor& self) {
+  if (self.ndim() == 0) throw Error(ErrorKind::kType, "a 0-d tensor has no length and no items");
+  return self.shape()[0];
 }
 
 nb::object export_array(const Tensor& self, nb::handle dtype, nb::handle copy) {
@@ -49,6 +71,7 @@ nb::object export_array(const Tensor& self, nb::handle dtype, nb::handle copy) {
 nb::object export_dlpack(const Tensor& self, std::optional<std::intptr_t> stream,
                          std::optional<std::pair<int, int>> max_version,
                          std::optional<DLPackDevice> dl_device, std::optional<bool> copy) {
+  require_elements(self);
   const Device device = dl_device ? device_from_dlpack(*dl_device) : self.device();
   const bool copied = copy == true || device != self.device();
   if (copied && copy == false) throw nb::buffer_error("moving to another device needs a copy");
@@ -73,23 +96,24 @@ int export_buffer(PyObject* self, Py_buffer* view, int flags) {
   }
 }
 
-nb::tuple shape_of(const Tensor& self) {
-  nb::list extents;
-  for (const std::int64_t extent : self.shape()) extents.append(extent);
-  return nb::tuple(extents);
+nb::tuple as_tuple(const Dims& values) {
+  nb::list items;
+  for (const std::int64_t value : values) items.append(value);
+  return nb::tuple(items);
 }
 
-nb::str repr(const Tensor& self) {
-  const nb::object values = nb::module_::import_("numpy").attr("array2string")(
-      to_ndarray(copy_to(self, Device::cpu())), "separator"_a = ", ", "prefix"_a = "Tensor(");
-  const std::string place =
-      self.device().is_cpu() ? "" : ", device='" + to_string(self.device()) + "'";
-  return nb::str("Tensor({}, dtype={}{})").format(values, self.dtype(), place);
+nb::object format(nb::handle self, const nb::str& specification) {
+  if (nb::len(specification) == 0) return nb::repr(self);
+  return checked(PyObject_Format(item(nb::cast<const Tensor&>(self)).ptr(), specification.ptr()));
 }
 
-nb::object format(const Tensor& self, const nb::str& specification) {
-  if (nb::len(specification) == 0) return repr(self);
-  return checked(PyObject_Format(item(self).ptr(), specification.ptr()));
+/// Whether every library can take this memory as it is.
+bool is_portable(const Tensor& tensor) {
+  const int size = itemsize(tensor.dtype());
+  const auto is_plain = [&](std::int64_t step) { return step >= 0 && step % size == 0; };
+  return tensor.writable() && !tensor.byte_swapped() &&
+         reinterpret_cast<std::uintptr_t>(tensor.data()) % size == 0 &&
+         std::ranges::all_of(tensor.strides(), is_plain);
 }
 
 Tensor from_numpy(nb::handle array) {
@@ -105,12 +129,24 @@ void bind_tensor(nb::module_& module) {
   static std::array<PyType_Slot, 2> slots{
       {{Py_bf_getbuffer, reinterpret_cast<void*>(&export_buffer)}, {0, nullptr}}};
 
-  nb::class_<Tensor>(module, "Tensor", nb::type_slots(slots.data()),
+  nb::class_<Tensor>(module, "Tensor", nb::type_slots(slots.data()), nb::is_weak_referenceable(),
                      "A strided view on memory, on the CPU or a GPU. `ndfold.asarray` makes one.")
-      .def_prop_ro("shape", &shape_of, "The length of each axis.")
+      .def_prop_ro(
+          "shape", [](const Tensor& self) { return as_tuple(self.shape()); },
+          "The length of each axis.")
+      .def_prop_ro(
+          "strides", [](const Tensor& self) { return as_tuple(self.strides()); },
+          "The step along each axis, in bytes.")
       .def_prop_ro("dtype", &Tensor::dtype, "The element type.")
       .def_prop_ro("ndim", &Tensor::ndim, "The number of axes.")
       .def_prop_ro("size", &Tensor::size, "The number of elements.")
+      .def_prop_ro(
+          "itemsize", [](const Tensor& self) { return itemsize(self.dtype()); },
+          "The size of one element, in bytes.")
+      .def_prop_ro(
+          "nbytes", [](const Tensor& self) { return self.size() * itemsize(self.dtype()); },
+          "The size of all elements, in bytes.")
+      .def_prop_ro("writable", &Tensor::writable, "Whether the elements may be assigned to.")
       .def_prop_ro(
           "device", [](const Tensor& self) { return to_string(self.device()); },
           "Where the elements live: 'cpu' or 'cuda:N'.")
@@ -120,20 +156,23 @@ void bind_tensor(nb::module_& module) {
             return copy_to(self, Device::parse(device));
           },
           "device"_a, "These elements on `device`, copied only if they are elsewhere.")
-      .def("item", &item, "The only element, as a Python number.")
-      .def("__float__", [](const Tensor& self) { return nb::float_(item(self)); })
-      .def("__int__", [](const Tensor& self) { return nb::int_(item(self)); })
+      .def("item", item, "The only element, as a Python number.")
       .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
-      .def("__index__",
-           [](const Tensor& self) { return checked(PyNumber_Index(item(self).ptr())); })
+      .def("__int__", [](const Tensor& self) { return checked(PyNumber_Long(number(self).ptr())); })
+      .def("__float__", [](const Tensor& self) { return nb::float_(number(self)); })
+      .def("__complex__",
+           [](const Tensor& self) { return nb::handle(&PyComplex_Type)(number(self)); })
+      .def("__index__", &as_index)
+      .def("__len__", &length)
       .def("__format__", &format)
-      .def("__repr__", &repr)
       .def("__array__", &export_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__", &export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", [](const Tensor& self) { return device_to_dlpack(self.device()); })
       .attr("__module__") = "ndfold";
 
+  module.def("is_portable", &is_portable);
+  module.def("is_recorded", [](const Tensor& tensor) { return tensor.node() != nullptr; });
   module.def("from_numpy", &from_numpy);
   module.def("from_dlpack_capsule", &from_dlpack_capsule);
 }

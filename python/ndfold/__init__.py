@@ -20,18 +20,21 @@ initial
     One more term of a sum, minimum or maximum.
 """
 
+from math import e as e, inf as inf, nan as nan, pi as pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ndfold import _ndfold_core, cuda as cuda, linalg as linalg
 from ndfold._conversion import *
 from ndfold._creation import *
 from ndfold._describe import *
+from ndfold._dtypes import *
 from ndfold._elementwise import *
 from ndfold._extremes import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
 from ndfold._joining import *
 from ndfold._logic import *
 from ndfold._moments import *
+from ndfold._namespace import API_VERSIONS as _API_VERSIONS, namespace_info as _namespace_info
 from ndfold._ndfold_core import (
     DType as DType,
     Tensor as Tensor,
@@ -43,9 +46,16 @@ from ndfold._ndfold_core import (
     redo_counts as redo_counts,
     set_num_threads as set_num_threads,
 )
+from ndfold._tensor import complete_class as _complete_tensor_class
 from ndfold._views import *
 
 _ndfold_core.apply_foreign = _apply_foreign
+_complete_tensor_class()
+
+__array_api_version__ = _API_VERSIONS[-1]
+__array_namespace_info__ = _namespace_info
+
+newaxis = None
 
 bool = DType.bool
 int8 = DType.int8

@@ -1,19 +1,72 @@
-"""Making Tensors."""
+"""Making Tensors of other things."""
 
-from ndfold._interop.kinds import convert, to_native
-from ndfold._interop.masked import is_masked
-from ndfold._ndfold_core import Tensor, from_numpy
-from ndfold._typing import Array
+import operator
 
-__all__ = ["asarray"]
+from ndfold._interop.kinds import convert, kind_of, read
+from ndfold._ndfold_core import Tensor, apply, device_name, find_op, from_numpy, parse_dtype
+from ndfold._typing import Array, DTypeLike
+
+__all__ = ["array", "asarray", "from_dlpack"]
+
+_ASTYPE = find_op("astype")
+_COPY = find_op("copy")
+_MOST_DIMENSIONS = 64
 
 
-def asarray(x: Array, /) -> Tensor:
-    """A Tensor on the memory of `x`, which it keeps alive. Read-only memory stays read-only.
+def asarray(
+    obj: Array, /, dtype: DTypeLike = None, *, device: str | None = None, copy: bool | None = None
+) -> Tensor:
+    """`obj` as a Tensor, on its own memory unless that cannot be.
 
-    `x` is anything that the reductions take. Lists and scalars have no such memory and are copied.
+    `obj` is an array of any library, a buffer, a number, or nested sequences of these. Shared
+    memory is kept alive, and stays read-only if it was. `copy=True` always copies, and
+    `copy=False` raises ValueError rather than copy. A Python integer must fit in `dtype`; other
+    values are cast as by `astype`.
     """
-    if is_masked(x):
-        raise TypeError("asarray: a Tensor has no mask; pass the masked array to the reduction")
-    native = to_native("asarray", x)
-    return native if isinstance(native, Tensor) else convert("asarray", from_numpy, native)
+    return convert("asarray", _to_tensor, obj, dtype, device, copy)
+
+
+def array(
+    obj: Array,
+    /,
+    dtype: DTypeLike = None,
+    *,
+    device: str | None = None,
+    copy: bool | None = True,
+    ndmin: int = 0,
+) -> Tensor:
+    """As `asarray`, but a copy by default, with axes put in front until there are `ndmin`."""
+    ndmin = convert("array", operator.index, ndmin)
+    if ndmin > _MOST_DIMENSIONS:
+        raise ValueError(f"array: ndmin must be at most {_MOST_DIMENSIONS}, got {ndmin}")
+    tensor = convert("array", _to_tensor, obj, dtype, device, copy)
+    return tensor if ndmin <= tensor.ndim else tensor[(None,) * (ndmin - tensor.ndim)]
+
+
+def from_dlpack(x: Array, /, *, device: str | None = None, copy: bool | None = None) -> Tensor:
+    """As `asarray`, for an array that has `__dlpack__`."""
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__ method")
+    return convert("from_dlpack", _to_tensor, x, None, device, copy)
+
+
+def _to_tensor(obj: Array, dtype: DTypeLike, device: str | None, copy: bool | None) -> Tensor:
+    if isinstance(copy, str):
+        raise ValueError(f"copy must be True, False or None, got {copy!r}")
+    never_copy = copy is not None and not copy
+    dtype = None if dtype is None else parse_dtype(dtype)
+    kind = kind_of(obj)
+    is_new = kind.is_nested(obj)
+    if never_copy and not kind.has_memory(obj):
+        raise ValueError(f"copy=False, but this {type(obj).__name__} has no memory to share")
+    native = read(obj, dtype if is_new else None)
+    source = tensor = native if isinstance(native, Tensor) else from_numpy(native)
+    if dtype is not None and dtype is not tensor.dtype:
+        if never_copy:
+            raise ValueError(f"copy=False, but a cast from {tensor.dtype} to {dtype} is a copy")
+        tensor = apply(_ASTYPE, tensor, dtype=dtype)
+    if device is not None and (device := device_name(device)) != tensor.device:
+        if never_copy:
+            raise ValueError(f"copy=False, but a move from {tensor.device} to {device} is a copy")
+        tensor = tensor.to(device)
+    return apply(_COPY, tensor) if copy and tensor is source and not is_new else tensor

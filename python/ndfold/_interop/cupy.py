@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ndfold._interop.dlpack import from_dlpack
-from ndfold._interop.kind import Kind
+from ndfold._interop.kind import Kind, portable
 from ndfold._ndfold_core import Tensor, call_on_stream
 from ndfold._typing import Array
 
@@ -21,7 +21,7 @@ class CuPyKind(Kind):
             return from_dlpack(x, on_gpu=True)
 
     def from_native(self, result: Tensor, like: Array) -> Array:
-        return sys.modules["cupy"].from_dlpack(result)
+        return sys.modules["cupy"].from_dlpack(portable(result))
 
     def run(self, x: Array, call: Callable[[], Any]) -> Any:
         with x.device:

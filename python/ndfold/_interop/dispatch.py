@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ndfold._interop.kinds import convert, kind_of, leading_operand, to_native, to_operand
-from ndfold._interop.masked import apply_masked, is_masked
-from ndfold._ndfold_core import Op, apply
+from ndfold._interop.host import is_masked
+from ndfold._interop.kinds import convert, kind_of, leading_operand, read, to_native, to_operand
+from ndfold._interop.masked import REDUCTIONS, apply_masked
+from ndfold._ndfold_core import DType, Op, apply
 from ndfold._typing import Array
 
 
@@ -16,11 +17,17 @@ def apply_foreign(
     """As the extension's `apply`, for operands of any kind."""
     if is_masked(where):
         where = where.filled(False)
-    elif isinstance(where, list | tuple | int | float | np.generic) and where is not True:
-        where = convert(op.name, np.asarray, where, bool)  # As in NumPy, only arrays must be bool.
-    if any(map(is_masked, inputs)):
+    elif isinstance(where, np.generic):
+        where = bool(where)
+    if isinstance(where, list | tuple | int | float) and where is not True:
+        # As in NumPy, only arrays must be bool.
+        where = convert(op.name, read, where, DType.bool)
+    if op.name not in REDUCTIONS:
+        if is_masked(out):
+            raise TypeError(f"{op.name}: only a reduction can write to a masked array")
+    elif any(map(is_masked, inputs)):
         return apply_masked(op, *inputs, where=where, out=out, **attributes)
-    leader = leading_operand(inputs)
+    leader = convert(op.name, leading_operand, inputs)
     return kind_of(leader).run(
         leader, lambda: _apply_like(leader, op, inputs, where, out, attributes)
     )

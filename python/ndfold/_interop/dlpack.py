@@ -1,6 +1,6 @@
 """Arrays that are known only by DLPack."""
 
-from ndfold._interop.kind import Kind
+from ndfold._interop.kind import Kind, portable
 from ndfold._ndfold_core import DType, Tensor, current_stream, from_dlpack_capsule
 from ndfold._typing import Array
 
@@ -41,4 +41,4 @@ class DLPackKind(Kind):
     def from_native(self, result: Tensor, like: Array) -> Array:
         if not hasattr(like, "__array_namespace__"):
             return result
-        return like.__array_namespace__().from_dlpack(result)
+        return like.__array_namespace__().from_dlpack(portable(result))

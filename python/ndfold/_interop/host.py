@@ -1,12 +1,18 @@
 """Operands that need no framework: Tensors, and whatever NumPy can read."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from ndfold._interop.kind import Kind, Native
-from ndfold._ndfold_core import Tensor
+from ndfold._ndfold_core import Tensor, is_array
 from ndfold._typing import Array
+
+
+def is_masked(x: object) -> bool:
+    """Whether `x` is a masked array. NumPy loads that module only on first use."""
+    return isinstance(x, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 class TensorKind(Kind):
@@ -29,8 +35,22 @@ class NumPyKind(Kind):
         return isinstance(x, np.ndarray | np.generic) or not hasattr(x, "__dlpack__")
 
     def to_native(self, x: Array) -> Native:
+        if is_masked(x):
+            raise TypeError(
+                "only a reduction can take a masked array; pass its filled() or its data"
+            )
         # NumPy would take bytes for one string.
         return np.asarray(memoryview(x) if type(x) is bytes else x)
+
+    def is_nested(self, x: Array) -> bool:
+        return not is_array(x)
+
+    def has_memory(self, x: Array) -> bool:
+        if isinstance(x, np.generic) or self.is_nested(x):
+            return False
+        if hasattr(x, "__array__"):
+            np.asarray(x, copy=False)  # Only the object knows, and it raises ValueError to say no.
+        return True
 
     def to_destination(self, out: Array) -> Native:
         if isinstance(out, np.ndarray):

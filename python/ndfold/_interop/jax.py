@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndfold._interop.dlpack import check_dtype, from_dlpack, is_on_gpu
-from ndfold._interop.kind import Kind, Native
+from ndfold._interop.kind import Kind, Native, portable
 from ndfold._ndfold_core import DType, Op, Tensor, apply, result_dtypes
 from ndfold._typing import Array
+
+_DOUBLE = (DType.float64, DType.complex128)
 
 
 class JaxKind(Kind):
@@ -30,9 +32,12 @@ class JaxKind(Kind):
         raise TypeError("out cannot be a JAX array, since those are immutable")
 
     def compute(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> Any:
-        usual = result_dtypes(op, *inputs, **attributes)
-        if DType.float64 not in usual or _held_as(DType.float64) == np.float64:
+        if _held_as(DType.float64) == np.float64:
             return apply(op, *inputs, **attributes)
+        usual = result_dtypes(op, *inputs, **attributes)
+        if not any(dtype in _DOUBLE for dtype in usual):
+            return apply(op, *inputs, **attributes)
+        # An op that has no use for `round_to` ignores it, and `from_native` narrows its result.
         rounded = apply(op, *inputs, **attributes | {"round_to": DType.float32})
         if len(usual) == 1 or all(map(_stands_for, rounded, usual)):
             return rounded
@@ -43,16 +48,20 @@ class JaxKind(Kind):
     def from_native(self, result: Tensor, like: Array) -> Array:
         jax = sys.modules["jax"]
         held_as = _held_as(result.dtype)
-        if result.device == "cpu" or held_as != result.dtype.dtype:
+        if result.dtype in _DOUBLE and result.dtype != held_as:
+            result = result.astype(held_as)
+        if result.device == "cpu" or result.dtype != held_as:
             return jax.device_put(
                 _on_host(result, held_as), like.device if like.committed else None
             )
+        # JAX takes only dense memory. A view of a JAX array is read-only, so this copies it.
+        result = portable(result)
         # JAX knows nothing of our stream, and could reuse the input's memory while it is read.
         return jax.dlpack.from_dlpack(result).block_until_ready()
 
 
 def _stands_for(result: Tensor, usual: DType) -> bool:
-    return usual in (result.dtype, DType.float64)
+    return usual is result.dtype or usual in _DOUBLE
 
 
 def _held_as(dtype: DType) -> Any:
@@ -67,6 +76,6 @@ def _on_host(result: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind in "iu" and (lost := wide[narrow != wide]).size:
         raise OverflowError(
             f"the result {lost[0]} does not fit JAX's {dtype}; turn on jax_enable_x64, "
-            f"or pass dtype={dtype} for a sum that wraps"
+            f"or compute in {dtype}, which wraps"
         )
     return narrow

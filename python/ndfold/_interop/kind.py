@@ -6,11 +6,16 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from ndfold._ndfold_core import Op, Tensor, apply
+from ndfold._ndfold_core import Op, Tensor, apply, is_portable
 from ndfold._typing import Array
 
 # What the extension reads by itself.
 Native: TypeAlias = NDArray[Any] | Tensor
+
+
+def portable(result: Tensor) -> Tensor:
+    """Copy a view that is read-only, reversed or oddly stored, on which a library may abort."""
+    return result if is_portable(result) else result.copy()
 
 
 class Kind(ABC):
@@ -23,6 +28,14 @@ class Kind(ABC):
     @abstractmethod
     def to_native(self, x: Array) -> Native:
         """The values of `x`, on its own memory if they are there."""
+
+    def is_nested(self, x: Array) -> bool:
+        """Whether `x` is no array, but a number or a sequence to make a new one of."""
+        return False
+
+    def has_memory(self, x: Array) -> bool:
+        """Whether `to_native` shares the memory of `x`."""
+        return True
 
     def to_destination(self, out: Array) -> Native:
         """The memory of `out`, about to be written. Never a copy."""

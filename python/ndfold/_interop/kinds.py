@@ -3,12 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ndfold._interop.cupy import CuPyKind
 from ndfold._interop.dlpack import DLPackKind
 from ndfold._interop.host import NumPyKind, TensorKind
 from ndfold._interop.jax import JaxKind
 from ndfold._interop.kind import Kind, Native
+from ndfold._interop.nested import read_nested
 from ndfold._interop.torch import TorchKind
+from ndfold._ndfold_core import DType, arrays_in
 from ndfold._typing import Array
 
 _Result = TypeVar("_Result")
@@ -24,7 +28,16 @@ def kind_of(x: object) -> Kind:
 
 def to_native(caller: str, x: Array) -> Native:
     """The values of any operand, in a form that the extension reads."""
-    return convert(caller, kind_of(x).to_native, x)
+    return convert(caller, read, x)
+
+
+def read(x: Array, dtype: DType | None = None) -> Native:
+    """As `to_native`, with no name in its errors. A `dtype` is for numbers and sequences."""
+    return read_nested(x, _read_array, dtype) if kind_of(x).is_nested(x) else _read_array(x)
+
+
+def _read_array(x: Array) -> Native:
+    return kind_of(x).to_native(x)
 
 
 def to_operand(caller: str, x: Array) -> Any:
@@ -33,14 +46,18 @@ def to_operand(caller: str, x: Array) -> Any:
 
 
 def leading_operand(operands: Sequence[Array]) -> Array:
-    """The operand whose kind the results take: the first that is not NumPy's, if there is one."""
-    return next((x for x in operands if not isinstance(kind_of(x), NumPyKind)), None)
+    """The array whose kind the results take: the first that is not NumPy's, even in a list."""
+    for operand in operands:
+        for x in arrays_in(operand):
+            if type(x) is not np.ndarray and not isinstance(kind_of(x), NumPyKind):
+                return x
+    return None
 
 
 def convert(caller: str, conversion: Callable[..., _Result], *operands: Array) -> _Result:
     """Run a conversion, and put the op's name before its errors as the engine does."""
     try:
         return conversion(*operands)
-    except (TypeError, ValueError, BufferError, OverflowError) as error:
+    except (TypeError, ValueError, BufferError, OverflowError, MemoryError) as error:
         error.args = (f"{caller}: {error}",)
         raise

@@ -1,10 +1,10 @@
 """NumPy's masked arrays. The mask becomes `where`, and a result with no values is masked."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
+from ndfold._interop.host import is_masked
 from ndfold._interop.kinds import to_native
 from ndfold._ndfold_core import Op, apply, find_op, result_dtypes
 from ndfold._typing import Array
@@ -12,16 +12,18 @@ from ndfold._typing import Array
 _DESCRIBE = find_op("describe")
 _MAX = find_op("max")
 
+# The ops that know what to do with a mask.
+_PLAIN = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax")
+REDUCTIONS = frozenset(
+    {*_PLAIN, *(f"nan{name}" for name in _PLAIN)}
+    | {"all", "any", "count_nonzero", "describe", "vector_norm"}
+)
+
 # A count of nothing is 0, not unknown.
 _COUNTS = frozenset({"count", "count_nonzero", "inf_count", "nan_count"})
 _VARIANCES = frozenset({"var", "std", "nanvar", "nanstd"})
 # These refuse a slice with no values, except as statistics of `describe`.
 _SELECTIONS = frozenset({"min", "max", "argmin", "argmax", "norm_neg_inf"})
-
-
-def is_masked(x: object) -> bool:
-    """Whether `x` is a masked array. NumPy loads that module only on first use."""
-    return isinstance(x, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 def apply_masked(op: Op, x: Array, /, *, where: Array, out: Array, **attributes: Any) -> Any:

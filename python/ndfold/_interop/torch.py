@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ndfold._interop.dlpack import check_dtype, from_dlpack
-from ndfold._interop.kind import Kind
+from ndfold._interop.kind import Kind, portable
 from ndfold._ndfold_core import Tensor, call_on_stream
 from ndfold._typing import Array
 
@@ -39,6 +39,9 @@ class TorchKind(Kind):
         with torch.cuda.device(x.device):  # torch exports only from its current device.
             return from_dlpack(x, on_gpu=True)
 
+    def has_memory(self, x: Array) -> bool:
+        return not (x.is_conj() or x.is_neg())
+
     def to_destination(self, out: Array) -> Tensor:
         if out.is_conj() or out.is_neg():
             raise ValueError("out must not be a lazily conjugated or negated view")
@@ -48,7 +51,7 @@ class TorchKind(Kind):
         return destination
 
     def from_native(self, result: Tensor, like: Array) -> Array:
-        return sys.modules["torch"].from_dlpack(result)
+        return sys.modules["torch"].from_dlpack(portable(result))
 
     def run(self, x: Array, call: Callable[[], Any]) -> Any:
         torch = sys.modules["torch"]
