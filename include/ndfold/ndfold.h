@@ -7,5 +7,6 @@
 #include "ndfold/promotion.h"
 #include "ndfold/reductions.h"
 #include "ndfold/runtime.h"
+#include "ndfold/selection.h"
 #include "ndfold/tensor.h"
 #include "ndfold/views.h"

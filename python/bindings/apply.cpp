@@ -164,7 +164,9 @@ class Call {
     if (std::ranges::none_of(inputs, is_complex, &Tensor::dtype)) return false;
     const OutputSpecs specs = infer(inputs);
     if (attributes_.dtype && is_real(*attributes_.dtype)) return true;
-    return out != nullptr && is_real(out->dtype()) && is_complex(specs[0].dtype);
+    // `scatter` casts its value inside.
+    const bool is_cast = is_complex(specs[0].dtype) || op_->name() == "scatter";
+    return out != nullptr && is_real(out->dtype()) && is_cast;
   }
 
   Outputs compute(Inputs inputs, const Tensor* out) const {

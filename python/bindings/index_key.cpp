@@ -26,9 +26,7 @@ std::int64_t parse_position(nb::handle part) {
     }
   }
   reject(ErrorKind::kIndex,
-         "an index is made of integers, slices, None and ... (take picks by an array of positions, "
-         "and where by a mask)",
-         part);
+         "an index is made of integers, slices, None, ... and arrays of integers or bools", part);
 }
 
 /// Python turns missing and huge bounds into the extremes of 64 bits, which stop at the same ends.

@@ -24,7 +24,7 @@ class NamespaceInfo:
 
     def capabilities(self) -> dict[str, Any]:
         """Which of the standard's optional features there are."""
-        return {"boolean indexing": False, "data-dependent shapes": False, "max dimensions": 64}
+        return {"boolean indexing": True, "data-dependent shapes": False, "max dimensions": 64}
 
     def default_device(self) -> str:
         """Where new tensors live."""

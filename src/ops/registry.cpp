@@ -9,6 +9,8 @@ std::vector<const Op*> all_ops() {
   std::vector<const Op*> ops;
   list_elementwise(ops);
   list_reductions(ops);
+  list_positions(ops);
+  list_selection(ops);
   list_indexing(ops);
   list_reshaping(ops);
   list_views(ops);

@@ -9,6 +9,8 @@ namespace ndfold {
 // Each family of ops appends its own.
 void list_elementwise(std::vector<const Op*>& ops);
 void list_reductions(std::vector<const Op*>& ops);
+void list_positions(std::vector<const Op*>& ops);
+void list_selection(std::vector<const Op*>& ops);
 void list_indexing(std::vector<const Op*>& ops);
 void list_reshaping(std::vector<const Op*>& ops);
 void list_views(std::vector<const Op*>& ops);

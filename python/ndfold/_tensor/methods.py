@@ -1,4 +1,4 @@
-"""Indexing, and the functions that are also methods."""
+"""The container protocols, and the functions that are also methods."""
 
 from collections.abc import Iterator
 from types import ModuleType
@@ -7,27 +7,10 @@ from typing import Any
 import numpy as np
 
 from ndfold import _elementwise, _extremes, _joining, _logic, _moments, _pickling, _views
-from ndfold._conversion import asarray
 from ndfold._namespace import namespace_for
-from ndfold._ndfold_core import Tensor, apply, find_op
+from ndfold._ndfold_core import Tensor
+from ndfold._tensor.indexing import get_item, set_item
 from ndfold._tensor.text import to_text
-from ndfold._typing import Array
-
-_ASSIGN = find_op("assign")
-_INDEX = find_op("index")
-
-
-def _getitem(self: Tensor, key: Any, /) -> Any:
-    return apply(
-        _INDEX, self, index=(None,) if key is None else key
-    )  # A keyword's None is no value.
-
-
-def _setitem(self: Tensor, key: Any, value: Array, /) -> None:
-    view = _getitem(self, key)
-    if isinstance(value, list | tuple | range):  # Its numbers go straight to this dtype.
-        value = asarray(value, self.dtype, device=self.device)
-    apply(_ASSIGN, value, out=view)
 
 
 def _delitem(_self: Tensor, _key: Any, /) -> None:
@@ -79,7 +62,7 @@ def to_device(self: Tensor, device: str, /, *, stream: None = None) -> Tensor:
     return self.to(device)
 
 
-_FUNCTIONS = (
+_FUNCTIONS: tuple[Any, ...] = (
     *(_moments.sum, _moments.mean, _moments.var, _moments.std, _logic.all, _logic.any),
     *(_extremes.min, _extremes.max, _extremes.argmin, _extremes.argmax),
     *(_views.ravel, _views.squeeze, _views.swapaxes, _joining.take),
@@ -93,8 +76,8 @@ MEMBERS: dict[str, object] = {
     "mT": property(_views.matrix_transpose, doc="A view with the last two axes swapped."),
     "real": property(_views.real, doc="A view of the real parts."),
     "imag": property(_views.imag, doc="A view of the imaginary parts."),
-    "__getitem__": _getitem,
-    "__setitem__": _setitem,
+    "__getitem__": get_item,
+    "__setitem__": set_item,
     "__delitem__": _delitem,
     "__iter__": _iterate,
     "__contains__": _contains,
