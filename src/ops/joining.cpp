@@ -54,6 +54,7 @@ std::optional<std::int64_t> row_stride(const Tensor& piece, const Tensor& result
                                        std::int64_t rows) {
   if (piece.dtype() != result.dtype() || piece.byte_swapped() != result.byte_swapped()) return {};
   const std::int64_t columns = piece.size() / rows;
+  if (is_row_major(piece)) return columns * itemsize(piece.dtype());
   const std::optional<Strides> strides = strides_without_copy(piece, {rows, columns});
   if (!strides || (columns > 1 && (*strides)[1] != itemsize(piece.dtype()))) return {};
   return (*strides)[0];
@@ -69,6 +70,7 @@ void fill(const Tensor& result, Inputs pieces, const Axes& axes) {
   const DType dtype = result.dtype();
 
   std::vector<cpu::Strip> strips;
+  strips.reserve(pieces.size());
   std::int64_t end = 0;
   for (const Tensor& piece : pieces) {
     if (piece.size() == 0) continue;

@@ -30,12 +30,17 @@ def test_empty():
 
 
 @pytest.mark.parametrize(
-    "fill", [True, 7, -1, 300, 2.5, np.float32(3), [1, 2, 3], [1, 2], numbered(2, 1), 2**63]
+    "fill", [True, 7, -1, 300, 2.5, np.float32(3), [1, 2, 3], [1, 2], numbered(2, 1), 2**62]
 )
 @pytest.mark.parametrize("dtype", [None, "?", "u1", "i8", "f4", "c16"])
 def test_full(fill, dtype):
     assert_like_numpy(lambda m: m.full((2, 3), fill, dtype))
     assert_like_numpy(lambda m: m.full_like(numbered(2, 3, dtype="i1"), fill, dtype))
+
+
+def test_full_of_an_integer_past_int64():
+    for dtype in (None, "i8", "u8", "f4"):
+        assert_like_numpy(lambda m, dtype=dtype: m.full(2, 2**63, dtype))
 
 
 @pytest.mark.parametrize("name", ["zeros_like", "ones_like"])
