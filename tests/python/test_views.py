@@ -86,8 +86,8 @@ def test_keys_match_numpy(shape):
 @pytest.mark.parametrize(
     "part", [1.0, True, np.True_, [0], np.array([0]), np.array(True), nf.asarray([0]), "a", (0,)]
 )
-def test_other_indices_point_at_take(part):
-    with pytest.raises(IndexError, match="take"):
+def test_a_view_takes_only_basic_indices(part):
+    with pytest.raises(IndexError, match="an index is made of"):
         index(nf, numbered(3), (part,))
 
 
