@@ -8,6 +8,7 @@
 
 #include "errors.h"
 #include "ndarray.h"
+#include "ndfold/elementwise.h"
 #include "ndfold/error.h"
 #include "numpy_api.h"
 
@@ -70,7 +71,10 @@ Scalar number_as(nb::handle number, DType dtype) {
     throw Error(ErrorKind::kType, "the complex number " + quoted(number) + " cannot become " +
                                       std::string(name(dtype)));
   }
-  return value.cast(dtype);
+  const auto [real, imaginary] = value.as<Complex<double>>();
+  if (!std::isnan(real) && !std::isnan(imaginary)) return value.cast(dtype);
+  // Only the cast of a tensor keeps a NaN's sign.
+  return astype(Tensor::borrow(value.data(), value.dtype(), {}, {}), dtype).at();
 }
 
 bool is_number(nb::handle value) {

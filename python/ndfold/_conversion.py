@@ -23,6 +23,8 @@ def asarray(
     `copy=False` raises ValueError rather than copy. A Python integer must fit in `dtype`; other
     values are cast as by `astype`.
     """
+    if type(obj) is Tensor and dtype is None and device is None and copy is None:
+        return obj
     return convert("asarray", _to_tensor, obj, dtype, device, copy)
 
 

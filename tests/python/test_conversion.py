@@ -44,6 +44,11 @@ def test_values_shapes_and_dtypes_are_numpys(x, dtype):
         assert got.tolist() == want.tolist()
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+def test_a_nan_keeps_its_sign(dtype):
+    assert nf.signbit(nf.asarray([np.nan, -np.nan], dtype)).tolist() == [False, True]
+
+
 def test_a_converted_number_is_not_weak():
     assert (nf.asarray(2.0) * nf.asarray(ROW)).dtype is nf.float64
 

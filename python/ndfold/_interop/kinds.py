@@ -17,12 +17,15 @@ from ndfold._typing import Array
 
 _Result = TypeVar("_Result")
 
+_NUMPY = NumPyKind()
 # The first match wins. The last two match everything between them.
-_KINDS = (TensorKind(), TorchKind(), JaxKind(), CuPyKind(), NumPyKind(), DLPackKind())
+_KINDS = (TensorKind(), TorchKind(), JaxKind(), CuPyKind(), _NUMPY, DLPackKind())
 
 
 def kind_of(x: object) -> Kind:
     """The kind of any operand."""
+    if type(x) in (np.ndarray, list, tuple, float, int):
+        return _NUMPY
     return next(kind for kind in _KINDS if kind.matches(x))
 
 
@@ -49,7 +52,7 @@ def leading_operand(operands: Sequence[Array]) -> Array:
     """The array whose kind the results take: the first that is not NumPy's, even in a list."""
     for operand in operands:
         for x in arrays_in(operand):
-            if type(x) is not np.ndarray and not isinstance(kind_of(x), NumPyKind):
+            if kind_of(x) is not _NUMPY:
                 return x
     return None
 

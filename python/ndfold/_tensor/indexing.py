@@ -16,6 +16,8 @@ _BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
 
 def get_item(self: Tensor, key: Any, /) -> Any:
     """A view for a basic key, and a copy for one with arrays."""
+    if type(key) is int or type(key) is slice:
+        return apply(_INDEX, self, index=key)
     key = key if isinstance(key, tuple) else (key,)
     if _BASIC_TYPES.issuperset(map(type, key)) or not any(map(_is_array, key)):
         return apply(_INDEX, self, index=key)
