@@ -112,8 +112,8 @@ def full_like(
 
 
 def eye(
-    N: SupportsIndex,  # noqa: N803 (NumPy's name)
-    M: SupportsIndex | None = None,  # noqa: N803
+    N: SupportsIndex,
+    M: SupportsIndex | None = None,
     k: SupportsIndex = 0,
     dtype: DTypeLike = None,
     *,

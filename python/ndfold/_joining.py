@@ -48,7 +48,7 @@ def stack(
     return apply(_STACK, *arrays, axis=axis, out=out, dtype=dtype, casting=casting)
 
 
-def tile(A: Array, reps: Integers) -> Array:  # noqa: N803 (NumPy's name)
+def tile(A: Array, reps: Integers) -> Array:
     """`A` over and over, so many times along each of the last axes."""
     if reps is None:
         raise TypeError("tile: reps must be integers, got None")

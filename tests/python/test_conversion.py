@@ -49,6 +49,19 @@ def test_a_nan_keeps_its_sign(dtype):
     assert nf.signbit(nf.asarray([np.nan, -np.nan], dtype)).tolist() == [False, True]
 
 
+@pytest.mark.filterwarnings("error")
+def test_only_lost_imaginary_parts_are_warned_of():
+    z = np.array([1j])
+    assert nf.zeros_like(z, float).tolist() == [0]
+    for lose in (
+        lambda: nf.asarray(z, float),
+        lambda: nf.full_like(ROW, z, float),
+        lambda: nf.zeros(1).__setitem__([0], z),
+    ):
+        with pytest.raises(np.exceptions.ComplexWarning):
+            lose()
+
+
 def test_a_converted_number_is_not_weak():
     assert (nf.asarray(2.0) * nf.asarray(ROW)).dtype is nf.float64
 
