@@ -3,6 +3,7 @@
 `dtype` defaults to float64 where no argument implies one, and `device` to the CPU.
 """
 
+import sys
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -120,6 +121,8 @@ def eye(
     device: str | None = None,
 ) -> Tensor:
     """N by M zeros, with ones on the diagonal that lies `k` above the main one."""
+    if isinstance(k, int):  # A diagonal past 64 bits is as empty as the last one within them.
+        k = max(-sys.maxsize, min(k, sys.maxsize))
     return _new(_EYE, shape=(N, N if M is None else M), offset=k, dtype=dtype, device=device)
 
 

@@ -65,6 +65,7 @@ def test_the_kind_follows_the_arrays_given():
 
 
 def test_eye():
+    assert nf.eye(2, k=2**63).tolist() == nf.eye(2, k=-(2**70)).tolist() == [[0, 0], [0, 0]]
     for size in itertools.product([0, 1, 4, -1, 2.0], [None, 0, 2, 6], [0, 1, -2, 5, -(2**63)]):
         assert_like_numpy(lambda m, size=size: m.eye(*size))
     for dtype in ALL_DTYPES:
