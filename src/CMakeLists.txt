@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/eigen.cmake)
 
 # The proofs need each operation rounded as written, whatever flags the caller adds.
 set(strict_arithmetic -fno-fast-math -ffp-contract=off -fno-math-errno)
@@ -18,6 +19,10 @@ ndfold_configure(ndfold)
 target_compile_features(ndfold PUBLIC cxx_std_20)
 target_include_directories(ndfold INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ndfold PRIVATE Threads::Threads)
+# Linking Eigen's target would make users of the installed library look for it too.
+target_include_directories(
+  ndfold SYSTEM PRIVATE $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(cpu/singular_values.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_compile_options(ndfold PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 set_source_files_properties(
   core/version.cpp PROPERTIES COMPILE_DEFINITIONS NDFOLD_VERSION="${PROJECT_VERSION}")

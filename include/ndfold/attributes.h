@@ -26,6 +26,14 @@ enum class Copy : std::uint8_t {
   kUnlessPacked,  ///< If the elements do not lie side by side, in the order of counting.
 };
 
+/// The norms that no number names.
+enum class NormName : std::uint8_t {
+  kNone,
+  kEuclidean,  ///< The root of the sum of squares, over any axes.
+  kFrobenius,  ///< The same, of matrices only.
+  kNuclear,
+};
+
 /// The arguments of `arange`.
 struct Range {
   Scalar start;
@@ -44,9 +52,12 @@ struct Attributes {
   std::optional<Scalar> initial = {};
   double ddof = 0;
   double ord = 2;
+  NormName norm_name = NormName::kNone;  ///< In place of `ord`.
   Skip skip = Skip::kNothing;
   /// The mask marks the elements to leave out, as that of a masked array does.
   bool where_inverted = false;
+  bool has_mean = false;    ///< A variance's second input is the mean to measure from.
+  bool with_total = false;  ///< The sum of the weights is a second result.
   std::vector<std::string> statistics = {};
 
   // Views and copies.

@@ -4,6 +4,8 @@
 #include "ndfold/elementwise.h"
 #include "ndfold/error.h"
 #include "ndfold/joining.h"
+#include "ndfold/linalg.h"
+#include "ndfold/paired.h"
 #include "ndfold/promotion.h"
 #include "ndfold/reductions.h"
 #include "ndfold/runtime.h"

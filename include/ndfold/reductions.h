@@ -6,6 +6,7 @@
 /// even. The rest are exact. So no result depends on layout, threads, instruction set or device.
 /// NaN propagates, except in the `nan` forms, which skip it. docs/contract.md has the details.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,11 +32,20 @@ struct ReduceOptions {
   std::optional<Scalar> initial = {};
   /// A variance divides by max(N - ddof, 0).
   double ddof = 0;
+  /// A variance measures from this, which broadcasts to the input, in place of the exact mean.
+  std::optional<Tensor> mean = {};
 };
 
 /// Integer sums wrap. A floating sum that is exactly zero is +0.
 Tensor sum(const Tensor& x, const ReduceOptions& options = {});
 Tensor nansum(const Tensor& x, const ReduceOptions& options = {});
+
+/// The sum of |x|^2. Integers wrap, as in `sum`.
+Tensor sum_of_squares(const Tensor& x, const ReduceOptions& options = {});
+
+/// The sum of `diagonal(x, offset, axis1, axis2)`.
+Tensor trace(const Tensor& x, std::int64_t offset = 0, std::int64_t axis1 = 0,
+             std::int64_t axis2 = 1);
 
 /// The mean of nothing is NaN. With an integer `dtype`, the exact quotient is truncated.
 Tensor mean(const Tensor& x, const ReduceOptions& options = {});
@@ -54,6 +64,11 @@ Tensor max(const Tensor& x, const ReduceOptions& options = {});
 Tensor nanmin(const Tensor& x, const ReduceOptions& options = {});
 Tensor nanmax(const Tensor& x, const ReduceOptions& options = {});
 
+/// `min` and `max` from one pass.
+std::pair<Tensor, Tensor> minmax(const Tensor& x, const ReduceOptions& options = {});
+/// `max - min`. Integers wrap.
+Tensor ptp(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
+
 /// The row-major position among the reduced axes of the first extreme, or of the first NaN.
 Tensor argmin(const Tensor& x, const ReduceOptions& options = {});
 Tensor argmax(const Tensor& x, const ReduceOptions& options = {});
@@ -65,12 +80,11 @@ Tensor any(const Tensor& x, const ReduceOptions& options = {});
 Tensor all(const Tensor& x, const ReduceOptions& options = {});
 Tensor count_nonzero(const Tensor& x, const ReduceOptions& options = {});
 
-namespace linalg {
-
-/// `ord` is 1, 2, infinity or minus infinity.
-Tensor vector_norm(const Tensor& x, double ord = 2, const ReduceOptions& options = {});
-
-}  // namespace linalg
+/// Along the last axis. The names without `rows` reduce everything unless given an axis.
+Tensor sum_rows(const Tensor& x);
+Tensor mean_rows(const Tensor& x);
+Tensor argmax_rows(const Tensor& x);
+Tensor count_equal_rows(const Operand& a, const Operand& b);
 
 struct DescribeOptions {
   Axes axis = {};

@@ -72,7 +72,7 @@ double parse_real(nb::handle value, const char* expectation) {
 
 /// Keeps the value's own dtype, so that the engine's cast is its only rounding.
 Scalar parse_initial(nb::handle value) {
-  constexpr const char* kExpected = "initial must be a real number";
+  constexpr const char* kExpected = "initial must be a number";
   const bool is_text = PyUnicode_Check(value.ptr()) || PyBytes_Check(value.ptr());
   // NumPy would explore a sequence that contains itself for ever.
   if (PySequence_Check(value.ptr()) != 0 && !is_text && !nb::hasattr(value, "__array__")) {
@@ -81,7 +81,7 @@ Scalar parse_initial(nb::handle value) {
   const nb::object array = checked(PyArray_FROM_O(value.ptr()));
   auto* raw = reinterpret_cast<PyArrayObject*>(array.ptr());
   if (PyArray_NDIM(raw) > 0) reject(ErrorKind::kValue, kExpected, value);
-  if (PyArray_ISCOMPLEX(raw) || PyArray_ISSTRING(raw)) reject(ErrorKind::kType, kExpected, value);
+  if (PyArray_ISSTRING(raw)) reject(ErrorKind::kType, kExpected, value);
   if (!PyArray_ISOBJECT(raw)) return view_of_ndarray(array).at();
   return parse_real(value, kExpected);
 }
@@ -97,6 +97,20 @@ Choice parse_choice(nb::handle value, const char* expectation,
     if (spells(value, spelling)) return choice;
   }
   reject(ErrorKind::kValue, expectation, value);
+}
+
+void parse_order_of_norm(nb::handle value, Attributes& attributes) {
+  if (!PyUnicode_Check(value.ptr())) {
+    attributes.ord = parse_real(value, "ord must be a real number or a name");
+  } else if (spells(value, "euclidean")) {
+    attributes.norm_name = NormName::kEuclidean;
+  } else if (spells(value, "fro")) {
+    attributes.norm_name = NormName::kFrobenius;
+  } else if (spells(value, "nuc")) {
+    attributes.norm_name = NormName::kNuclear;
+  } else {
+    reject(ErrorKind::kValue, "ord must be a number, or for a matrix 'fro' or 'nuc'", value);
+  }
 }
 
 Skip parse_skip(nb::handle value) {
@@ -157,7 +171,9 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"dtype", [](Value v, Attributes& a) { a.dtype = parse_dtype(v); }},
     {"initial", [](Value v, Attributes& a) { a.initial = parse_initial(v); }},
     {"ddof", [](Value v, Attributes& a) { a.ddof = parse_real(v, "ddof must be a real number"); }},
-    {"ord", [](Value v, Attributes& a) { a.ord = parse_real(v, "ord must be a real number"); }},
+    {"ord", parse_order_of_norm},
+    {"has_mean", [](Value v, Attributes& a) { a.has_mean = parse_flag(v); }},
+    {"with_total", [](Value v, Attributes& a) { a.with_total = parse_flag(v); }},
     {"round_to", [](Value v, Attributes& a) { a.round_to = parse_dtype(v); }},
     {"skip", [](Value v, Attributes& a) { a.skip = parse_skip(v); }},
     {"where_inverted", [](Value v, Attributes& a) { a.where_inverted = parse_flag(v); }},

@@ -30,6 +30,7 @@ from ndfold._describe import *
 from ndfold._dtypes import *
 from ndfold._elementwise import *
 from ndfold._extremes import *
+from ndfold._global_norm import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
 from ndfold._joining import *
 from ndfold._logic import *
@@ -46,6 +47,8 @@ from ndfold._ndfold_core import (
     redo_counts as redo_counts,
     set_num_threads as set_num_threads,
 )
+from ndfold._paired import *
+from ndfold._rows import *
 from ndfold._tensor import complete_class as _complete_tensor_class
 from ndfold._views import *
 

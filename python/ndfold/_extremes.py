@@ -4,8 +4,21 @@ from ndfold._ndfold_core import apply, find_op
 from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes, Initial
 
-__all__ = ["argmax", "argmin", "max", "min", "nanargmax", "nanargmin", "nanmax", "nanmin"]
+__all__ = [
+    "argmax",
+    "argmin",
+    "max",
+    "min",
+    "minmax",
+    "nanargmax",
+    "nanargmin",
+    "nanmax",
+    "nanmin",
+    "ptp",
+]
 
+_MINMAX = find_op("minmax")
+_PTP = find_op("ptp")
 _MIN = find_op("min")
 _NANMIN = find_op("nanmin")
 _MAX = find_op("max")
@@ -118,3 +131,14 @@ def nanargmax(a: Array, axis: Axes = None, out: Array = None, *, keepdims: bool 
     A slice of only NaN raises ValueError. `help(ndfold)` describes the parameters.
     """
     return apply(_NANARGMAX, a, axis=axis, out=out, keepdims=keepdims)
+
+
+def minmax(a: Array, axis: Axes = None, *, keepdims: bool = False) -> tuple[Array, Array]:
+    """`min` and `max`, from one pass."""
+    least, largest = apply(_MINMAX, a, axis=axis, keepdims=keepdims)
+    return least, largest
+
+
+def ptp(a: Array, axis: Axes = None, out: Array = None, keepdims: bool = False) -> Array:
+    """The exact `max - min`, rounded once. Integers wrap."""
+    return apply(_PTP, a, axis=axis, out=out, keepdims=keepdims)

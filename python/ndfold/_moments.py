@@ -1,13 +1,28 @@
 """Sums, means and variances, each the exact result rounded once."""
 
-from ndfold._ndfold_core import apply, find_op
+from typing import Any, SupportsIndex
+
+from ndfold._ndfold_core import Op, apply, find_op
 from ndfold._shortcut import shortcut
 from ndfold._typing import Array, Axes, DTypeLike, Initial
 
-__all__ = ["mean", "nanmean", "nanstd", "nansum", "nanvar", "std", "sum", "var"]
+__all__ = [
+    "mean",
+    "nanmean",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "std",
+    "sum",
+    "sum_of_squares",
+    "trace",
+    "var",
+]
 
 _SUM = find_op("sum")
 _NANSUM = find_op("nansum")
+_SUM_OF_SQUARES = find_op("sum_of_squares")
+_TRACE = find_op("trace")
 _MEAN = find_op("mean")
 _NANMEAN = find_op("nanmean")
 _VAR = find_op("var")
@@ -56,6 +71,37 @@ def nansum(
 
 
 @shortcut
+def sum_of_squares(
+    a: Array,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Array = None,
+    keepdims: bool = False,
+    *,
+    where: Array = True,
+) -> Array:
+    """The exact sum of `abs(a) ** 2`, rounded once.
+
+    Integers wrap, as in `sum`. `help(ndfold)` describes the parameters.
+    """
+    return apply(
+        _SUM_OF_SQUARES, a, axis=axis, dtype=dtype, out=out, keepdims=keepdims, where=where
+    )
+
+
+def trace(
+    a: Array,
+    offset: SupportsIndex = 0,
+    axis1: SupportsIndex = 0,
+    axis2: SupportsIndex = 1,
+    dtype: DTypeLike = None,
+    out: Array = None,
+) -> Array:
+    """The exact sum of `diagonal(a, offset, axis1, axis2)`, rounded once."""
+    return apply(_TRACE, a, offset=offset, axes=(axis1, axis2), dtype=dtype, out=out)
+
+
+@shortcut
 def mean(
     a: Array,
     axis: Axes = None,
@@ -100,18 +146,26 @@ def var(
     keepdims: bool = False,
     *,
     where: Array = True,
+    mean: Array = None,
     correction: float | None = None,
 ) -> Array:
     """The exact variance, rounded once.
 
-    It is the sum of squared distances from the exact mean, divided by max(N - ddof, 0). Integers
-    give float64. `correction` is another name for `ddof`. `help(ndfold)` describes the other
-    parameters.
+    It is the sum of squared distances from the exact mean, or from the given `mean`, divided by
+    max(N - ddof, 0). Integers give float64. `correction` is another name for `ddof`. `help(ndfold)`
+    describes the other parameters.
     """
-    if correction is not None:
-        ddof = _correction_as_ddof("var", ddof, correction)
-    return apply(
-        _VAR, a, axis=axis, dtype=dtype, out=out, ddof=ddof, keepdims=keepdims, where=where
+    return _spread(
+        _VAR,
+        a,
+        mean,
+        ddof,
+        correction,
+        axis=axis,
+        dtype=dtype,
+        out=out,
+        keepdims=keepdims,
+        where=where,
     )
 
 
@@ -125,6 +179,7 @@ def nanvar(
     keepdims: bool = False,
     *,
     where: Array = True,
+    mean: Array = None,
     correction: float | None = None,
 ) -> Array:
     """As `var`, leaving out NaN.
@@ -132,10 +187,17 @@ def nanvar(
     N counts the values that remain. `correction` is another name for `ddof`. `help(ndfold)`
     describes the other parameters.
     """
-    if correction is not None:
-        ddof = _correction_as_ddof("nanvar", ddof, correction)
-    return apply(
-        _NANVAR, a, axis=axis, dtype=dtype, out=out, ddof=ddof, keepdims=keepdims, where=where
+    return _spread(
+        _NANVAR,
+        a,
+        mean,
+        ddof,
+        correction,
+        axis=axis,
+        dtype=dtype,
+        out=out,
+        keepdims=keepdims,
+        where=where,
     )
 
 
@@ -149,6 +211,7 @@ def std(
     keepdims: bool = False,
     *,
     where: Array = True,
+    mean: Array = None,
     correction: float | None = None,
 ) -> Array:
     """The square root of the exact variance, rounded once.
@@ -157,10 +220,17 @@ def std(
     max(N - ddof, 0), and `correction` is another name for `ddof`. `help(ndfold)` describes the
     other parameters.
     """
-    if correction is not None:
-        ddof = _correction_as_ddof("std", ddof, correction)
-    return apply(
-        _STD, a, axis=axis, dtype=dtype, out=out, ddof=ddof, keepdims=keepdims, where=where
+    return _spread(
+        _STD,
+        a,
+        mean,
+        ddof,
+        correction,
+        axis=axis,
+        dtype=dtype,
+        out=out,
+        keepdims=keepdims,
+        where=where,
     )
 
 
@@ -174,6 +244,7 @@ def nanstd(
     keepdims: bool = False,
     *,
     where: Array = True,
+    mean: Array = None,
     correction: float | None = None,
 ) -> Array:
     """As `std`, leaving out NaN.
@@ -181,14 +252,25 @@ def nanstd(
     N counts the values that remain. `correction` is another name for `ddof`. `help(ndfold)`
     describes the other parameters.
     """
-    if correction is not None:
-        ddof = _correction_as_ddof("nanstd", ddof, correction)
-    return apply(
-        _NANSTD, a, axis=axis, dtype=dtype, out=out, ddof=ddof, keepdims=keepdims, where=where
+    return _spread(
+        _NANSTD,
+        a,
+        mean,
+        ddof,
+        correction,
+        axis=axis,
+        dtype=dtype,
+        out=out,
+        keepdims=keepdims,
+        where=where,
     )
 
 
-def _correction_as_ddof(caller: str, ddof: float, correction: float) -> float:
-    if ddof != 0:
-        raise ValueError(f"{caller}: give either ddof ({ddof}) or correction ({correction})")
-    return correction
+def _spread(
+    op: Op, a: Array, mean: Array, ddof: float, correction: float | None, **arguments: Any
+) -> Array:
+    if correction is not None and ddof != 0:
+        raise ValueError(f"{op.name}: give either ddof ({ddof}) or correction ({correction})")
+    inputs = (a,) if mean is None else (a, mean)
+    lost = ddof if correction is None else correction
+    return apply(op, *inputs, has_mean=mean is not None, ddof=lost, **arguments)

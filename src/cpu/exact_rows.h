@@ -3,42 +3,40 @@
 #include <cstdint>
 
 #include "cpu/kernels.h"
+#include "cpu/level_adder.h"
 #include "cpu/scratch.h"
-#include "ndfold/runtime.h"
-#include "reducers/exact_moments.h"
+#include "reducers/exact_pairs.h"
 
 namespace ndfold::cpu {
 
-// Adds rows of values to ExactMoments, with no error.
+// At most kLevelTile elements of one output. Their dtypes are what ExactRows::reads gives.
+struct ExactRow {
+  Rows values;
+  Rows second;            // If the recipe takes pairs.
+  const std::byte* mask;  // A padded buffer, or null.
+  std::int64_t length;
+};
+
+// Adds rows to exact sums, with no error.
 class ExactRows {
  public:
-  explicit ExactRows(Scratch& scratch);
-  ExactRows(const ExactRows&) = delete;
-  ExactRows& operator=(const ExactRows&) = delete;
-  ~ExactRows();
+  explicit ExactRows(Scratch& scratch)
+      : scratch_(scratch), adder_(scratch), kept_(scratch.take<double>(kLevelTile)) {}
 
-  // The dtype in which `add` takes a recipe's values: float64, unless that could round them.
-  static DType reads(const Recipe& recipe) {
-    return recipe.has_wide_integers() ? recipe.input : DType::kFloat64;
-  }
+  // The dtype in which `add` takes values of `dtype`: float64, unless that could round them.
+  static DType reads(DType dtype) { return is_wide_integer(dtype) ? dtype : DType::kFloat64; }
 
-  // A row has at most kLevelTile values. `mask` is a padded buffer, or null.
-  void add(const Recipe& recipe, const Rows& row, const std::byte* mask, std::int64_t count,
-           ExactMoments& moments);
+  void add(const Recipe& recipe, const ExactRow& row, ExactMoments& moments);
+  void add(const Recipe& recipe, const ExactRow& row, ExactPairs& pairs);
 
   // Counts a redone result, for redo_counts().
-  void count_output() { ++counts_.outputs; }
+  void count_output() { ++adder_.counts().outputs; }
 
  private:
-  void add_squares(const Recipe& recipe, const Survey& survey, std::int64_t count,
-                   ExactMoments& moments);
-  void add_sum(const Recipe& recipe, const Survey& survey, std::int64_t count,
-               ExactMoments& moments);
-
+  Scratch& scratch_;
+  LevelAdder adder_;
   double* kept_;
-  double* rounded_squares_;
-  double* square_errors_;
-  RedoCounts counts_;
+  double* pair_room_ = nullptr;
 };
 
 }  // namespace ndfold::cpu

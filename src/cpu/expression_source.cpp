@@ -54,6 +54,7 @@ void ExpressionSource::load(Value value, const Region& region, std::byte* destin
   stage.region = region;
   const Tensor& input = inputs_[expression_.steps()[value].number];
   if (region.is_packed(itemsize(input.dtype())) && !input.byte_swapped()) {
+    region.lookahead.prefetch(region.data, region.rows * region.columns * itemsize(input.dtype()));
     stage.values = region.data;
     return;
   }

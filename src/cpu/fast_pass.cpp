@@ -29,10 +29,17 @@ Region leftover(Region region, std::int64_t fold) {
   return region;
 }
 
+template <class Change>
+Regions each(Regions regions, const Change& change) {
+  for (Region& region : regions) region = change(region);
+  return regions;
+}
+
 }  // namespace
 
 FastPass::FastPass(const Schedule& schedule)
-    : schedule_(schedule), mask_source_(schedule.reduction.mask_inverted, capacity(), scratch_) {
+    : schedule_(schedule),
+      reader_(schedule.reduction, schedule.kernels[0].reads, capacity(), scratch_) {
   // Merging reads whole vectors from any state on; the odd line keeps words in different cache
   // sets.
   const std::int64_t width =
@@ -67,37 +74,40 @@ void FastPass::clear() {
 }
 
 void FastPass::add(const Piece& elements) {
-  const Reduction& reduction = schedule_.reduction;
-  Region values = region_of(reduction, kInput, outputs_, elements);
-  Region mask =
-      reduction.mask != nullptr ? region_of(reduction, kMask, outputs_, elements) : values;
-  values.lookahead = schedule_.lookahead;
-  if (!schedule_.along()) {
-    values = transposed(values);
-    mask = transposed(mask);
+  Regions regions = regions_of(schedule_.reduction, outputs_, elements);
+  regions[kInput].lookahead = schedule_.lookahead;
+  Region& second = regions[kSecond];
+  if (second.row_stride == regions[kInput].row_stride &&
+      second.column_stride == regions[kInput].column_stride) {
+    second.lookahead = schedule_.lookahead;
   }
+  if (!schedule_.along()) regions = each(regions, transposed);
   const std::int64_t fold = schedule_.fold;
-  if (fold == 1) return add_tile(values, mask, elements.start.index, 0);
-  if (values.rows >= fold) add_tile(folded(values, fold), folded(mask, fold), 0, 0);
-  if (values.rows % fold != 0) add_short_row(leftover(values, fold), leftover(mask, fold));
+  if (fold == 1) return add_tile(regions, elements.start.index, 0);
+  const std::int64_t rows = regions[kInput].rows;
+  if (rows >= fold) add_tile(each(regions, [&](const Region& r) { return folded(r, fold); }), 0, 0);
+  if (rows % fold != 0)
+    add_short_row(each(regions, [&](const Region& r) { return leftover(r, fold); }));
 }
 
 // Kernels write whole vectors, which here would spoil the states to the right of the row.
-void FastPass::add_short_row(const Region& values, const Region& mask) {
+void FastPass::add_short_row(const Regions& regions) {
+  const std::int64_t columns = regions[kInput].columns;
   if (!states_are_set_) clear();
-  add_tile(values, mask, 0, spare_states_);
+  add_tile(regions, 0, spare_states_);
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     const States spare = stages_[i].states.from(spare_states_);
-    schedule_.kernels[i].clear(spare.from(values.columns), kMaxLanes / 2);
-    schedule_.kernels[i].merge(stages_[i].states, spare, values.columns);
+    schedule_.kernels[i].clear(spare.from(columns), kMaxLanes / 2);
+    schedule_.kernels[i].merge(stages_[i].states, spare, columns);
   }
 }
 
-void FastPass::add_tile(const Region& values, const Region& mask, std::int64_t position,
-                        std::int64_t first_state) {
+void FastPass::add_tile(const Regions& regions, std::int64_t position, std::int64_t first_state) {
   const Reduction& reduction = schedule_.reduction;
+  const Region values = reader_.elements(regions);
   Tile tile{.values = {},
-            .mask = reduction.mask != nullptr ? mask_source_.read(mask) : Rows{},
+            .second = reader_.second(regions),
+            .mask = reader_.mask(regions),
             .rows = values.rows,
             .columns = values.columns,
             .position = position,
@@ -119,6 +129,18 @@ void FastPass::merge(FastPass& other) {
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     schedule_.kernels[i].merge(stages_[i].states, other.stages_[i].states, state_count());
   }
+}
+
+bool FastPass::is_decided() {
+  const std::span recipes = schedule_.reduction.recipes;
+  const bool is_any = recipes[0].statistic == Statistic::kAny;
+  if (recipes.size() > 1 || (!is_any && recipes[0].statistic != Statistic::kAll)) return false;
+  const BatchResults results = finish(0);
+  // That has merged any folded states into the first, and spoilt the rest.
+  schedule_.kernels[0].clear(stages_[0].states.from(outputs_.length),
+                             state_count() - outputs_.length);
+  return std::ranges::all_of(results.values,
+                             [&](std::int64_t result) { return (result != 0) == is_any; });
 }
 
 BatchResults FastPass::finish(std::size_t recipe) {

@@ -24,6 +24,8 @@ class FastPass {
   void add(const Piece& elements);
   // Takes in what `other` was given of the same batch since its last merge.
   void merge(FastPass& other);
+  // Whether the elements so far decide `any` or `all` for the whole batch.
+  bool is_decided();
   // Called once per recipe. The results are valid until the next call.
   BatchResults finish(std::size_t recipe);
 
@@ -41,15 +43,14 @@ class FastPass {
   std::int64_t state_count() const { return outputs_.length * schedule_.fold; }
   std::int64_t capacity() const { return schedule_.batches.length() * schedule_.pieces.length(); }
   void clear();
-  void add_short_row(const Region& values, const Region& mask);
-  void add_tile(const Region& values, const Region& mask, std::int64_t position,
-                std::int64_t first_state);
+  void add_short_row(const Regions& regions);
+  void add_tile(const Regions& regions, std::int64_t position, std::int64_t first_state);
 
   const Schedule& schedule_;
   Scratch scratch_;
   SmallVector<Stage, 1> stages_;  // One per recipe.
   SmallVector<Feed, 1> feeds_;    // Recipes that read alike share one.
-  MaskSource mask_source_;
+  OperandReader reader_;
   std::byte* kernel_scratch_ = nullptr;
   std::int64_t* results_ = nullptr;
   std::int64_t* proven_ = nullptr;

@@ -21,7 +21,7 @@ struct States {
   NDFOLD_INLINE States from(std::int64_t output) const { return {words + output, pitch}; }
 };
 
-inline constexpr int kMaxStateWords = 9;
+inline constexpr int kMaxStateWords = 11;
 
 struct KernelRequest {
   bool along = false;  // Each row of a tile belongs to one output; otherwise each column does.
@@ -71,8 +71,9 @@ struct LevelKernels {
   // Copies a row of float64 to `kept`, with zeros for what is masked or skipped.
   Survey (*survey)(const Rows& values, const std::byte* mask, std::int64_t count, Skip,
                    bool magnitudes, double* kept);
-  // Splits each square into its rounded value and the error, and returns the errors' peak.
-  double (*square)(const double* values, std::int64_t count, double* rounded, double* errors);
+  // Splits each product into its rounded value and the error, and returns the errors' peak.
+  double (*multiply)(const double* a, const double* b, std::int64_t count, double* rounded,
+                     double* errors);
   // Takes the 40 bits from `peak` down out of every value.
   Level (*take_level)(double* values, std::int64_t count, double peak);
 };

@@ -2,6 +2,7 @@
 
 #include "cpu/fast_pass.h"
 #include "plan/tiling.h"
+#include "reducers/exact_moments.h"
 #include "reducers/reduction.h"
 
 namespace ndfold::cpu {
@@ -9,5 +10,8 @@ namespace ndfold::cpu {
 // Replaces a batch's unproven results with exact ones, by reading their elements again.
 void redo(const Reduction& reduction, const Recipe& recipe, const Piece& outputs,
           const BatchResults& results, int threads);
+
+// Adds every element of `x` to `moments`, as `recipe` needs them.
+void add_exactly(const Tensor& x, const Recipe& recipe, ExactMoments& moments);
 
 }  // namespace ndfold::cpu

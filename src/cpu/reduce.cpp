@@ -1,5 +1,6 @@
 #include "cpu/reduce.h"
 
+#include <bit>
 #include <memory>
 #include <vector>
 
@@ -22,7 +23,7 @@ bool reduce_short_run(const Reduction& reduction) {
   const bool is_one_run = plan.kept.size == 1 && plan.reduced.others.empty() && run.extent > 0 &&
                           run.stride.bytes[kInput] == itemsize(input.dtype());
   if (!is_one_run || run.extent >= tuning::kElementsPerThread || reduction.recipes.size() > 1 ||
-      reduction.mask != nullptr) {
+      reduction.mask != nullptr || reduction.second != nullptr || reduction.fusion != nullptr) {
     return false;
   }
   const ReducerKernels reducer = kernels().reducer(recipe, {true, recipe.skip != Skip::kNothing});
@@ -59,10 +60,16 @@ void finish_batch(const Reduction& reduction, FastPass& pass, const Piece& outpu
   }
 }
 
+// Asking only as the pieces double costs next to nothing, and at most doubles the reading.
+bool can_stop(FastPass& pass, std::int64_t pieces_read) {
+  return std::has_single_bit(static_cast<std::uint64_t>(pieces_read)) && pass.is_decided();
+}
+
 void reduce_batch(const Schedule& schedule, FastPass& pass, std::int64_t batch) {
   const Piece outputs = schedule.batches[batch];
   pass.start(outputs);
   for (std::int64_t piece = 0; piece < schedule.pieces.count(); ++piece) {
+    if (can_stop(pass, piece)) break;
     pass.add(schedule.pieces[piece]);
   }
   finish_batch(schedule.reduction, pass, outputs, 1);
@@ -87,7 +94,11 @@ void share_pieces(const Schedule& schedule) {
       std::unique_ptr<FastPass>& pass = passes[thread];
       if (!pass) pass = std::make_unique<FastPass>(schedule);
       pass->start(outputs);
-      queue.drain([&](std::int64_t piece) { pass->add(schedule.pieces[piece]); });
+      std::int64_t pieces_read = 0;
+      queue.drain([&](std::int64_t piece) {
+        pass->add(schedule.pieces[piece]);
+        if (can_stop(*pass, ++pieces_read)) queue.cancel();
+      });
     });
     for (std::size_t thread = 1; thread < passes.size(); ++thread) {
       if (passes[thread]) passes[0]->merge(*passes[thread]);

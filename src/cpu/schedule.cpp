@@ -93,6 +93,7 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   const int size = itemsize(reduction.input.dtype());
   const Dim& lanes = along() ? plan.reduced.main : plan.kept.main;
   bool streamed = reduction.recipes.size() == 1 && reduction.mask == nullptr &&
+                  reduction.second == nullptr && reduction.fusion == nullptr &&
                   lanes.stride.bytes[kInput] == size;
   int widest = size;
   for (const Recipe& recipe : reduction.recipes) {

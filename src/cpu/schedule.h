@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "cpu/kernels.h"
-#include "cpu/tile_source.h"
+#include "cpu/operand_reader.h"
 #include "plan/tiling.h"
 #include "reducers/reduction.h"
 
@@ -21,8 +21,7 @@ struct Schedule {
 
   // How recipe `i` reads the input.
   Conversion conversion(std::size_t i) const {
-    const Tensor& input = reduction.input;
-    return {input.dtype(), input.byte_swapped(), reduction.recipes[i].input, kernels[i].reads};
+    return conversion_of(reduction, reduction.recipes[i], kernels[i].reads);
   }
 
   const Reduction& reduction;
@@ -33,17 +32,5 @@ struct Schedule {
   Tiling pieces;
   Lookahead lookahead;
 };
-
-// The part of `operand` that belongs to these outputs and elements, with each output in one row.
-inline Region region_of(const Reduction& reduction, int operand, const Piece& outputs,
-                        const Piece& elements) {
-  const Tensor& tensor = operand == kInput ? reduction.input : *reduction.mask;
-  return {tensor.data() + outputs.start.bytes[operand] + elements.start.bytes[operand],
-          outputs.length,
-          elements.length,
-          reduction.plan.kept.main.stride.bytes[operand],
-          reduction.plan.reduced.main.stride.bytes[operand],
-          {}};
-}
 
 }  // namespace ndfold::cpu

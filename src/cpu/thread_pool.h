@@ -34,13 +34,20 @@ class TaskQueue {
     while (first < count_) {
       const std::int64_t end = first + std::max<std::int64_t>(1, (count_ - first) / shares_);
       if (!next_.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
-      for (; first < end; ++first) run(first);
+      for (; first < end; ++first) {
+        if (cancelled_.load(std::memory_order_relaxed)) return;
+        run(first);
+      }
     }
   }
+
+  // Drops the tasks that have not started.
+  void cancel() { cancelled_.store(true, std::memory_order_relaxed); }
 
  private:
   std::int64_t count_;
   std::int64_t shares_;
+  std::atomic<bool> cancelled_ = false;
   alignas(tuning::kCacheLine) std::atomic<std::int64_t> next_ = 0;
 };
 

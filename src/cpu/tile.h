@@ -84,7 +84,8 @@ struct Rows {
 // What a kernel reduces in one call.
 struct Tile {
   Rows values = {};
-  Rows mask = {};  // Bytes in a padded buffer, or null.
+  Rows second = {};  // For a reducer that takes pairs.
+  Rows mask = {};    // Bytes in a padded buffer, or null.
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   // The position of each output's first element in the tile, and the step to its next one.

@@ -65,6 +65,21 @@ struct WideBall {
             miss / divisor + (loss_near(a.high) + loss_near(rest.rounded) + loss_near(miss))};
   }
 
+  // For any q, a / b = q + (a - qb) / b. Two steps of long division choose q, and what they leave
+  // bounds the error. The divisor's estimate may stand for it there only if its ball is small.
+  NDFOLD_INLINE WideBall operator/(const WideBall& divisor) const {
+    const V guess = divisor.estimate();
+    const V first = estimate() / guess;
+    const WideBall rest = *this + -(exactly(first) * divisor);
+    const V second = rest.estimate() / guess;
+    const WideBall left = rest + -(exactly(second) * divisor);
+    const V miss = magnitude(left.estimate()) + left.radius;
+    const V bound = miss == 0 ? V{} : miss / magnitude(guess) + kUnderflowLoss;
+    // Adding zero turns -0 into +0.
+    return {first + 0.0, second,
+            divisor.radius < 0x1p-40 * magnitude(guess) ? bound : splat<V>(kInfinity)};
+  }
+
   // One Newton step from s = fl(sqrt(high)). The centre is s^2 + t with |t| <= 3u s^2, and
   // sqrt(s^2 + t) = s + t / 2s - e with 0 <= e <= 1.2u^2 s. Rounding t and the quotient adds 3u^2
   // s. The radius r moves the root by at most r / s, as in Ball::sqrt.

@@ -45,7 +45,7 @@ void check_inputs(Arity arity, Inputs inputs, bool recording) {
 }
 
 Outputs evaluate_into(const Op& op, Inputs inputs, Attributes attributes, const Tensor& out) {
-  if (is_floating(out.dtype()) && !attributes.dtype) attributes.round_to = out.dtype();
+  if (is_inexact(out.dtype()) && !attributes.dtype) attributes.round_to = real_dtype(out.dtype());
   op.evaluate_into(inputs, attributes, out);
   return {out};
 }

@@ -1,15 +1,10 @@
 #include "ops/reduction_op.h"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/fail.h"
-#include "cpu/reduce.h"
-#include "cuda/backend.h"
-#include "ndfold/reductions.h"
 #include "ops/dimensions.h"
-#include "reducers/reduction.h"
+#include "ops/pass.h"
 
 namespace ndfold {
 namespace {
@@ -20,46 +15,59 @@ AxisSet reduced_axes(const Axes& axes, int ndim, unsigned accepts) {
   return names_the_scalar ? AxisSet{} : resolve_axes(axes, ndim);
 }
 
-void check_dtypes(DType input, const Attributes& attributes) {
-  for (const DType dtype : {input, attributes.dtype.value_or(input)}) {
-    if (is_complex(dtype)) fail(ErrorKind::kType, "unsupported dtype ", dtype);
+Pass pass_of(Inputs inputs, const Attributes& attributes, unsigned accepts) {
+  const std::size_t unmasked = attributes.has_mean ? 2 : 1;
+  if (inputs.size() != unmasked && inputs.size() != unmasked + 1) {
+    fail(ErrorKind::kType, "takes ", std::uint64_t{unmasked},
+         " tensor(s) and at most one mask, got ", std::uint64_t{inputs.size()});
   }
-  if (attributes.initial && is_complex(attributes.initial->dtype())) {
-    fail(ErrorKind::kType, "initial must be a real number");
+  return {inputs[0], reduced_axes(attributes.axis, inputs[0].ndim(), accepts),
+          inputs.size() > unmasked ? &inputs.back() : nullptr, attributes.where_inverted,
+          attributes.has_mean ? &inputs[1] : nullptr};
+}
+
+void check_options(const Pass& pass, const Attributes& attributes, unsigned accepts) {
+  const auto refuse = [&](bool given, Accepts option, const char* name) {
+    if (given && (accepts & option) == 0) fail(ErrorKind::kType, "takes no ", name);
+  };
+  refuse(attributes.dtype.has_value(), kDType, "dtype");
+  refuse(pass.mask != nullptr, kWhere, "where");
+  refuse(attributes.initial.has_value(), kInitial, "initial");
+  refuse(attributes.ddof != 0, kDdof, "ddof");
+  refuse(attributes.has_mean, kGivenMean, "mean");
+  if (!std::isfinite(attributes.ddof)) {
+    fail(ErrorKind::kValue, "ddof must be finite, got ", attributes.ddof);
   }
   if (attributes.round_to && !is_floating(*attributes.round_to)) {
     fail(ErrorKind::kType, "round_to must be floating, got ", *attributes.round_to);
   }
 }
 
-void check_options(Inputs inputs, const Attributes& attributes, unsigned accepts) {
-  const auto refuse = [&](bool given, Accepts option, const char* name) {
-    if (given && (accepts & option) == 0) fail(ErrorKind::kType, "takes no ", name);
+void check_operands(const Pass& pass, const Attributes& attributes) {
+  const auto require_real = [&](DType dtype, const char* name) {
+    if (is_complex(dtype) && !is_complex(attributes.dtype.value_or(pass.input.dtype()))) {
+      fail(ErrorKind::kType, name, " must be real, as the input is, but is ", dtype);
+    }
   };
-  refuse(attributes.dtype.has_value(), kDType, "dtype");
-  refuse(inputs.size() > kMask, kWhere, "where");
-  refuse(attributes.initial.has_value(), kInitial, "initial");
-  refuse(attributes.ddof != 0, kDdof, "ddof");
-  if (!std::isfinite(attributes.ddof)) {
-    fail(ErrorKind::kValue, "ddof must be finite, got ", attributes.ddof);
+  if (attributes.initial) require_real(attributes.initial->dtype(), "initial");
+  if (pass.second != nullptr) {
+    require_real(pass.second->dtype(), "mean");
+    broadcast_strides(*pass.second, pass.input.shape(), "mean");
   }
+  if (pass.mask == nullptr) return;
+  if (pass.mask->dtype() != DType::kBool) {
+    fail(ErrorKind::kType, "where must be bool, got ", pass.mask->dtype());
+  }
+  broadcast_strides(*pass.mask, pass.input.shape(), "where");
 }
 
-// The mask's strides over `shape`.
-Strides broadcast_mask(const Tensor& mask, const Shape& shape) {
-  if (mask.dtype() != DType::kBool) {
-    fail(ErrorKind::kType, "where must be bool, got ", mask.dtype());
-  }
-  return broadcast_strides(mask, shape, "where");
-}
-
-void require_elements(Inputs inputs, AxisSet reduced) {
-  if (inputs.size() > kMask) {
+void require_elements(const Pass& pass) {
+  if (pass.mask != nullptr) {
     fail(ErrorKind::kValue, "the operation has no identity, so where needs initial");
   }
-  const Shape& shape = inputs[kInput].shape();
+  const Shape& shape = pass.input.shape();
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 0 && contains(reduced, axis)) {
+    if (shape[axis] == 0 && contains(pass.reduced, axis)) {
       fail(ErrorKind::kValue, "the operation has no identity, and axis ", static_cast<int>(axis),
            " of shape ", shape, " is empty");
     }
@@ -69,18 +77,17 @@ void require_elements(Inputs inputs, AxisSet reduced) {
 }  // namespace
 
 OutputSpecs ReductionOp::infer(Inputs inputs, const Attributes& attributes) const {
-  const Tensor& x = inputs[kInput];
   const Request asked = request(attributes);
-  check_dtypes(x.dtype(), attributes);
-  check_options(inputs, attributes, asked.accepts);
-  const AxisSet reduced = reduced_axes(attributes.axis, x.ndim(), asked.accepts);
-  if (inputs.size() > kMask) broadcast_mask(inputs[kMask], x.shape());
-  if ((asked.accepts & kEmpty) == 0 && !attributes.initial) require_elements(inputs, reduced);
+  const Pass pass = pass_of(inputs, attributes, asked.accepts);
+  check_options(pass, attributes, asked.accepts);
+  check_operands(pass, attributes);
+  if ((asked.accepts & kEmpty) == 0 && !attributes.initial) require_elements(pass);
 
+  const Tensor& x = pass.input;
   OutputSpecs specs;
   for (const StatisticDeclaration* statistic : asked.statistics) {
     specs.append_result_of([&] {
-      return TensorSpec{reduced_shape(x.shape(), reduced, attributes.keepdims),
+      return TensorSpec{reduced_shape(x.shape(), pass.reduced, attributes.keepdims),
                         result_dtype(*statistic, x.dtype(), attributes), x.device()};
     });
   }
@@ -89,31 +96,35 @@ OutputSpecs ReductionOp::infer(Inputs inputs, const Attributes& attributes) cons
 
 void ReductionOp::run(Inputs inputs, const Attributes& attributes,
                       std::span<const Tensor> outputs) const {
-  const Tensor& x = inputs[kInput];
-  const Tensor* mask = inputs.size() > kMask ? &inputs[kMask] : nullptr;
   const Request asked = request(attributes);
+  const Pass pass = pass_of(inputs, attributes, asked.accepts);
   SmallVector<Recipe, 1> recipes;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!is_direct(*asked.statistics[i], pass, attributes, outputs[i].dtype())) break;
     recipes.append_result_of([&] {
-      return make_recipe(*asked.statistics[i], x.dtype(), outputs[i].dtype(), attributes);
+      return make_recipe(*asked.statistics[i], pass.input.dtype(), outputs[i].dtype(), attributes);
     });
   }
-  if (outputs[0].size() == 0) return;
-
-  const Strides mask_strides = mask != nullptr ? broadcast_mask(*mask, x.shape()) : Strides();
-  const std::array strides{&x.strides(), &mask_strides};
-  const Plan plan = make_plan(x.shape(), reduced_axes(attributes.axis, x.ndim(), asked.accepts),
-                              std::span(strides).first(inputs.size()),
-                              std::ranges::any_of(recipes, finds_position, &Recipe::statistic));
-  const Reduction reduction{plan, x, mask, attributes.where_inverted, recipes, outputs};
-  if (x.device().is_cpu()) {
-    cpu::reduce(reduction);
-  } else {
-    cuda::reduce(reduction);
+  if (!recipes.empty()) pass.run(recipes, outputs.first(recipes.size()));
+  for (std::size_t i = recipes.size(); i < outputs.size(); ++i) {
+    run_statistic(*asked.statistics[i], pass, attributes, outputs[i]);
   }
-  if (asked.needs_position && min(outputs[0]).item<std::int64_t>() < 0) {
+  if (asked.needs_position && outputs[0].size() > 0 && min(outputs[0]).item<std::int64_t>() < 0) {
     fail(ErrorKind::kValue, "All-NaN slice encountered");
   }
+}
+
+Outputs reduce(const Op& op, const Tensor& x, const ReduceOptions& options, Attributes attributes) {
+  attributes.axis = options.axis;
+  attributes.keepdims = options.keepdims;
+  attributes.dtype = options.dtype;
+  attributes.initial = options.initial;
+  attributes.ddof = options.ddof;
+  attributes.has_mean = options.mean.has_value();
+  SmallVector<Tensor, 3> inputs{x};
+  if (options.mean) inputs.push_back(*options.mean);
+  if (options.where) inputs.push_back(*options.where);
+  return apply(op, inputs, attributes, options.out ? &*options.out : nullptr);
 }
 
 }  // namespace ndfold

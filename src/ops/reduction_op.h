@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "ndfold/reductions.h"
 #include "ops/op_forms.h"
 #include "ops/statistics.h"
 
@@ -10,10 +11,11 @@ namespace ndfold {
 
 using Declarations = SmallVector<const StatisticDeclaration*, 1>;
 
-// An op that computes some statistics of {x} or {x, where} in one pass.
+// An op that computes some statistics in one pass. Its inputs are x, then the given mean if it
+// `has_mean`, then `where` if there is one.
 class ReductionOp : public KernelOp {
  public:
-  constexpr explicit ReductionOp(std::string_view name) : KernelOp(name, {1, 2}) {}
+  constexpr explicit ReductionOp(std::string_view name) : KernelOp(name, {1, 3}) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const final;
   void run(Inputs inputs, const Attributes& attributes,
@@ -31,5 +33,9 @@ class ReductionOp : public KernelOp {
 
   virtual Request request(const Attributes& attributes) const = 0;
 };
+
+// Calls a reduction with the C++ API's options, which are added to `attributes`.
+Outputs reduce(const Op& op, const Tensor& x, const ReduceOptions& options,
+               Attributes attributes = {});
 
 }  // namespace ndfold

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
 #include "core/fail.h"
+#include "ndfold/linalg.h"
 #include "ops/reduction_op.h"
 #include "ops/registry.h"
 
@@ -40,11 +42,24 @@ class VectorNorm final : public ReductionOp {
   Request request(const Attributes& attributes) const override {
     constexpr std::array kOrders{1.0, 2.0, kInfinity, -kInfinity};
     const auto* order = std::ranges::find(kOrders, attributes.ord);
-    if (order == kOrders.end()) {
-      fail(ErrorKind::kValue, "ord must be 1, 2, inf or -inf, got ", attributes.ord);
+    if (attributes.norm_name > NormName::kEuclidean) {
+      fail(ErrorKind::kValue, "ord must be a number: 'fro' and 'nuc' are norms of matrices");
     }
-    const StatisticDeclaration& norm = kNorms[order - kOrders.begin()];
+    if (std::isnan(attributes.ord)) fail(ErrorKind::kValue, "ord must be a number, got nan");
+    const StatisticDeclaration& norm = order != kOrders.end() ? kNorms[order - kOrders.begin()]
+                                       : attributes.ord == 0  ? kNorm0
+                                                              : kPowerNorm;
     return {{&norm}, norm.accepts};
+  }
+};
+
+class MinMax final : public ReductionOp {
+ public:
+  constexpr MinMax() : ReductionOp("minmax") {}
+
+ private:
+  Request request(const Attributes& /*attributes*/) const override {
+    return {{&find_statistic("min"), &find_statistic("max")}, kAxisOfScalar};
   }
 };
 
@@ -55,7 +70,7 @@ class Describe final : public ReductionOp {
  private:
   Request request(const Attributes& attributes) const override {
     if (attributes.statistics.empty()) fail(ErrorKind::kValue, "no statistic was asked for");
-    Request asked{.statistics = {}, .accepts = kLikeVar};
+    Request asked{.statistics = {}, .accepts = kLikeMean | kDdof};
     for (const std::string& statistic : attributes.statistics) {
       const StatisticDeclaration* found = &find_statistic(statistic);
       if (std::ranges::count(asked.statistics, found) != 0) {
@@ -71,6 +86,7 @@ constexpr auto kSingleReductions = std::apply(
     [](const auto&... declarations) { return std::array{SingleReduction(declarations)...}; },
     kReductions);
 constexpr VectorNorm kVectorNorm;
+constexpr MinMax kMinMax;
 constexpr Describe kDescribe;
 
 consteval const Op& single(std::string_view name) {
@@ -78,74 +94,83 @@ consteval const Op& single(std::string_view name) {
                               kReductions.begin());
 }
 
-Outputs apply_masked(const Op& op, const Tensor& x, const std::optional<Tensor>& where,
-                     const Attributes& attributes, const Tensor* out) {
-  if (!where) return apply(op, {&x, 1}, attributes, out);
-  return apply(op, std::array{x, *where}, attributes, out);
-}
-
-Tensor reduce(const Op& op, const Tensor& x, const ReduceOptions& options, double ord = 2) {
-  const Attributes attributes{.axis = options.axis,
-                              .keepdims = options.keepdims,
-                              .dtype = options.dtype,
-                              .initial = options.initial,
-                              .ddof = options.ddof,
-                              .ord = ord};
-  return std::move(
-      apply_masked(op, x, options.where, attributes, options.out ? &*options.out : nullptr)[0]);
-}
+Tensor first(Outputs outputs) { return std::move(outputs[0]); }
 
 }  // namespace
 
 void list_reductions(std::vector<const Op*>& ops) {
   for (const Op& op : kSingleReductions) ops.push_back(&op);
-  ops.push_back(&kVectorNorm);
-  ops.push_back(&kDescribe);
+  ops.insert(ops.end(), {&kVectorNorm, &kMinMax, &kDescribe});
 }
 
 using Options = const ReduceOptions&;
-Tensor sum(const Tensor& x, Options options) { return reduce(single("sum"), x, options); }
-Tensor nansum(const Tensor& x, Options options) { return reduce(single("nansum"), x, options); }
-Tensor mean(const Tensor& x, Options options) { return reduce(single("mean"), x, options); }
-Tensor nanmean(const Tensor& x, Options options) { return reduce(single("nanmean"), x, options); }
-Tensor var(const Tensor& x, Options options) { return reduce(single("var"), x, options); }
-Tensor nanvar(const Tensor& x, Options options) { return reduce(single("nanvar"), x, options); }
-Tensor stddev(const Tensor& x, Options options) { return reduce(single("std"), x, options); }
-Tensor nanstd(const Tensor& x, Options options) { return reduce(single("nanstd"), x, options); }
-Tensor min(const Tensor& x, Options options) { return reduce(single("min"), x, options); }
-Tensor nanmin(const Tensor& x, Options options) { return reduce(single("nanmin"), x, options); }
-Tensor max(const Tensor& x, Options options) { return reduce(single("max"), x, options); }
-Tensor nanmax(const Tensor& x, Options options) { return reduce(single("nanmax"), x, options); }
-Tensor argmin(const Tensor& x, Options options) { return reduce(single("argmin"), x, options); }
-Tensor argmax(const Tensor& x, Options options) { return reduce(single("argmax"), x, options); }
-Tensor any(const Tensor& x, Options options) { return reduce(single("any"), x, options); }
-Tensor all(const Tensor& x, Options options) { return reduce(single("all"), x, options); }
+Tensor sum(const Tensor& x, Options options) { return first(reduce(single("sum"), x, options)); }
+Tensor nansum(const Tensor& x, Options options) {
+  return first(reduce(single("nansum"), x, options));
+}
+Tensor mean(const Tensor& x, Options options) { return first(reduce(single("mean"), x, options)); }
+Tensor nanmean(const Tensor& x, Options options) {
+  return first(reduce(single("nanmean"), x, options));
+}
+Tensor var(const Tensor& x, Options options) { return first(reduce(single("var"), x, options)); }
+Tensor nanvar(const Tensor& x, Options options) {
+  return first(reduce(single("nanvar"), x, options));
+}
+Tensor stddev(const Tensor& x, Options options) { return first(reduce(single("std"), x, options)); }
+Tensor nanstd(const Tensor& x, Options options) {
+  return first(reduce(single("nanstd"), x, options));
+}
+Tensor min(const Tensor& x, Options options) { return first(reduce(single("min"), x, options)); }
+Tensor nanmin(const Tensor& x, Options options) {
+  return first(reduce(single("nanmin"), x, options));
+}
+Tensor max(const Tensor& x, Options options) { return first(reduce(single("max"), x, options)); }
+Tensor nanmax(const Tensor& x, Options options) {
+  return first(reduce(single("nanmax"), x, options));
+}
+Tensor argmin(const Tensor& x, Options options) {
+  return first(reduce(single("argmin"), x, options));
+}
+Tensor argmax(const Tensor& x, Options options) {
+  return first(reduce(single("argmax"), x, options));
+}
+Tensor any(const Tensor& x, Options options) { return first(reduce(single("any"), x, options)); }
+Tensor all(const Tensor& x, Options options) { return first(reduce(single("all"), x, options)); }
 
 Tensor nanargmin(const Tensor& x, Options options) {
-  return reduce(single("nanargmin"), x, options);
+  return first(reduce(single("nanargmin"), x, options));
 }
 Tensor nanargmax(const Tensor& x, Options options) {
-  return reduce(single("nanargmax"), x, options);
+  return first(reduce(single("nanargmax"), x, options));
 }
 Tensor count_nonzero(const Tensor& x, Options options) {
-  return reduce(single("count_nonzero"), x, options);
+  return first(reduce(single("count_nonzero"), x, options));
+}
+
+Tensor sum_of_squares(const Tensor& x, Options options) {
+  return first(reduce(single("sum_of_squares"), x, options));
+}
+
+std::pair<Tensor, Tensor> minmax(const Tensor& x, Options options) {
+  Outputs ends = reduce(kMinMax, x, options);
+  return {std::move(ends[0]), std::move(ends[1])};
 }
 
 Tensor linalg::vector_norm(const Tensor& x, double ord, Options options) {
-  return reduce(kVectorNorm, x, options, ord);
+  return first(reduce(kVectorNorm, x, options, {.ord = ord}));
 }
 
 std::vector<std::pair<std::string, Tensor>> describe(const Tensor& x,
                                                      const std::vector<std::string>& statistics,
                                                      const DescribeOptions& options) {
-  const Attributes attributes{.axis = options.axis,
-                              .keepdims = options.keepdims,
-                              .dtype = options.dtype,
-                              .round_to = options.round_to,
-                              .ddof = options.ddof,
-                              .skip = options.skip,
-                              .statistics = statistics};
-  Outputs outputs = apply_masked(kDescribe, x, options.where, attributes, nullptr);
+  Outputs outputs =
+      reduce(kDescribe, x,
+             {.axis = options.axis,
+              .keepdims = options.keepdims,
+              .dtype = options.dtype,
+              .where = options.where,
+              .ddof = options.ddof},
+             {.round_to = options.round_to, .skip = options.skip, .statistics = statistics});
   std::vector<std::pair<std::string, Tensor>> named;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     named.emplace_back(statistics[i], std::move(outputs[i]));

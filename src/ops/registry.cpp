@@ -1,5 +1,7 @@
 #include "ops/registry.h"
 
+#include <unordered_map>
+
 #include "core/fail.h"
 
 namespace ndfold {
@@ -9,6 +11,11 @@ std::vector<const Op*> all_ops() {
   std::vector<const Op*> ops;
   list_elementwise(ops);
   list_reductions(ops);
+  list_derived_reductions(ops);
+  list_paired(ops);
+  list_weighting(ops);
+  list_matrix_norms(ops);
+  list_global_norm(ops);
   list_positions(ops);
   list_selection(ops);
   list_indexing(ops);
@@ -26,9 +33,12 @@ std::vector<const Op*> all_ops() {
 }  // namespace
 
 const Op& find_op(std::string_view name) {
-  for (const Op* op : all_ops()) {
-    if (op->name() == name) return *op;
-  }
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Op*> ops;
+    for (const Op* op : all_ops()) ops.emplace(op->name(), op);
+    return ops;
+  }();
+  if (const auto found = by_name.find(name); found != by_name.end()) return *found->second;
   fail(ErrorKind::kValue, "there is no op called '", name, "'");
 }
 

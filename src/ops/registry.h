@@ -9,6 +9,11 @@ namespace ndfold {
 // Each family of ops appends its own.
 void list_elementwise(std::vector<const Op*>& ops);
 void list_reductions(std::vector<const Op*>& ops);
+void list_derived_reductions(std::vector<const Op*>& ops);
+void list_paired(std::vector<const Op*>& ops);
+void list_weighting(std::vector<const Op*>& ops);
+void list_matrix_norms(std::vector<const Op*>& ops);
+void list_global_norm(std::vector<const Op*>& ops);
 void list_positions(std::vector<const Op*>& ops);
 void list_selection(std::vector<const Op*>& ops);
 void list_indexing(std::vector<const Op*>& ops);

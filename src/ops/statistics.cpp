@@ -74,21 +74,34 @@ const StatisticDeclaration& find_statistic(std::string_view name) {
   fail(ErrorKind::kValue, "unknown statistic '", name, "': expected one of ", known);
 }
 
+DType rounded_dtype(DType usual, const Attributes& attributes) {
+  if (!attributes.round_to) return usual;
+  return is_complex(usual) ? result_type(*attributes.round_to, DType::kComplex64)
+                           : *attributes.round_to;
+}
+
 DType result_dtype(const StatisticDeclaration& declaration, DType input,
                    const Attributes& attributes) {
   const DType cast = attributes.dtype.value_or(input);
-  const bool integer_asked = attributes.dtype && !is_floating(cast);
+  const bool integer_asked = attributes.dtype && !is_inexact(cast);
+  const DType inexact = is_inexact(cast) ? cast : DType::kFloat64;
+  const DType widest = kind(cast) == DTypeKind::kUnsigned ? DType::kUInt64 : DType::kInt64;
+  if (is_complex(cast) &&
+      (declaration.result == ResultRule::kSame || finds_position(declaration.statistic))) {
+    fail(ErrorKind::kType, "unsupported dtype ", cast, ": complex values have no order");
+  }
   switch (declaration.result) {
     case ResultRule::kSum:
-      if (integer_asked) return cast;
-      if (is_floating(cast) || attributes.round_to) return attributes.round_to.value_or(cast);
-      return kind(cast) == DTypeKind::kUnsigned ? DType::kUInt64 : DType::kInt64;
+      return integer_asked ? cast : rounded_dtype(is_inexact(cast) ? cast : widest, attributes);
+    case ResultRule::kSquares:
+      return integer_asked
+                 ? cast
+                 : rounded_dtype(is_inexact(cast) ? real_dtype(cast) : widest, attributes);
     case ResultRule::kReal:
       if (integer_asked) fail(ErrorKind::kType, "dtype must be floating, got ", cast);
-      [[fallthrough]];
+      return rounded_dtype(real_dtype(inexact), attributes);
     case ResultRule::kMean:
-      if (integer_asked) return cast;
-      return attributes.round_to.value_or(is_floating(cast) ? cast : DType::kFloat64);
+      return integer_asked ? cast : rounded_dtype(inexact, attributes);
     case ResultRule::kSame:
       return cast;
     case ResultRule::kInt64:
@@ -96,6 +109,12 @@ DType result_dtype(const StatisticDeclaration& declaration, DType input,
     default:
       return DType::kBool;
   }
+}
+
+Recipe about_given_mean(Recipe recipe, DType mean) {
+  recipe.statistic = recipe.takes_root() ? Statistic::kDeviationAbout : Statistic::kVarianceAbout;
+  recipe.second = mean;
+  return recipe;
 }
 
 Recipe make_recipe(const StatisticDeclaration& declaration, DType input, DType result,

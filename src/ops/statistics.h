@@ -13,9 +13,10 @@ namespace ndfold {
 
 // How a statistic's dtype follows from its input's.
 enum class ResultRule : std::uint8_t {
-  kSum,   // Floats keep theirs; integers widen to 64 bits.
-  kMean,  // Floats keep theirs; integers give float64, unless `dtype` says otherwise.
-  kReal,  // Like kMean, but `dtype` must be floating.
+  kSum,      // Floats keep theirs; integers widen to 64 bits.
+  kMean,     // Floats keep theirs; integers give float64, unless `dtype` says otherwise.
+  kReal,     // Like kMean, but `dtype` must be inexact, and the result is real.
+  kSquares,  // Like kSum, but real.
   kSame,
   kInt64,
   kBool,
@@ -29,6 +30,7 @@ enum Accepts : unsigned {
   kDdof = 8,
   kEmpty = 16,         // No elements, without `initial`.
   kAxisOfScalar = 32,  // Axis 0 or -1 of a 0-d tensor, as NumPy's ufunc reductions do.
+  kGivenMean = 64,
 };
 
 struct StatisticDeclaration {
@@ -41,7 +43,7 @@ struct StatisticDeclaration {
 
 inline constexpr unsigned kLikeSum = kDType | kWhere | kInitial | kEmpty | kAxisOfScalar;
 inline constexpr unsigned kLikeMean = kDType | kWhere | kEmpty;
-inline constexpr unsigned kLikeVar = kLikeMean | kDdof;
+inline constexpr unsigned kLikeVar = kLikeMean | kDdof | kGivenMean;
 inline constexpr unsigned kLikeMax = kWhere | kInitial | kAxisOfScalar;
 inline constexpr unsigned kLikeAny = kWhere | kEmpty | kAxisOfScalar;
 
@@ -55,6 +57,7 @@ inline constexpr auto kReductions = std::to_array<StatisticDeclaration>({
     {"nanvar", Statistic::kVariance, Skip::kNan, ResultRule::kReal, kLikeVar | kAxisOfScalar},
     {"std", Statistic::kDeviation, Skip::kNothing, ResultRule::kReal, kLikeVar},
     {"nanstd", Statistic::kDeviation, Skip::kNan, ResultRule::kReal, kLikeVar | kAxisOfScalar},
+    {"sum_of_squares", Statistic::kSumOfSquares, Skip::kNothing, ResultRule::kSquares, kLikeMean},
     {"min", Statistic::kMin, Skip::kNothing, ResultRule::kSame, kLikeMax},
     {"nanmin", Statistic::kMin, Skip::kNan, ResultRule::kSame, kLikeMax},
     {"max", Statistic::kMax, Skip::kNothing, ResultRule::kSame, kLikeMax},
@@ -76,6 +79,12 @@ inline constexpr auto kNorms = std::to_array<StatisticDeclaration>({
     {"norm_neg_inf", Statistic::kLeastMagnitude, Skip::kNothing, ResultRule::kReal, kDType},
 });
 
+// Its other orders.
+inline constexpr StatisticDeclaration kNorm0{"norm0", Statistic::kNorm0, Skip::kNothing,
+                                             ResultRule::kReal, kLikeMean};
+inline constexpr StatisticDeclaration kPowerNorm{"norm_p", Statistic::kPowerNorm, Skip::kNothing,
+                                                 ResultRule::kReal, kLikeMean};
+
 // Only `describe` offers these.
 inline constexpr auto kCounts = std::to_array<StatisticDeclaration>({
     {"count", Statistic::kCount, Skip::kNothing, ResultRule::kInt64, kLikeAny},
@@ -86,11 +95,17 @@ inline constexpr auto kCounts = std::to_array<StatisticDeclaration>({
 // The statistic called `name`.
 const StatisticDeclaration& find_statistic(std::string_view name);
 
+// `usual`, or its counterpart in `attributes.round_to`.
+DType rounded_dtype(DType usual, const Attributes& attributes);
+
 DType result_dtype(const StatisticDeclaration& declaration, DType input,
                    const Attributes& attributes);
 
 // `result` is what result_dtype gave.
 Recipe make_recipe(const StatisticDeclaration& declaration, DType input, DType result,
                    const Attributes& attributes);
+
+// A variance's or deviation's recipe, changed to measure from a given mean.
+Recipe about_given_mean(Recipe recipe, DType mean);
 
 }  // namespace ndfold

@@ -15,7 +15,7 @@ Value Expression::input(int number, DType dtype) {
 
 Value Expression::constant(const Scalar& value, DType dtype) {
   const auto number = static_cast<int>(constants_.size());
-  constants_.push_back(value.cast(dtype));
+  constants_.push_back(value.dtype() == dtype ? value : value.cast(dtype));
   return append({.function = Function::kConstant, .dtype = dtype, .number = number});
 }
 

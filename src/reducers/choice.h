@@ -44,6 +44,7 @@ auto visit_reducer(const Recipe& recipe, Visitor visitor) {
       return narrow ? visitor(type_identity<NarrowSum<L, true>>{})
                     : visitor(type_identity<WideSum<L, true>>{});
     case Statistic::kNorm2:
+    case Statistic::kSumOfSquares:
       return narrow ? visitor(type_identity<NarrowNorm2<L>>{})
                     : visitor(type_identity<WideNorm2<L>>{});
     case Statistic::kVariance:

@@ -22,13 +22,13 @@ struct ExactMoments {
   unsigned specials = 0;
 
   static NDFOLD_SHARED bool needs_sum(const Recipe& recipe) {
-    return recipe.statistic != Statistic::kNorm2;
+    return recipe.statistic != Statistic::kNorm2 && recipe.statistic != Statistic::kSumOfSquares;
   }
   static NDFOLD_SHARED bool needs_squares(const Recipe& recipe) {
-    return recipe.statistic == Statistic::kNorm2 || recipe.is_spread();
+    return !needs_sum(recipe) || recipe.is_spread();
   }
   static NDFOLD_SHARED bool takes_magnitudes(const Recipe& recipe) {
-    return recipe.statistic == Statistic::kNorm1 || recipe.statistic == Statistic::kNorm2;
+    return recipe.statistic == Statistic::kNorm1 || !needs_sum(recipe);
   }
 
   // Zero for a finite value.
@@ -38,16 +38,13 @@ struct ExactMoments {
     return x == -kInfinity ? kSawNegativeInfinity : 0;
   }
 
-  // Calls `add` with terms that sum to the square of `term`.
+  // Calls `add` with terms that sum to the product of `a` and `b`.
   template <class Add>
-  static NDFOLD_SHARED void for_square(const Term& term, Add&& add) {
-    const auto square = static_cast<unsigned __int128>(term.significand) * term.significand;
-    add(Term{static_cast<std::uint64_t>(square), 2 * term.exponent});
-    add(Term{static_cast<std::uint64_t>(square >> 64), 2 * term.exponent + 64});
-  }
-
-  NDFOLD_SHARED void add_square(const Term& term) {
-    for_square(term, [&](const Term& piece) { squares.add(piece); });
+  static NDFOLD_SHARED void for_product(const Term& a, const Term& b, Add&& add) {
+    const auto product = static_cast<unsigned __int128>(a.significand) * b.significand;
+    const int exponent = a.exponent + b.exponent;
+    add(Term{static_cast<std::uint64_t>(product), exponent, a.negative != b.negative});
+    add(Term{static_cast<std::uint64_t>(product >> 64), exponent + 64, a.negative != b.negative});
   }
 
   NDFOLD_SHARED void merge(const ExactMoments& other) {
@@ -69,7 +66,7 @@ struct ExactMoments {
                                                    : finite_result(recipe, ratio));
   }
 
- private:
+ protected:
   NDFOLD_SHARED double special_result(const Recipe& recipe) const {
     if (recipe.is_spread()) return kNan;
     if (specials == kSawPositiveInfinity) return kInfinity;
@@ -77,11 +74,11 @@ struct ExactMoments {
   }
 
   NDFOLD_SHARED double finite_result(const Recipe& recipe, ExactRatio& ratio) const {
-    ratio.root = recipe.statistic == Statistic::kNorm2 || recipe.statistic == Statistic::kDeviation;
+    ratio.root = recipe.takes_root();
     if (recipe.is_spread()) {
       set_variance(recipe.ddof, ratio);
     } else {
-      ratio.root ? squares.magnitude(ratio.numerator) : sum.magnitude(ratio.numerator);
+      needs_sum(recipe) ? sum.magnitude(ratio.numerator) : squares.magnitude(ratio.numerator);
       ratio.denominator.set(Term::of(recipe.statistic == Statistic::kMean ? count : 1));
     }
     if (ratio.denominator.is_zero()) return ratio.numerator.is_zero() ? kNan : kInfinity;
@@ -97,13 +94,19 @@ struct ExactMoments {
     first.set_product(n, squares.magnitude(ratio.numerator));
     const Dyadic& total = sum.magnitude(ratio.numerator);
     ratio.numerator.set_sum(first, -1, second.set_product(total, total));
+    set_divisor(count, ddof, larger<std::int64_t>(count, 1), ratio);
+  }
 
-    const Dyadic& lost = first.set(Term::of(ddof));
+  // scale * max(values - ddof, 0).
+  static NDFOLD_SHARED void set_divisor(std::int64_t values, double ddof, std::int64_t scale,
+                                        ExactRatio& ratio) {
+    Dyadic& n = ratio.spare[0].set(Term::of(values));
+    const Dyadic& lost = ratio.spare[1].set(Term::of(ddof));
     if (ddof >= 0 && compare(n, lost) <= 0) {
       ratio.denominator.set({});
     } else {
-      const Dyadic& freedom = second.set_sum(n, ddof < 0 ? 1 : -1, lost);
-      ratio.denominator.set_product(n.set(Term::of(larger<std::int64_t>(count, 1))), freedom);
+      const Dyadic& freedom = ratio.spare[2].set_sum(n, ddof < 0 ? 1 : -1, lost);
+      ratio.denominator.set_product(n.set(Term::of(scale)), freedom);
     }
   }
 

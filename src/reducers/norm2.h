@@ -1,6 +1,6 @@
 #pragma once
 
-// The 2-norm.
+// The 2-norm and its square.
 
 #include "exact/wide_ball.h"
 #include "reducers/reducer.h"
@@ -44,7 +44,7 @@ struct NarrowNorm2 : ReducerBase<L, float> {
 
   NDFOLD_INLINE Verdict<L> finish(const State& state) const {
     const F64 plain = state.squares.centre;
-    return state.squares.sqrt()
+    return (this->recipe.takes_root() ? state.squares.sqrt() : state.squares)
         .round(this->recipe.format())
         .overruled(!(plain < kInfinity), with_canonical_nan(plain));
   }
@@ -110,7 +110,8 @@ struct WideNorm2 : ReducerBase<L, double> {
   // Overflow can make the plain sum of squares infinite, but only NaN can make it NaN.
   NDFOLD_INLINE Verdict<L> finish(const State& state) const {
     const F64 plain = state.squares.high;
-    const Verdict<L> verdict = state.squares.sqrt().round(this->recipe.format());
+    const WideBall<L> result = this->recipe.takes_root() ? state.squares.sqrt() : state.squares;
+    const Verdict<L> verdict = result.round(this->recipe.format());
     return unless_rounded_on_load(verdict, this->recipe, state.peak)
         .overruled(is_nan(plain) | (state.peak == kInfinity), with_canonical_nan(plain));
   }

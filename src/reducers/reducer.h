@@ -12,6 +12,7 @@
 //   open(sample)               An empty Block. If kWantsSample, `sample` is one of the elements to
 //                              come where there is one, else zero.
 //   add(block, x, keep)        Takes x in the lanes where `keep`, a mask or KeepAll, is set.
+//                              If kTakesPairs, it is add(block, x, y, keep).
 //   close(block, part, tally)  The State of one part of a Block's lanes.
 //   finish(state)              A Verdict: float64 or int64 results, and which of them are proven.
 //                              The rest are redone with ExactMoments.
@@ -105,6 +106,7 @@ struct ReducerBase {
   using Lanes = L;
   using Element = T;
   static constexpr bool kWantsSample = false;
+  static constexpr bool kTakesPairs = false;
   // Whether one State may be finished for several recipes.
   static constexpr bool kServesSeveral = false;
 

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "ndfold/tensor.h"
+#include "plan/expression.h"
 #include "plan/plan.h"
 #include "reducers/recipe.h"
 
@@ -11,6 +12,16 @@ namespace ndfold {
 // The operands of a Reduction's plan.
 inline constexpr int kInput = 0;
 inline constexpr int kMask = 1;
+inline constexpr int kSecond = 2;
+
+// Elements that are computed on their way to the reducers.
+struct Fusion {
+  const Expression& expression;
+  Expression::Value result;
+  std::span<const Tensor> inputs;  // The expression's: the reduction's input, and its second.
+
+  DType dtype() const { return expression.dtype(result); }
+};
 
 // One pass over an input, as an op hands it to a back end.
 struct Reduction {
@@ -20,6 +31,8 @@ struct Reduction {
   bool mask_inverted;
   std::span<const Recipe> recipes;
   std::span<const Tensor> outputs;  // One per recipe: row-major and aligned.
+  const Tensor* second = nullptr;   // For a recipe that takes pairs, or for the fusion.
+  const Fusion* fusion = nullptr;
 };
 
 }  // namespace ndfold

@@ -135,7 +135,7 @@ TEST(Errors, NameTheOpAndTheValue) {
   EXPECT_THAT([] { sum(table(), {.where = table()}); },
               fails_with(ErrorKind::kType, "sum.*float32"));
   EXPECT_THAT([] { max(Tensor::empty({0}, DType::kInt8)); }, fails_with(ErrorKind::kValue, "max"));
-  EXPECT_THAT([] { linalg::vector_norm(table(), 3); }, fails_with(ErrorKind::kValue, "norm.*3"));
+  EXPECT_THAT([] { linalg::matrix_norm(table(), 3); }, fails_with(ErrorKind::kValue, "norm.*3"));
   EXPECT_THAT([] { describe(table(), {"mode"}); }, fails_with(ErrorKind::kValue, "describe.*mode"));
 }
 

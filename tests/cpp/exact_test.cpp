@@ -76,7 +76,8 @@ TEST_F(Exact, MergedMomentsRoundAsMpfrDoes) {
       const double x = draw(lowest, highest);
       ExactMoments& part = parts[random_() % parts.size()];
       part.sum.add(Term::of(x));
-      part.add_square(Term::of(x));
+      ExactMoments::for_product(Term::of(x), Term::of(x),
+                                [&](const Term& piece) { part.squares.add(piece); });
       ++part.count;
       sum = sum + x;
       squares = squares + Real(x) * x;

@@ -20,8 +20,7 @@ def parameters(function):
 
 @pytest.mark.parametrize("name", REDUCTIONS)
 def test_signatures_are_numpys(name):
-    numpys = [p for p in parameters(getattr(np, name)) if p[0] != "mean"]
-    assert parameters(getattr(nf, name)) == numpys
+    assert parameters(getattr(nf, name)) == parameters(getattr(np, name))
 
 
 def test_vector_norm_extends_numpys_signature():
@@ -102,7 +101,7 @@ def test_describe_skips_and_rounds():
         ({"dtype": "float33"}, TypeError, "float33"),
         ({"dtype": object}, TypeError, "object"),
         ({"initial": "1"}, TypeError, "'1'"),
-        ({"initial": 1j}, TypeError, "1j"),
+        ({"initial": 1j}, TypeError, "complex128"),
         ({"initial": [1, 2]}, ValueError, "[1, 2]"),
         ({"initial": 2**63}, OverflowError, str(2**63)),
         ({"initial": 2**70}, OverflowError, str(2**70)),
@@ -121,7 +120,7 @@ def test_errors_name_the_op_and_the_value(arguments, error, value):
 def test_errors_of_the_other_attributes():
     with pytest.raises(TypeError, match=r"^var: ddof .*'1'"):
         nf.var(X, ddof="1")
-    with pytest.raises(TypeError, match=r"^vector_norm: ord .*'fro'"):
+    with pytest.raises(ValueError, match=r"^vector_norm: ord .*'fro'"):
         nf.linalg.vector_norm(X, ord="fro")
     with pytest.raises(ValueError, match=r"^describe: skip .*'inf'"):
         nf.describe(X, skip="inf")

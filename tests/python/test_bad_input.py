@@ -53,7 +53,7 @@ def test_where_that_does_not_broadcast(op):
 
 
 @pytest.mark.parametrize("op", OPS, ids=str)
-@pytest.mark.parametrize("dtype", ["object", "U3", "datetime64[s]", "complex64", "i4,i4"])
+@pytest.mark.parametrize("dtype", ["object", "U3", "datetime64[s]", "i4,i4"])
 def test_unsupported_input_dtype(op, dtype):
     with raises(TypeError, op, ""):
         op.call(nf, np.zeros(3, dtype))
@@ -88,7 +88,6 @@ def test_more_than_64_dimensions():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda: nf.linalg.vector_norm(X, ord=3), ValueError, "vector_norm.*3"),
         (lambda: nf.linalg.vector_norm(X, dtype=np.int32), TypeError, "vector_norm.*int32"),
         (lambda: nf.var(X, dtype=np.int32), TypeError, "var.*int32"),
         (lambda: nf.var(X, ddof=np.nan), ValueError, "var.*nan"),

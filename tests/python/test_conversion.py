@@ -160,7 +160,7 @@ def test_endless_nesting_is_refused_at_once(use):
     too_deep = [endless(list, [], 1), endless(list, [], 2), endless(list, [nested(1, 60, 2)], 2)]
     too_deep += [endless(collections.deque, [], 2), nested(1, 65), nested(1, 10_000)]
     for x in too_deep:
-        with pytest.raises(ValueError, match=r"nested without end|must be a real number"):
+        with pytest.raises(ValueError, match=r"nested without end|must be a number"):
             use(x)
 
 

@@ -7,9 +7,14 @@ import pytest
 
 import ndfold as nf
 from harness.dtypes import BF16, DTYPES, F32, I32
-from harness.op_table import OPS, index, taking
+from harness.op_table import OPS as ALL_OPS, index
 
+OPS = [op for op in ALL_OPS if op.function or hasattr(np, op.name)]
 every_op = pytest.mark.parametrize("op", OPS, ids=str)
+
+
+def taking(option):
+    return [op for op in OPS if op.takes(option)]
 
 
 def behaviour(library, op, x, **options):

@@ -16,7 +16,7 @@ _MAX = find_op("max")
 _PLAIN = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax")
 REDUCTIONS = frozenset(
     {*_PLAIN, *(f"nan{name}" for name in _PLAIN)}
-    | {"all", "any", "count_nonzero", "describe", "vector_norm"}
+    | {"all", "any", "count_nonzero", "describe", "sum_of_squares", "vector_norm"}
 )
 
 # A count of nothing is 0, not unknown.

@@ -82,13 +82,18 @@ class StripReader {
     return {reducer_.open(sample), BitsOf<V>{}};
   }
 
-  NDFOLD_INLINE CountedBlock<R> add(CountedBlock<R> counted, const Strip& strip) const {
+  NDFOLD_INLINE CountedBlock<R> add(CountedBlock<R> counted, const Strip& strip,
+                                    const Strip& second) const {
     NDFOLD_NO_UNROLL
     for (std::int64_t row = 0; row < strip.rows; ++row) {
       const V x = load<T, Stored>(strip.data + row * strip.stride);
       if constexpr (kGated) {
         const auto keep = kept(strip, x, row);
-        reducer_.add(counted.block, x, keep);
+        if constexpr (R::kTakesPairs) {
+          reducer_.add(counted.block, x, load<T, Stored>(second.data + row * second.stride), keep);
+        } else {
+          reducer_.add(counted.block, x, keep);
+        }
         counted.count = keep ? counted.count + 1 : counted.count;
       } else {
         reducer_.add(counted.block, x, keep_all_at<Stored>(strip.data + row * strip.stride));
@@ -115,7 +120,7 @@ void reduce_across(const Recipe& recipe, const Tile& shared_tile, States states,
   const Tile tile = shared_tile;
   const StripReader<R, Stored, kGated> reader(recipe);
   auto* blocks = reinterpret_cast<CountedBlock<R>*>(scratch);
-  alignas(kVectorBytes) std::byte spare[tuning::kRowsPerSweep * kVectorBytes];
+  alignas(kVectorBytes) std::byte spare[2][tuning::kRowsPerSweep * kVectorBytes];
 
   for (std::int64_t first_row = 0; first_row < tile.rows; first_row += tuning::kRowsPerSweep) {
     const std::int64_t rows = smaller(tuning::kRowsPerSweep, tile.rows - first_row);
@@ -129,9 +134,18 @@ void reduce_across(const Recipe& recipe, const Tile& shared_tile, States states,
                                                  column * sizeof(Stored), strip);
       if (tile.columns - column < kLanes<T>) [[unlikely]] {
         strip = made_readable(strip, (tile.columns - column) * sizeof(Stored),
-                              tile.values.readable_end, spare);
+                              tile.values.readable_end, spare[0]);
       }
-      *block = reader.add(first_row == 0 ? reader.open(strip) : *block, strip);
+      Strip second{};
+      if constexpr (R::kTakesPairs) {
+        second = {tile.second.data + first_row * tile.second.stride + column * sizeof(Stored),
+                  tile.second.stride, nullptr, 0, rows};
+        if (tile.columns - column < kLanes<T>) [[unlikely]] {
+          second = made_readable(second, (tile.columns - column) * sizeof(Stored),
+                                 tile.second.readable_end, spare[1]);
+        }
+      }
+      *block = reader.add(first_row == 0 ? reader.open(strip) : *block, strip, second);
     }
   }
   close_columns<R>(recipe, shared_tile, blocks, states);

@@ -72,18 +72,23 @@ class RunReader {
       : reducer_(recipe),
         gate_(recipe.skip),
         values_(tile.values),
+        second_(tile.second),
         aligns_(!finds_position(recipe.statistic)) {}
 
-  // `mask` may be null.
-  NDFOLD_INLINE CountedBlock<R> read_block(const std::byte* data, const std::byte* mask,
-                                           std::int64_t length) const {
+  // `mask` may be null, and so may `second` unless the reducer takes pairs.
+  NDFOLD_INLINE CountedBlock<R> read_block(const std::byte* data, const std::byte* second,
+                                           const std::byte* mask, std::int64_t length) const {
     typename R::Block block = reducer_.open(sample(data, mask, length));
     Counts count{};
     const auto add_vector = [&](std::int64_t i) __attribute__((always_inline)) {
       const V x = load<T, Stored>(data + i * sizeof(Stored));
       if constexpr (kGated) {
         const auto keep = kept(x, mask, i);
-        reducer_.add(block, x, keep);
+        if constexpr (R::kTakesPairs) {
+          reducer_.add(block, x, load<T, Stored>(second + i * sizeof(Stored)), keep);
+        } else {
+          reducer_.add(block, x, keep);
+        }
         count = keep ? count + 1 : count;
       } else {
         reducer_.add(block, x, keep_all_at<Stored>(data + i * sizeof(Stored)));
@@ -95,6 +100,7 @@ class RunReader {
     constexpr std::int64_t kStretch = kPrefetchBytes / sizeof(Stored);
     for (std::int64_t i = head; i < tail;) {
       values_.lookahead.prefetch(data + i * sizeof(Stored));
+      if constexpr (R::kTakesPairs) second_.lookahead.prefetch(second + i * sizeof(Stored));
       const std::int64_t end = smaller(i + kStretch, tail);
       NDFOLD_NO_UNROLL
       for (; i < end; i += kLanes<T>) add_vector(i);
@@ -110,7 +116,12 @@ class RunReader {
           load_partial<T, Stored>(data + first * sizeof(Stored), size, values_.readable_end);
       auto keep = lane_numbers<IntegerOfSize<T>>() < static_cast<IntegerOfSize<T>>(size);
       if constexpr (kGated) keep &= kept(x, mask, first);
-      reducer_.add(block, x, keep);
+      if constexpr (R::kTakesPairs) {
+        const std::byte* address = second + first * sizeof(Stored);
+        reducer_.add(block, x, load_partial<T, Stored>(address, size, second_.readable_end), keep);
+      } else {
+        reducer_.add(block, x, keep);
+      }
       count = keep ? count + 1 : count;
     }
     return {block, count};
@@ -146,6 +157,7 @@ class RunReader {
   R reducer_;
   Gate<VectorLanes, T> gate_;
   Rows values_;
+  Rows second_;
   bool aligns_;  // Aligning puts the steps out of order, which positions do not allow.
 };
 
@@ -162,11 +174,14 @@ void reduce_along(const Recipe& recipe, const Tile& tile, States states, std::by
         static_cast<int>(smaller<std::int64_t>(kOutputsPerVector, tile.rows - first_row));
     for (int run = 0; run < count; ++run) {
       const std::byte* data = tile.values.data + (first_row + run) * tile.values.stride;
+      const std::byte* second = tile.second.data + (first_row + run) * tile.second.stride;
       const std::byte* mask = tile.mask.data + (first_row + run) * tile.mask.stride;
       for (std::int64_t start = 0; start < tile.columns; start += Reader::kBlockLength) {
-        const CountedBlock<R> block = reader.read_block(
-            data + start * sizeof(Stored), mask != nullptr ? mask + start : nullptr,
-            smaller(Reader::kBlockLength, tile.columns - start));
+        const CountedBlock<R> block =
+            reader.read_block(data + start * sizeof(Stored),
+                              R::kTakesPairs ? second + start * sizeof(Stored) : nullptr,
+                              mask != nullptr ? mask + start : nullptr,
+                              smaller(Reader::kBlockLength, tile.columns - start));
         close_run<R>(recipe, block, tile.position + start * tile.position_stride,
                      tile.position_stride, start == 0, runs[run]);
       }

@@ -7,6 +7,7 @@
 namespace ndfold::cpu::NDFOLD_ISA {
 
 ReducerKernels reducer_kernels(const Recipe& recipe, KernelRequest request);
+ReducerKernels paired_kernels(const Recipe& recipe, bool along);
 Convert converter(DType from, DType to);
 void gather(const Region& region, int itemsize, std::byte* packed);
 void swap_bytes(std::byte* elements, std::int64_t count, int itemsize);

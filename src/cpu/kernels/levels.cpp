@@ -69,11 +69,11 @@ Survey survey(const Rows& values, const std::byte* mask, std::int64_t count, Ski
   return {i - sum_of(dropped), largest_of(span.peak), -largest_of(-span.least), sum_of(nans) != 0};
 }
 
-double square(const double* values, std::int64_t count, double* rounded, double* errors) {
+double multiply(const double* a, const double* b, std::int64_t count, double* rounded,
+                double* errors) {
   F64 peak{};
   for (std::int64_t i = 0; i < round_up<std::int64_t>(count, kPair); i += kCount) {
-    const auto x = load_bytes<F64>(values + i);
-    const auto product = two_product<VectorLanes>(x, x);
+    const auto product = two_product<VectorLanes>(load_bytes<F64>(a + i), load_bytes<F64>(b + i));
     store_bytes(rounded + i, product.rounded);
     store_bytes(errors + i, product.error);
     peak = VectorLanes::max(magnitude(product.error), peak);
@@ -107,6 +107,6 @@ Level take_level(double* values, std::int64_t count, double peak) {
 
 }  // namespace
 
-const LevelKernels kLevelKernels{survey, square, take_level};
+const LevelKernels kLevelKernels{survey, multiply, take_level};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

@@ -1,22 +1,9 @@
-#include "cpu/kernels/across.h"
-#include "cpu/kernels/along.h"
 #include "cpu/kernels/entries.h"
+#include "cpu/kernels/patterns.h"
 #include "reducers/choice.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
 namespace {
-
-template <class R, class Stored, bool kGated>
-ReducerKernels kernels_reading(DType dtype, bool along) {
-  using State = typename R::State;
-  return {dtype,
-          Words<State>::kCount,
-          static_cast<int>(sizeof(CountedBlock<R>)) / kLanes<typename R::Element>,
-          along ? reduce_along<R, Stored, kGated> : reduce_across<R, Stored, kGated>,
-          clear_states<State>,
-          merge_states<State>,
-          finish_states<R>};
-}
 
 // Halves and bytes are common enough to be widened as they are loaded. Other dtypes that differ
 // from the reducer's element go through a tile source's buffer.
@@ -41,6 +28,7 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
 }  // namespace
 
 [[gnu::flatten]] ReducerKernels reducer_kernels(const Recipe& recipe, KernelRequest request) {
+  if (recipe.takes_pairs()) return paired_kernels(recipe, request.along);
   return visit_reducer<VectorLanes>(recipe, [&]<class R>(std::type_identity<R>) {
     return kernels_for<R>(recipe.input, request);
   });

@@ -136,7 +136,8 @@ class Summing {
   __device__ void add_extreme(const Term& term) {
     if (ExactMoments::needs_sum(job_.recipe())) add_term(moments_.sum, term);
     if (!ExactMoments::needs_squares(job_.recipe())) return;
-    ExactMoments::for_square(term, [&](const Term& piece) { add_term(moments_.squares, piece); });
+    ExactMoments::for_product(term, term,
+                              [&](const Term& piece) { add_term(moments_.squares, piece); });
   }
 
   const Job& job_;

@@ -75,6 +75,7 @@ OPS = (
     *with_nan_form(Op("max", oracle.maximum, unchanged, "out where initial", needs_values=True)),
     *with_nan_form(Op("argmin", oracle.position_of_minimum, index, "out", needs_values=True)),
     *with_nan_form(Op("argmax", oracle.position_of_maximum, index, "out", needs_values=True)),
+    Op("sum_of_squares", oracle.sum_of_squares, summed, "dtype out where", rounds=True),
     Op("any", oracle.any_true, boolean, "out where"),
     Op("all", oracle.all_true, boolean, "out where"),
     Op("count_nonzero", oracle.count_nonzero, index, ""),

@@ -143,6 +143,13 @@ def norm1(slices, dtype):
     return _rounded(slices, ratios, dtype, plus=math.inf, minus=math.inf)
 
 
+def sum_of_squares(slices, dtype):
+    if dtype not in FLOATS:
+        return to_array([cast_number(value, dtype) for value in slices.sums_of_squares], dtype)
+    ratios = _whole(slices.sums_of_squares)
+    return _rounded(slices, ratios, dtype, plus=math.inf, minus=math.inf, degree=2)
+
+
 def norm2(slices, dtype):
     ratios = _whole(slices.sums_of_squares)
     return _rounded(slices, ratios, dtype, plus=math.inf, minus=math.inf, rounding=round_root)

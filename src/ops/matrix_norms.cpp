@@ -1,0 +1,149 @@
+// Matrix norms, from vector norms and singular values.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/float_format.h"
+#include "cpu/singular_values.h"
+#include "cpu/tasks.h"
+#include "ndfold/elementwise.h"
+#include "ndfold/linalg.h"
+#include "ndfold/views.h"
+#include "ops/dimensions.h"
+#include "ops/op_forms.h"
+#include "ops/reduction_op.h"
+#include "ops/registry.h"
+
+namespace ndfold {
+namespace {
+
+void require_matrix(const Tensor& x) {
+  if (x.ndim() < 2)
+    fail(ErrorKind::kValue, "a matrix needs two axes, but the shape is ", x.shape());
+}
+
+class SingularValues final : public KernelOp {
+ public:
+  constexpr SingularValues() : KernelOp("singular_values", {1}) {}
+
+  OutputSpecs infer(Inputs inputs, const Attributes& /*attributes*/) const override {
+    const Tensor& x = inputs[0];
+    require_matrix(x);
+    Shape shape(x.shape().begin(), x.shape().end() - 1);
+    shape.back() = std::min(shape.back(), x.shape().back());
+    return {{shape, DType::kFloat64, x.device()}};
+  }
+
+ private:
+  void run(Inputs inputs, const Attributes& /*attributes*/,
+           std::span<const Tensor> outputs) const override {
+    const Tensor& x = inputs[0];
+    require_cpu(x);
+    if (x.size() == 0) return;
+    const std::int64_t rows = x.shape()[x.ndim() - 2];
+    const std::int64_t columns = x.shape().back();
+    const std::int64_t rank = std::min(rows, columns);
+    constexpr std::int64_t kStepsPerElement = 64;
+    cpu::for_each_task(
+        x.size() / (rows * columns), std::min(x.size(), std::int64_t{1} << 40) * kStepsPerElement,
+        [&](std::int64_t number) {
+          const DType wide = is_complex(x.dtype()) ? DType::kComplex128 : DType::kFloat64;
+          const Tensor matrix = astype(matrix_at(x, number), wide);
+          cpu::find_singular_values(
+              reinterpret_cast<double*>(matrix.mutable_data()), rows, columns, is_complex(wide),
+              reinterpret_cast<double*>(outputs[0].mutable_data()) + number * rank);
+        });
+  }
+
+  static Tensor matrix_at(const Tensor& x, std::int64_t number) {
+    std::vector<Index> key(x.ndim() - 2, 0);
+    for (std::size_t axis = key.size(); axis-- > 0; number /= x.shape()[axis])
+      key[axis] = number % x.shape()[axis];
+    return index(x, std::move(key));
+  }
+};
+
+constexpr SingularValues kSingularValues;
+
+// The largest of no norms is 0, and the least of none is an error.
+Tensor extreme_of(const Tensor& norms, double ord, const Axes& axes, bool keepdims) {
+  if (ord < 0) return min(norms, {.axis = axes, .keepdims = keepdims});
+  return max(norms, {.axis = axes, .keepdims = keepdims, .initial = 0});
+}
+
+Tensor spectral_norm(const Tensor& x, const Axes& axes, const Attributes& attributes) {
+  const DType result = result_dtype(find_statistic("norm2"), x.dtype(), attributes);
+  const Tensor matrices =
+      moveaxis(attributes.dtype ? astype(x, *attributes.dtype) : x, axes, {-2, -1});
+  const Tensor values = call(kSingularValues, {matrices});
+  const Tensor norms = astype(attributes.norm_name == NormName::kNuclear
+                                  ? sum(values, {.axis = -1})
+                                  : extreme_of(values, attributes.ord, -1, false),
+                              result);
+  return attributes.keepdims ? expand_dims(norms, axes) : norms;
+}
+
+Outputs define_matrix_norm(Inputs inputs, const Attributes& attributes) {
+  const Tensor& x = inputs[0];
+  require_matrix(x);
+  const Axes axes = attributes.axis.is_all() ? Axes{-2, -1} : attributes.axis;
+  if (axes.list().size() != 2)
+    fail(ErrorKind::kValue, "axis must name two axes, got ", axes.list());
+  resolve_axes(axes, x.ndim());
+
+  const double size = std::abs(attributes.ord);
+  Attributes vectors{.axis = axes,
+                     .keepdims = attributes.keepdims,
+                     .dtype = attributes.dtype,
+                     .round_to = attributes.round_to};
+  if (attributes.norm_name == NormName::kFrobenius ||
+      attributes.norm_name == NormName::kEuclidean) {
+    return {call(find_op("vector_norm"), {x}, vectors)};
+  }
+  if (attributes.norm_name == NormName::kNuclear || size == 2)
+    return {spectral_norm(x, axes, attributes)};
+  if (size != 1 && size != kInfinity) {
+    fail(ErrorKind::kValue, "ord must be 'fro', 'nuc', or 1, 2 or inf of either sign, got ",
+         attributes.ord);
+  }
+  // Rounding keeps the order, so the extreme of rounded sums is the rounded extreme.
+  vectors.axis = axes.list()[size == 1 ? 0 : 1];
+  vectors.keepdims = true;
+  vectors.ord = 1;
+  return {extreme_of(call(find_op("vector_norm"), {x}, vectors), attributes.ord, axes,
+                     attributes.keepdims)};
+}
+
+Outputs define_norm(Inputs inputs, const Attributes& attributes) {
+  const bool is_flat = attributes.axis.is_all() && attributes.norm_name == NormName::kEuclidean;
+  const std::size_t axes =
+      attributes.axis.is_all() ? inputs[0].shape().size() : attributes.axis.list().size();
+  if (axes == 1 || is_flat) return apply(find_op("vector_norm"), inputs, attributes);
+  if (axes != 2)
+    fail(ErrorKind::kValue, "a norm is over one axis or two, not ", std::uint64_t{axes});
+  return define_matrix_norm(inputs, attributes);
+}
+
+constexpr CompositeOp kMatrixNorm{"matrix_norm", {1}, define_matrix_norm};
+constexpr CompositeOp kNorm{"norm", {1}, define_norm};
+
+Tensor norm_of(const Op& op, const Tensor& x, linalg::NormOrder ord, const ReduceOptions& options) {
+  return std::move(reduce(op, x, options, {.ord = ord.number, .norm_name = ord.name})[0]);
+}
+
+}  // namespace
+
+void list_matrix_norms(std::vector<const Op*>& ops) {
+  ops.insert(ops.end(), {&kSingularValues, &kMatrixNorm, &kNorm});
+}
+
+Tensor linalg::matrix_norm(const Tensor& x, NormOrder ord, const ReduceOptions& options) {
+  return norm_of(kMatrixNorm, x, ord, options);
+}
+Tensor linalg::norm(const Tensor& x, NormOrder ord, const ReduceOptions& options) {
+  return norm_of(kNorm, x, ord, options);
+}
+Tensor linalg::singular_values(const Tensor& x) { return call(kSingularValues, {x}); }
+
+}  // namespace ndfold
