@@ -34,6 +34,9 @@ enum class NormName : std::uint8_t {
   kNuclear,
 };
 
+/// What a quantile is when it falls between two elements.
+enum class QuantileMethod : std::uint8_t { kLinear, kLower, kHigher, kNearest, kMidpoint };
+
 /// The arguments of `arange`.
 struct Range {
   Scalar start;
@@ -59,6 +62,12 @@ struct Attributes {
   bool has_mean = false;    ///< A variance's second input is the mean to measure from.
   bool with_total = false;  ///< The sum of the weights is a second result.
   std::vector<std::string> statistics = {};
+
+  // Scans and order statistics.
+  bool include_initial = false;  ///< A scan starts with the result for no elements.
+  QuantileMethod method = QuantileMethod::kLinear;
+  std::int64_t bins = 10;
+  bool density = false;
 
   // Views and copies.
   std::optional<Shape> shape = {};  ///< Of the result.

@@ -140,6 +140,17 @@ OutOfBounds parse_mode(nb::handle value) {
                                    {{"raise", kRaise}, {"wrap", kWrap}, {"clip", kClip}});
 }
 
+QuantileMethod parse_method(nb::handle value) {
+  using enum QuantileMethod;
+  return parse_choice<QuantileMethod>(
+      value, "method must be 'linear', 'lower', 'higher', 'nearest' or 'midpoint'",
+      {{"linear", kLinear},
+       {"lower", kLower},
+       {"higher", kHigher},
+       {"nearest", kNearest},
+       {"midpoint", kMidpoint}});
+}
+
 Device parse_device(nb::handle value) { return Device::parse(nb::str(value).c_str()); }
 
 /// A tuple of three Python numbers.
@@ -178,6 +189,10 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"skip", [](Value v, Attributes& a) { a.skip = parse_skip(v); }},
     {"where_inverted", [](Value v, Attributes& a) { a.where_inverted = parse_flag(v); }},
     {"statistics", [](Value v, Attributes& a) { a.statistics = parse_statistics(v); }},
+    {"include_initial", [](Value v, Attributes& a) { a.include_initial = parse_flag(v); }},
+    {"method", [](Value v, Attributes& a) { a.method = parse_method(v); }},
+    {"bins", [](Value v, Attributes& a) { a.bins = parse_integer(v, "bins must be an integer"); }},
+    {"density", [](Value v, Attributes& a) { a.density = parse_flag(v); }},
     {"index", [](Value v, Attributes& a) { a.index = parse_index_key(v); }},
     {"shape", [](Value v, Attributes& a) { a.shape = parse_dims(v, "a shape is of integers"); }},
     {"axes", [](Value v, Attributes& a) { a.axis = parse_axis_list(v); }},

@@ -78,6 +78,11 @@ struct LevelKernels {
   Level (*take_level)(double* values, std::int64_t count, double peak);
 };
 
+// Declared in fold_kernels.h and rank_kernels.h.
+enum class Fold : std::uint8_t;
+struct FoldKernels;
+struct RankKernels;
+
 struct Kernels {
   ReducerKernels (*reducer)(const Recipe&, KernelRequest);
   Convert (*converter)(DType from, DType to);
@@ -88,6 +93,8 @@ struct Kernels {
   TileFunction (*arithmetic)(Function, DType);
   TileFunction (*logic)(Function, DType);
   const LevelKernels* levels;
+  FoldKernels (*fold)(Fold);
+  RankKernels (*ranks)(DType);
 };
 
 // The kernels of the instruction set in use.

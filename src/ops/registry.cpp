@@ -27,6 +27,9 @@ std::vector<const Op*> all_ops() {
   list_creation(ops);
   list_arange(ops);
   list_spacing(ops);
+  list_folds(ops);
+  list_quantiles(ops);
+  list_histogram(ops);
   return ops;
 }
 

@@ -25,5 +25,8 @@ void list_taking(std::vector<const Op*>& ops);
 void list_creation(std::vector<const Op*>& ops);
 void list_arange(std::vector<const Op*>& ops);
 void list_spacing(std::vector<const Op*>& ops);
+void list_folds(std::vector<const Op*>& ops);
+void list_quantiles(std::vector<const Op*>& ops);
+void list_histogram(std::vector<const Op*>& ops);
 
 }  // namespace ndfold

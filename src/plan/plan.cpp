@@ -146,4 +146,31 @@ Plan make_plan(const Shape& shape, AxisSet reduced, std::span<const Strides* con
   return plan;
 }
 
+Plan make_slice_plan(const Shape& shape, AxisSet reduced, std::span<const Strides* const> operands,
+                     bool in_order) {
+  Plan plan;
+  DimList kept_list;
+  DimList reduced_list;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1) continue;
+    const bool is_reduced = ((reduced >> axis) & 1) != 0;
+    Dim dim{shape[axis], {.index = is_reduced ? 0 : plan.kept.size}};
+    for (std::size_t i = 0; i < operands.size(); ++i) dim.stride.bytes[i] = (*operands[i])[axis];
+    (is_reduced ? plan.reduced : plan.kept).size *= dim.extent;
+    if (is_reduced && in_order) {
+      reduced_list.push_back(dim);
+    } else {
+      insert_by_speed(is_reduced ? reduced_list : kept_list, dim);
+    }
+  }
+  const std::span<const Dim> kept_dims = merge(kept_list);
+  const std::span<const Dim> reduced_dims = merge(reduced_list);
+  const Dim* columns = fastest_of_at_least(kept_dims, kManyColumns);
+  assign(plan.kept, kept_dims, columns != nullptr ? columns : longest(kept_dims));
+  assign(plan.reduced, reduced_dims, reduced_dims.data());
+  const bool across = slowness(plan.kept.main) < slowness(plan.reduced.main);
+  plan.pattern = across ? Pattern::kAcross : Pattern::kAlong;
+  return plan;
+}
+
 }  // namespace ndfold

@@ -62,4 +62,23 @@ using AxisSet = std::uint64_t;
 Plan make_plan(const Shape& shape, AxisSet reduced, std::span<const Strides* const> operands,
                bool positions_matter);
 
+// A plan for ops that find a slice's elements by their position. Nothing is flipped. The reduced
+// dimensions run from `main` outwards: in row-major order if `in_order`, else in that of memory.
+// The pattern is kAlong if elements lie closer together than slices do, and otherwise kAcross.
+Plan make_slice_plan(const Shape& shape, AxisSet reduced, std::span<const Strides* const> operands,
+                     bool in_order);
+
+// The place of a slice's element, in a plan from make_slice_plan.
+inline Offsets locate(const DimGroup& reduced, std::int64_t position) {
+  Offsets place;
+  const Dim* dim = &reduced.main;
+  for (const Dim& outer : reduced.others) {
+    place.advance(dim->stride, position % dim->extent);
+    position /= dim->extent;
+    dim = &outer;
+  }
+  place.advance(dim->stride, position);
+  return place;
+}
+
 }  // namespace ndfold

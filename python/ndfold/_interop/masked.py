@@ -13,7 +13,7 @@ _DESCRIBE = find_op("describe")
 _MAX = find_op("max")
 
 # The ops that know what to do with a mask.
-_PLAIN = ("sum", "mean", "var", "std", "min", "max", "argmin", "argmax")
+_PLAIN = ("sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax")
 REDUCTIONS = frozenset(
     {*_PLAIN, *(f"nan{name}" for name in _PLAIN)}
     | {"all", "any", "count_nonzero", "describe", "sum_of_squares", "vector_norm"}

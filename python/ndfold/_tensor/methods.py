@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ndfold import _elementwise, _extremes, _joining, _logic, _moments, _pickling, _views
+from ndfold import _elementwise, _extremes, _joining, _logic, _moments, _pickling, _products, _views
 from ndfold._namespace import namespace_for
 from ndfold._ndfold_core import Tensor
 from ndfold._tensor.indexing import get_item, set_item
@@ -65,6 +65,7 @@ def to_device(self: Tensor, device: str, /, *, stream: None = None) -> Tensor:
 _FUNCTIONS: tuple[Any, ...] = (
     *(_moments.sum, _moments.mean, _moments.var, _moments.std, _logic.all, _logic.any),
     *(_extremes.min, _extremes.max, _extremes.argmin, _extremes.argmax),
+    *(_products.prod, _products.cumsum, _products.cumprod),
     *(_views.ravel, _views.squeeze, _views.swapaxes, _joining.take),
     *(_elementwise.astype, _elementwise.copy, _elementwise.clip, _elementwise.conj),
     *(reshape, transpose, flatten, tolist, to_device),

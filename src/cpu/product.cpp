@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "cpu/folds.h"
+#include "cpu/store.h"
+#include "cpu/workers.h"
+
+namespace ndfold::cpu {
+namespace {
+
+struct Product {
+  Product(const Slices& slices, Fold fold, const std::optional<Scalar>& initial,
+          const Tensor& output)
+      : slices(slices),
+        initial(initial),
+        output(output),
+        kernels(cpu::kernels().fold(fold)),
+        threads(threads_for(slices.elements())),
+        blocks(divide_up(slices.length(), kProductBlock)),
+        strands(slices.length() < kShortestStranded ? 1 : kStrands) {
+    const Plan& plan = slices.plan;
+    const std::int64_t columns = plan.kept.main.extent;
+    const std::int64_t block = std::clamp<std::int64_t>(slices.length(), 1, kProductBlock);
+    along = strands > 1 && (plan.pattern == Pattern::kAlong || columns < tuning::kSlicesPerLine);
+    rows = along ? block : std::min(block, kStrands * kFoldSweep);
+    std::int64_t width = std::min(tuning::kSliceTile / rows, tuning::kScanColumns);
+    if (!along) {
+      // Columns are read in long stretches, as far as that leaves work for every thread.
+      const std::int64_t share = divide_up<std::int64_t>(columns, threads) * blocks;
+      if (strands > 1) width = std::min(tuning::kScanColumns, share);
+      width = round_up(width, tuning::kSlicesPerLine);
+    }
+    batches = Tiling(plan.kept, std::min(width, columns));
+  }
+
+  const Slices& slices;
+  const std::optional<Scalar>& initial;
+  const Tensor& output;
+  FoldKernels kernels;
+  int threads;
+  std::int64_t blocks;
+  int strands;
+  bool along;         // Lanes hold the strands of one slice, or else one strand of several.
+  std::int64_t rows;  // The positions in a tile.
+  Tiling batches;
+};
+
+class Multiplier {
+ public:
+  explicit Multiplier(const Product& job)
+      : job_(job),
+        kernels_(job.kernels),
+        width_(job.batches.length()),
+        reader_(job.slices, kernels_.reads, width_ * job.rows, scratch_),
+        total_(take_states(kernels_, width_, scratch_)),
+        results_(take_results(kernels_, width_, scratch_)) {
+    for (int i = 0; i < (job.along ? 1 : job.strands); ++i) {
+      strands_[i] = take_states(kernels_, width_, scratch_);
+    }
+  }
+
+  void multiply(const Piece& batch) {
+    start(batch);
+    for (std::int64_t block = 0; block < job_.blocks; ++block) {
+      if (block == 0 && !job_.initial) {
+        fold(batch, block, total_);
+      } else {
+        fold(batch, block, strands_[0]);
+        kernels_.merge(total_, strands_[0], batch.length);
+      }
+    }
+    finish(batch);
+  }
+
+  // All threads fold blocks, a round at a time, and this one merges them.
+  void multiply_together(const Piece& batch) {
+    start(batch);
+    const std::int64_t most = std::min(job_.blocks, tuning::kBlocksPerRound);
+    while (std::ssize(round_) < most) round_.push_back(take_states(kernels_, width_, scratch_));
+    for (std::int64_t first = 0; first < job_.blocks; first += most) {
+      const std::int64_t count = std::min(most, job_.blocks - first);
+      share_tasks<Multiplier>(job_, count, job_.threads, [&](Multiplier& helper, std::int64_t i) {
+        helper.fold(batch, first + i, round_[i]);
+      });
+      if (first == 0 && !job_.initial) std::swap(total_, round_[0]);
+      for (std::int64_t i = first == 0 && !job_.initial ? 1 : 0; i < count; ++i) {
+        kernels_.merge(total_, round_[i], batch.length);
+      }
+    }
+    finish(batch);
+  }
+
+ private:
+  void start(const Piece& batch) {
+    kernels_.clear(total_, batch.length);
+    if (!job_.initial) return;
+    const Scalar factor = job_.initial->cast(kernels_.reads);
+    const int size = itemsize(kernels_.reads);
+    for (std::int64_t i = 0; i < batch.length; ++i) {
+      std::memcpy(results_ + i * size, factor.data(), size);
+    }
+    kernels_.add({{results_}, 1, batch.length}, total_);
+  }
+
+  // Sets `into` to the products of one block of each slice.
+  void fold(const Piece& batch, std::int64_t block, States into) {
+    const std::int64_t first = block * kProductBlock;
+    const std::int64_t length = std::min(kProductBlock, job_.slices.length() - first);
+    if (job_.along) {
+      return kernels_.fold_strands({reader_.along(batch, first, length), batch.length, length},
+                                   into);
+    }
+    const int count = job_.strands;
+    std::array<States, kStrands> strands = strands_;
+    strands[0] = into;
+    for (int s = 0; s < count; ++s) kernels_.clear(strands[s], batch.length);
+    for (std::int64_t done = 0; done < length; done += job_.rows) {
+      const std::int64_t rows = std::min(job_.rows, length - done);
+      const Rows tile = reader_.across(batch, first + done, rows);
+      for (int s = 0; s < count && s < rows; ++s) {
+        const Rows strand{tile.data + s * tile.stride, count * tile.stride, tile.readable_end};
+        kernels_.add({strand, divide_up<std::int64_t>(rows - s, count), batch.length}, strands[s]);
+      }
+    }
+    for (int distance = count / 2; distance > 0; distance /= 2) {
+      for (int s = 0; s < distance; ++s) {
+        kernels_.merge(strands[s], strands[s + distance], batch.length);
+      }
+    }
+  }
+
+  void finish(const Piece& batch) {
+    kernels_.finish(total_, batch.length, results_);
+    const int size = itemsize(job_.output.dtype());
+    store_values(results_, kernels_.gives, batch.length, job_.output, batch.start.index * size,
+                 job_.slices.plan.kept.main.stride.index * size);
+  }
+
+  const Product& job_;
+  const FoldKernels& kernels_;
+  std::int64_t width_;
+  Scratch scratch_;
+  SliceReader reader_;
+  States total_;
+  std::byte* results_;
+  std::array<States, kStrands> strands_;
+  std::vector<States> round_;
+};
+
+}  // namespace
+
+void multiply(const Slices& slices, Fold fold, const std::optional<Scalar>& initial,
+              const Tensor& output) {
+  const Product job(slices, fold, initial, output);
+  const std::int64_t batches = job.batches.count();
+  if (job.threads > 1 && batches < std::min(job.blocks, tuning::kTilesPerThread * job.threads)) {
+    Multiplier leader(job);
+    for (std::int64_t i = 0; i < batches; ++i) leader.multiply_together(job.batches[i]);
+    return;
+  }
+  share_tasks<Multiplier>(job, batches, job.threads, [&](Multiplier& worker, std::int64_t i) {
+    worker.multiply(job.batches[i]);
+  });
+}
+
+}  // namespace ndfold::cpu

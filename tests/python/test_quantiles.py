@@ -1,0 +1,180 @@
+"""Medians and quantiles, against exact interpolation in sorted slices, and NumPy."""
+
+import math
+from fractions import Fraction
+
+import gmpy2
+import numpy as np
+import pytest
+
+import ndfold as nf
+from harness.bounded import EXACT_SUMS, assert_within, everywhere, exact_values, slices_of
+from harness.compare import assert_same_bits
+from harness.dtypes import BF16, DTYPES, F32, F64, FLOATS, I64, INTEGERS, U64
+from harness.like_numpy import assert_like_numpy
+
+METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
+# Sorted in lanes, selected whole, sampled, and shared between threads.
+CASES = [
+    ((70, 1), 1),
+    ((100, 2), 1),
+    ((365, 37), 0),
+    ((3, 100), 1),
+    ((9, 1501), 1),
+    ((5000, 19), 0),
+    ((60001,), None),
+    ((9, 20, 11), (0, 2)),
+    ((31, 7, 43), None),
+]
+
+
+def random_values(rng, shape, dtype):
+    if dtype in FLOATS:
+        return rng.normal(size=shape).astype(dtype)
+    whole = rng.integers(-(2**63), 2**63, shape)
+    return whole > 0 if dtype.kind == "b" else whole.astype(dtype)
+
+
+def assert_linear(got, values, q):
+    ordered = sorted(value for value in values if not math.isnan(value))
+    with gmpy2.context(EXACT_SUMS):
+        if not ordered:
+            return assert_within(got, gmpy2.nan(), 0)
+        position = (len(ordered) - 1) * q
+        low, high = (gmpy2.mpfr(ordered[end(position)]) for end in (math.floor, math.ceil))
+        exact = low + (high - low) * (position % 1)
+        return assert_within(got, exact, 0.501, max(abs(low), abs(high)) * 2.0**-100)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize(("shape", "axis"), CASES, ids=str)
+def test_median(shape, axis, dtype):
+    x = random_values(np.random.default_rng(1), shape, dtype)
+    before = x.copy()
+    got = everywhere(lambda x: nf.median(x, axis, overwrite_input=True), x)
+    assert got.dtype == (dtype if dtype in FLOATS else F64)
+    for result, values in zip(got.ravel(), exact_values(slices_of(x, axis)), strict=True):
+        assert_linear(result, values, 0.5)
+    assert_same_bits(x, before)
+
+
+@pytest.mark.parametrize("dtype", [F32, F64], ids=str)
+@pytest.mark.parametrize("q", [[0.9], [0, 0.013], [1, 0.3, 0.3, 0.77]], ids=str)
+@pytest.mark.parametrize(("shape", "axis"), CASES, ids=str)
+def test_nan_is_skipped_or_spreads(shape, axis, q, dtype):
+    rng = np.random.default_rng(2)
+    x = random_values(rng, shape, dtype)
+    share = rng.choice([0, 1e-3, 0.3, 1], np.sum(x, axis, keepdims=True).shape)
+    x[rng.random(shape) < (0.2 if share.size == 1 else share)] = -np.nan
+    got = everywhere(lambda x: nf.nanquantile(x, q, axis), x)
+    for results, fraction in zip(got, q, strict=True):
+        for result, values in zip(results.flat, slices_of(x, axis).tolist(), strict=True):
+            assert_linear(result, values, fraction)
+    assert_same_bits(nf.quantile(x, q, axis), np.where(np.isnan(x).any(axis), np.nan, got))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("q_dtype", [F32, F64], ids=str)
+def test_the_same_elements_as_numpy(q_dtype, method):
+    percents = np.arange(0, 100.1, 2.5).astype(q_dtype)
+    for length in (*range(1, 43), 101, 511, 512, 513, 4097):
+        x = np.random.default_rng(length).permuted(np.tile(np.arange(length), (9, 1)), axis=1)
+        for name, q in (("quantile", percents / 100), ("percentile", percents)):
+            assert_like_numpy(
+                lambda m, x=x, name=name, q=q: getattr(m, name)(x, q, 1, method=method)
+            )
+
+
+@pytest.mark.parametrize("dtype", [I64, U64], ids=str)
+def test_integers_past_2_to_the_53(dtype):
+    limits = np.iinfo(dtype)
+    x = np.array([limits.max, limits.min, limits.max - 1, limits.min + 1], dtype)
+    assert nf.quantile(x, [0, 0.4, 0.7, 1], method="lower").tolist() == sorted(x.tolist())
+    assert nf.median(x) == float(Fraction(limits.max + limits.min, 2))
+    assert_linear(nf.quantile(x, 0.45), x.tolist(), 0.45)
+
+
+def test_interpolation_at_the_limits():
+    big, inf = np.finfo(F64).max, np.inf
+    pairs = [(big, big), (-big, big), (big / 2, big), (inf, inf), (-inf, -inf), (1, inf), (-inf, 1)]
+    assert nf.median(pairs, 1).tolist() == [big, 0, 0.75 * big, inf, -inf, inf, -inf]
+    assert nf.quantile([-big, big], 0.75) == big / 2
+    assert nf.quantile([1, inf], 0.0) == 1
+    assert nf.median([5e-324, 15e-324]) == 10e-324
+    assert_same_bits(nf.median([-inf, inf]), np.nan)
+    assert_same_bits(nf.quantile([0.0, -0.0], [0, 1]), [-0.0, 0.0])
+
+
+@pytest.mark.parametrize("length", [300, 3000, 200_000])
+def test_ordered_constant_and_periodic_data(length):
+    ramp = np.arange(length)
+    pipe, limit = np.minimum(ramp, ramp[::-1]), np.iinfo(I64)
+    extremes = np.where(ramp % 3 == 0, limit.max, limit.min)
+    for x in (ramp, ramp[::-1], pipe, ramp * 0, ramp % 2, ramp % 64, ramp > 7, extremes):
+        for q in (0.5, 0.0, 0.999, np.linspace(0, 1, 101)):
+            assert_like_numpy(lambda m, x=x, q=q: m.quantile(x, q, method="nearest"))
+
+
+def test_a_sample_that_misleads():
+    # Of so many slices, some have their median outside a bracket of three deviations.
+    x = np.random.default_rng(3).random((3000, 4097), F32)
+    assert_same_bits(nf.median(x, 1), np.median(x, 1))
+    # A sample is all but sure to hold none of these values.
+    sparse = np.full(100_000, np.nan)
+    sparse[[5, 50_001, 77_777]] = 3, 1, 2
+    assert nf.nanmedian(sparse) == 2
+
+
+def test_a_broadcast_slice_takes_no_room():
+    assert nf.median(np.broadcast_to(np.float32([1, 2, 3] * 1000), (20_000, 3000))) == 2
+
+
+X = np.array([[4, 1, 8, 2, 16], [3, 9, 0, 5, 7]])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dtype", [*INTEGERS, *(d for d in FLOATS if d != BF16)], ids=str)
+def test_result_dtypes(dtype, method):
+    for q in (0.375, 1, np.float32(0.375), np.float64(0.375), [0.5], [0, 1], np.float16([0.25])):
+        assert_like_numpy(lambda m, q=q: m.quantile(X.astype(dtype), q, 1, method=method))
+    for q in (25, [50], 37.5, np.float32(25)):
+        assert_like_numpy(lambda m, q=q: m.percentile(X.astype(dtype), q, 1, method=method))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m: m.median(X, (1, 0), keepdims=True),
+        lambda m: m.median(X, ()),
+        lambda m: m.median(3),
+        lambda m: m.median(X, 2),
+        lambda m: m.median(X, (0, 0)),
+        lambda m: m.median(X, 1, out=np.empty(4, np.float32)[::2]),
+        lambda m: m.median(X, 1, out=np.empty(3)),
+        lambda m: m.quantile(X, [[0.5, 0.25]], 1, keepdims=True),
+        lambda m: m.quantile(X, [], 1),
+        lambda m: m.quantile(X[:0], 0.5, 1),
+        lambda m: m.quantile(X[:0], 0.5, 0, method="lower"),
+        lambda m: m.quantile(X, 1.01),
+        lambda m: m.quantile(X, [0.5, -0.01]),
+        lambda m: m.quantile(X[:0], np.nan, 1),
+        lambda m: m.quantile(X, 0.5, method="best"),
+        lambda m: m.quantile(X, 0.5, weights=X),
+        lambda m: m.quantile(X * 1j, 0.5),
+        lambda m: m.percentile(X, 101),
+        lambda m: m.nanpercentile([1, np.nan, 3], 25),
+        lambda m: m.nanmedian(X, 0),
+    ],
+)
+def test_like_numpy(call):
+    assert_like_numpy(call)
+
+
+def test_empty_slices_give_nan():
+    assert_same_bits(nf.median(np.empty((0, 2), F32), 0), F32.type([np.nan] * 2))
+    assert_same_bits(nf.quantile([], [0.5]), [np.nan])
+
+
+def test_masked_arrays_are_refused():
+    with pytest.raises(TypeError, match=r"^median: .*masked"):
+        nf.median(np.ma.array([1, 2]))
