@@ -94,36 +94,38 @@ def _numbagg(workload: Workload, x: np.ndarray) -> Call | None:
     return _nan_form(numbagg, workload, x)
 
 
-def _onnx_model(operator: str, workload: Workload, x: np.ndarray) -> bytes:
+def onnx_call(nodes: list[Any], x: np.ndarray) -> Call | None:
+    """Runs the graph from "x" to "y" in ONNX Runtime, if that has the kernels."""
+    import onnxruntime
     from onnx import helper
 
+    source = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+    graph = helper.make_graph(nodes, "g", [source], [helper.make_empty_tensor_value_info("y")])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
+        return None
+    return partial(session.run, None, {"x": x})
+
+
+def _onnxruntime(workload: Workload, x: np.ndarray) -> Call | None:
+    from onnx import helper
+
+    operator = ONNX_OPERATORS.get(workload.op)
+    if operator is None or workload.view or not workload.dtype.startswith("float"):
+        return None
     axes: dict[str, Any] = {}
     if operator.startswith("Arg"):
         axes["axis"] = workload.axes
     elif workload.axes is not None:
         axes["axes"] = np.atleast_1d(workload.axes).tolist()
-    node = helper.make_node(operator, ["x"], ["y"], keepdims=0, **axes)
-    source = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-    graph = helper.make_graph([node], "g", [source], [helper.make_empty_tensor_value_info("y")])
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7)
-    return bytes(model.SerializeToString())
-
-
-def _onnxruntime(workload: Workload, x: np.ndarray) -> Call | None:
-    import onnxruntime
-
-    operator = ONNX_OPERATORS.get(workload.op)
-    if operator is None or workload.view or not workload.dtype.startswith("float"):
-        return None
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
-    options.log_severity_level = 4
-    model = _onnx_model(operator, workload, x)
-    try:
-        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
-        return None
-    return partial(session.run, None, {"x": x})
+    return onnx_call([helper.make_node(operator, ["x"], ["y"], keepdims=0, **axes)], x)
 
 
 def _ndfold(workload: Workload, x: np.ndarray) -> Call:

@@ -53,6 +53,8 @@ class Workload:
                 x -= x.mean(-1, keepdims=True)
             case "lognormal":
                 x = np.exp(3 * x)
+            case "near-one":
+                x = 1 + x / 100
             case "gaps":
                 x[x > 1.3] = np.nan
             case "sparse":

@@ -18,10 +18,10 @@ struct Product {
         output(output),
         kernels(cpu::kernels().fold(fold)),
         threads(threads_for(slices.elements())),
-        blocks(divide_up(slices.length(), kProductBlock)),
         strands(slices.length() < kShortestStranded ? 1 : kStrands) {
     const Plan& plan = slices.plan;
     const std::int64_t columns = plan.kept.main.extent;
+    const std::int64_t blocks = divide_up(slices.length(), kProductBlock);
     const std::int64_t block = std::clamp<std::int64_t>(slices.length(), 1, kProductBlock);
     along = strands > 1 && (plan.pattern == Pattern::kAlong || columns < tuning::kSlicesPerLine);
     rows = along ? block : std::min(block, kStrands * kFoldSweep);
@@ -33,6 +33,13 @@ struct Product {
       width = round_up(width, tuning::kSlicesPerLine);
     }
     batches = Tiling(plan.kept, std::min(width, columns));
+    // The next runs of a transposed slice lie in the same cache lines, so they are read together.
+    const auto& outer = plan.reduced.others;
+    if (along && batches.length() == 1 && !outer.empty() &&
+        std::abs(outer[0].stride.bytes[0]) < std::abs(plan.reduced.main.stride.bytes[0])) {
+      stretch *= std::min(blocks, tuning::kSlicesPerLine);
+    }
+    stretches = divide_up(slices.length(), stretch);
   }
 
   const Slices& slices;
@@ -40,11 +47,12 @@ struct Product {
   const Tensor& output;
   FoldKernels kernels;
   int threads;
-  std::int64_t blocks;
   int strands;
   bool along;         // Lanes hold the strands of one slice, or else one strand of several.
   std::int64_t rows;  // The positions in a tile.
   Tiling batches;
+  std::int64_t stretch = kProductBlock;  // The positions in a task. It is whole blocks.
+  std::int64_t stretches;
 };
 
 class Multiplier {
@@ -52,47 +60,48 @@ class Multiplier {
   explicit Multiplier(const Product& job)
       : job_(job),
         kernels_(job.kernels),
-        width_(job.batches.length()),
+        width_(job.batches.length() * (job.stretch / kProductBlock)),
         reader_(job.slices, kernels_.reads, width_ * job.rows, scratch_),
-        total_(take_states(kernels_, width_, scratch_)),
+        total_(new_states()),
         results_(take_results(kernels_, width_, scratch_)) {
-    for (int i = 0; i < (job.along ? 1 : job.strands); ++i) {
-      strands_[i] = take_states(kernels_, width_, scratch_);
-    }
+    for (int i = 0; i < (job.along ? 1 : job.strands); ++i) strands_[i] = new_states();
   }
 
   void multiply(const Piece& batch) {
+    if (job_.strands == 1 && !job_.initial) {
+      fold(batch, 0, total_);
+      return finish(batch);
+    }
     start(batch);
-    for (std::int64_t block = 0; block < job_.blocks; ++block) {
-      if (block == 0 && !job_.initial) {
-        fold(batch, block, total_);
-      } else {
-        fold(batch, block, strands_[0]);
-        kernels_.merge(total_, strands_[0], batch.length);
-      }
+    for (std::int64_t first = 0; first < job_.slices.length(); first += job_.stretch) {
+      fold(batch, first, strands_[0]);
+      absorb(batch, first, strands_[0]);
     }
     finish(batch);
   }
 
-  // All threads fold blocks, a round at a time, and this one merges them.
+  // All threads fold stretches, a round at a time, and this one merges them.
   void multiply_together(const Piece& batch) {
     start(batch);
-    const std::int64_t most = std::min(job_.blocks, tuning::kBlocksPerRound);
-    while (std::ssize(round_) < most) round_.push_back(take_states(kernels_, width_, scratch_));
-    for (std::int64_t first = 0; first < job_.blocks; first += most) {
-      const std::int64_t count = std::min(most, job_.blocks - first);
+    const std::int64_t most = std::min(job_.stretches, tuning::kStretchesPerRound);
+    while (std::ssize(round_) < most) round_.push_back(new_states());
+    for (std::int64_t done = 0; done < job_.stretches; done += most) {
+      const std::int64_t count = std::min(most, job_.stretches - done);
       share_tasks<Multiplier>(job_, count, job_.threads, [&](Multiplier& helper, std::int64_t i) {
-        helper.fold(batch, first + i, round_[i]);
+        helper.fold(batch, (done + i) * job_.stretch, round_[i]);
       });
-      if (first == 0 && !job_.initial) std::swap(total_, round_[0]);
-      for (std::int64_t i = first == 0 && !job_.initial ? 1 : 0; i < count; ++i) {
-        kernels_.merge(total_, round_[i], batch.length);
-      }
+      for (std::int64_t i = 0; i < count; ++i) absorb(batch, (done + i) * job_.stretch, round_[i]);
     }
     finish(batch);
   }
 
  private:
+  States new_states() { return take_states(kernels_, width_, scratch_); }
+
+  std::int64_t length_from(std::int64_t first) const {
+    return std::min(job_.stretch, job_.slices.length() - first);
+  }
+
   void start(const Piece& batch) {
     kernels_.clear(total_, batch.length);
     if (!job_.initial) return;
@@ -104,14 +113,29 @@ class Multiplier {
     kernels_.add({{results_}, 1, batch.length}, total_);
   }
 
-  // Sets `into` to the products of one block of each slice.
-  void fold(const Piece& batch, std::int64_t block, States into) {
-    const std::int64_t first = block * kProductBlock;
-    const std::int64_t length = std::min(kProductBlock, job_.slices.length() - first);
-    if (job_.along) {
-      return kernels_.fold_strands({reader_.along(batch, first, length), batch.length, length},
-                                   into);
+  void absorb(const Piece& batch, std::int64_t first, States products) {
+    for (std::int64_t block = 0; block * kProductBlock < length_from(first); ++block) {
+      kernels_.merge(total_, products.from(block), batch.length);
     }
+  }
+
+  // Sets `into` to the product of each block in a stretch of the batch.
+  void fold(const Piece& batch, std::int64_t first, States into) {
+    if (job_.along) return fold_along(batch, first, length_from(first), into);
+    fold_across(batch, first, length_from(first), into);
+  }
+
+  void fold_along(const Piece& batch, std::int64_t first, std::int64_t length, States into) {
+    Rows values = reader_.along(batch, first, length);
+    if (length <= kProductBlock) return kernels_.fold_strands({values, batch.length, length}, into);
+    for (std::int64_t done = 0; done < length; done += kProductBlock) {
+      kernels_.fold_strands({values, 1, std::min(kProductBlock, length - done)},
+                            into.from(done / kProductBlock));
+      values.data += kProductBlock * itemsize(kernels_.reads);
+    }
+  }
+
+  void fold_across(const Piece& batch, std::int64_t first, std::int64_t length, States into) {
     const int count = job_.strands;
     std::array<States, kStrands> strands = strands_;
     strands[0] = into;
@@ -155,7 +179,7 @@ void multiply(const Slices& slices, Fold fold, const std::optional<Scalar>& init
               const Tensor& output) {
   const Product job(slices, fold, initial, output);
   const std::int64_t batches = job.batches.count();
-  if (job.threads > 1 && batches < std::min(job.blocks, tuning::kTilesPerThread * job.threads)) {
+  if (job.threads > 1 && batches < std::min(job.stretches, tuning::kTilesPerThread * job.threads)) {
     Multiplier leader(job);
     for (std::int64_t i = 0; i < batches; ++i) leader.multiply_together(job.batches[i]);
     return;

@@ -49,9 +49,9 @@ inline constexpr std::int64_t kSliceTile = 16 << 10;  // Elements.
 inline constexpr std::int64_t kScanTile = 4 << 10;
 inline constexpr std::int64_t kScanColumns = 1024;
 inline constexpr std::int64_t kSlicesPerLine = 16;  // So many neighbours use whole cache lines.
-inline constexpr std::int64_t kBlocksPerRound = 256;
+inline constexpr std::int64_t kStretchesPerRound = 256;
 // A sorting network takes log² n steps an element, but each serves a vector of slices.
-inline constexpr std::int64_t kLongestNetwork = 512;
+inline constexpr std::int64_t kLongestNetwork = 384;
 inline constexpr std::int64_t kWorthSampling = 4096;
 
 // Each thread needs this many elements to repay waking it.

@@ -23,7 +23,7 @@ using cpu::Fold;
 enum Operation : std::uint8_t { kAdd = 0, kMultiply = 1 };
 
 // Past this length, plain float64 no longer keeps a float32 result within its bound.
-constexpr std::int64_t kLongestNarrow = std::int64_t{1} << 28;
+constexpr std::int64_t kLongestNarrow = std::int64_t{1} << 27;
 
 DType total_dtype(DType input, const Attributes& attributes) {
   if (attributes.round_to && !is_floating(*attributes.round_to)) {

@@ -101,3 +101,15 @@ def test_a_deleted_array_is_refused():
     x.delete()
     with pytest.raises(ValueError, match=r"^sum: .*deleted"):
         nf.sum(x)
+
+
+@pytest.mark.parametrize("name", ["int32", "float32"])
+def test_products_scans_and_order_statistics(name):
+    x = jnp.arange(1, 13).reshape(3, 4).astype(name)
+    assert_same(nf.prod(x, 1), x.prod(1))
+    assert_same(nf.cumsum(x, 0), x.cumsum(0))
+    assert_same(nf.median(x, 1), jnp.median(x, 1))
+    assert_same(nf.quantile(x, [0.25], 1), jnp.quantile(x, jnp.array([0.25]), 1))
+    counts, edges = nf.histogram(x, 4, (0, 16))
+    assert_same(counts, jnp.array([3, 4, 4, 1]))
+    assert_same(edges, jnp.linspace(0, 16, 5))

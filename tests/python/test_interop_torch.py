@@ -121,3 +121,12 @@ def test_a_parameter_is_read_where_torch_records_no_gradient(mode):
 def test_an_unsupported_dtype_is_named():
     with pytest.raises(TypeError, match=r"^sum: unsupported dtype float8_e5m2$"):
         nf.sum(torch.ones(2).to(torch.float8_e5m2))
+
+
+def test_products_scans_and_order_statistics():
+    x, q = grid() + 1, torch.tensor([0.25, 0.5])
+    assert_same(nf.prod(x, 1), x.prod(1))
+    assert_same(nf.cumsum(x.T, 0), x.T.cumsum(0))
+    assert_same(nf.quantile(x, q, 1), x.quantile(q, 1))
+    for got, want in zip(nf.histogram(x, 4, (0, 16)), x.histogram(4, range=(0, 16)), strict=True):
+        assert_same(got.float(), want)

@@ -28,7 +28,7 @@ CASES = [
 
 
 def assert_running_sums(got, x):
-    slack = 2.0 ** (-86 if got.dtype == F64 else -33)
+    slack = 2.0 ** (-86 if got.dtype == F64 else -34)
     with gmpy2.context(EXACT_SUMS):
         total = magnitudes = gmpy2.mpfr(0)
         for result, term in zip(got, exact_values(x), strict=True):

@@ -24,7 +24,7 @@ NDFOLD_INLINE F64 with_exponent(F64 x, I64 exponent) {
   return with_plain_nan(x * reinterpret<F64>(half << 52) * reinterpret<F64>((biased - half) << 52));
 }
 
-// At most n multiplications round, so the relative error is at most about n u: 2^-25 at n = 2^28.
+// At most n multiplications round, so the relative error is at most about n u: 2^-26 at n = 2^27.
 struct NarrowProduct {
   using Element = float;
   F64 significand;

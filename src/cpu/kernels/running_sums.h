@@ -48,7 +48,7 @@ struct Wrapping {
 };
 
 // An element passes through at most k = kScanBlock + n / kScanBlock additions, so the error is at
-// most about k u Σ|x|. Up to n = 2^28 that is below 2^-33 Σ|x|.
+// most about k u Σ|x|. Up to n = 2^27 that is below 2^-34 Σ|x|.
 struct NarrowSum {
   using Element = float;
   F64 total;
