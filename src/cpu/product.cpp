@@ -25,11 +25,11 @@ struct Product {
     const std::int64_t block = std::clamp<std::int64_t>(slices.length(), 1, kProductBlock);
     along = strands > 1 && (plan.pattern == Pattern::kAlong || columns < tuning::kSlicesPerLine);
     rows = along ? block : std::min(block, kStrands * kFoldSweep);
-    std::int64_t width = std::min(tuning::kSliceTile / rows, tuning::kScanColumns);
+    std::int64_t width = std::min(tuning::kSliceTile / rows, tuning::kProductColumns);
     if (!along) {
       // Columns are read in long stretches, as far as that leaves work for every thread.
       const std::int64_t share = divide_up<std::int64_t>(columns, threads) * blocks;
-      if (strands > 1) width = std::min(tuning::kScanColumns, share);
+      if (strands > 1) width = std::min(tuning::kProductColumns, share);
       width = round_up(width, tuning::kSlicesPerLine);
     }
     batches = Tiling(plan.kept, std::min(width, columns));

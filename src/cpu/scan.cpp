@@ -60,7 +60,9 @@ class Scanner {
         results_(take_results(kernels_, capacity_, scratch_)),
         spare_(take_results(kernels_, capacity_, scratch_)) {}
 
-  void scan_slices(const Piece& batch) {
+  void scan_slices(std::int64_t number) {
+    const Piece batch = job_.batches[number];
+    std::int64_t untouched = number % job_.threads * tuning::kHugePage;
     const std::int64_t length = job_.slices.length();
     kernels_.clear(carried_, batch.length);
     for (std::int64_t block = 0; block < length; block += kScanBlock) {
@@ -69,6 +71,7 @@ class Scanner {
       const std::int64_t end = std::min(length, block + kScanBlock);
       for (std::int64_t first = block; first < end; first += job_.rows) {
         const std::int64_t rows = std::min(job_.rows, end - first);
+        touch_ahead(batch, first, untouched);
         const FoldTile tile{reader_.across(batch, first, rows), rows, batch.length};
         scan_tile(tile, carried_, batch, first, job_.slices.plan.kept.main.stride.bytes[kTarget]);
       }
@@ -95,6 +98,19 @@ class Scanner {
   }
 
  private:
+  // Threads that go down neighbouring columns would all fault on each new huge page, and the system
+  // would clear it for each of them. So they take turns to touch those ahead, in their own columns.
+  void touch_ahead(const Piece& batch, std::int64_t position, std::int64_t& untouched) const {
+    const ScanTarget& target = job_.target;
+    const std::int64_t turn = job_.threads * tuning::kHugePage;
+    if (untouched >= position * target.step + turn) return;
+    const std::int64_t ahead = std::max(position, untouched / target.step);
+    if (ahead < job_.slices.length()) {
+      target.data[batch.start.bytes[kTarget] + ahead * target.step] = std::byte{0};
+    }
+    untouched += turn;
+  }
+
   // A column for each.
   FoldTile whole_blocks(const Piece& slice, std::int64_t first) {
     const std::int64_t blocks = std::min(kSpanBlocks, (job_.slices.length() - first) / kScanBlock);
@@ -172,9 +188,8 @@ void scan_by_blocks(const Scan& job) {
 void scan(const Slices& slices, Fold fold, const ScanTarget& target) {
   const Scan job(slices, fold, target);
   if (job.by_blocks) return scan_by_blocks(job);
-  share_tasks<Scanner>(job, job.batches.count(), job.threads, [&](Scanner& worker, std::int64_t i) {
-    worker.scan_slices(job.batches[i]);
-  });
+  share_tasks<Scanner>(job, job.batches.count(), job.threads,
+                       [&](Scanner& worker, std::int64_t i) { worker.scan_slices(i); });
 }
 
 }  // namespace ndfold::cpu

@@ -12,6 +12,7 @@ inline constexpr std::int64_t kCacheLine = 64;
 // Prefetching the next window from eight pages at once reads 16 GB/s on one core. One sequential
 // stream reads 9 GB/s, or 13 with a plain prefetch.
 inline constexpr std::int64_t kPage = 4096;
+inline constexpr std::int64_t kHugePage = 2 << 20;
 inline constexpr std::int64_t kStreams = 8;
 inline constexpr std::int64_t kWideRowLookahead = 256;
 // Smaller inputs are likely to be in cache, where prefetches only cost time.
@@ -47,7 +48,8 @@ inline constexpr std::int64_t kTransposedSideBytes = 256;
 // Products, scans, quantiles and histograms.
 inline constexpr std::int64_t kSliceTile = 16 << 10;  // Elements.
 inline constexpr std::int64_t kScanTile = 4 << 10;
-inline constexpr std::int64_t kScanColumns = 1024;
+inline constexpr std::int64_t kScanColumns = 2048;
+inline constexpr std::int64_t kProductColumns = 1024;
 inline constexpr std::int64_t kSlicesPerLine = 16;  // So many neighbours use whole cache lines.
 inline constexpr std::int64_t kStretchesPerRound = 256;
 // A sorting network takes log² n steps an element, but each serves a vector of slices.

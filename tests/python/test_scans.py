@@ -161,3 +161,11 @@ def test_out_may_be_the_input():
     want = np.cumsum(x[::-1])
     assert nf.cumsum(x[::-1], out=x) is x
     assert_same_bits(x, want)
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_result_of_many_huge_pages(axis):
+    x = np.random.default_rng(7).integers(0, 256, (30, 200, 300), np.uint8)
+    for threads in THREAD_COUNTS:
+        nf.set_num_threads(threads)
+        assert_like_numpy(lambda m: m.cumulative_sum(x, axis=axis, include_initial=True))
