@@ -47,6 +47,11 @@ set_source_files_properties(
   cpu/kernels/arithmetic.cpp cpu/kernels/convert.cpp cpu/kernels/gather.cpp cpu/kernels/logic.cpp
   PROPERTIES COMPILE_OPTIONS -O3)
 
+# Their chains of arithmetic are longer than a processor looks ahead, so several must be interleaved.
+set_source_files_properties(
+  cpu/kernels/slices.cpp
+  PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
 set_source_files_properties(cpu/tile_functions.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 ndfold_add_kernels(baseline)

@@ -37,6 +37,9 @@ enum class NormName : std::uint8_t {
 /// What a quantile is when it falls between two elements.
 enum class QuantileMethod : std::uint8_t { kLinear, kLower, kHigher, kNearest, kMidpoint };
 
+/// What becomes of the losses of single rows.
+enum class LossReduction : std::uint8_t { kNone, kSum, kMean };
+
 /// The arguments of `arange`.
 struct Range {
   Scalar start;
@@ -68,6 +71,13 @@ struct Attributes {
   QuantileMethod method = QuantileMethod::kLinear;
   std::int64_t bins = 10;
   bool density = false;
+
+  // Losses and normalisations.
+  LossReduction reduction = LossReduction::kMean;
+  std::int64_t ignore_index = -100;
+  std::optional<double> eps = {};
+  std::int64_t groups = 1;
+  bool bias_only = false;  ///< The second input is a bias, and there is no weight.
 
   // Views and copies.
   std::optional<Shape> shape = {};  ///< Of the result.

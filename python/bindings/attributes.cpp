@@ -151,6 +151,12 @@ QuantileMethod parse_method(nb::handle value) {
        {"midpoint", kMidpoint}});
 }
 
+LossReduction parse_reduction(nb::handle value) {
+  using enum LossReduction;
+  return parse_choice<LossReduction>(value, "reduction must be 'none', 'sum' or 'mean'",
+                                     {{"none", kNone}, {"sum", kSum}, {"mean", kMean}});
+}
+
 Device parse_device(nb::handle value) { return Device::parse(nb::str(value).c_str()); }
 
 /// A tuple of three Python numbers.
@@ -193,6 +199,12 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"method", [](Value v, Attributes& a) { a.method = parse_method(v); }},
     {"bins", [](Value v, Attributes& a) { a.bins = parse_integer(v, "bins must be an integer"); }},
     {"density", [](Value v, Attributes& a) { a.density = parse_flag(v); }},
+    {"reduction", [](Value v, Attributes& a) { a.reduction = parse_reduction(v); }},
+    {"ignore_index",
+     [](Value v, Attributes& a) { a.ignore_index = parse_integer(v, "expected a class index"); }},
+    {"eps", [](Value v, Attributes& a) { a.eps = parse_real(v, "eps must be a real number"); }},
+    {"groups", [](Value v, Attributes& a) { a.groups = parse_integer(v, "groups are counted"); }},
+    {"bias_only", [](Value v, Attributes& a) { a.bias_only = parse_flag(v); }},
     {"index", [](Value v, Attributes& a) { a.index = parse_index_key(v); }},
     {"shape", [](Value v, Attributes& a) { a.shape = parse_dims(v, "a shape is of integers"); }},
     {"axes", [](Value v, Attributes& a) { a.axis = parse_axis_list(v); }},

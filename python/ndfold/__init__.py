@@ -51,6 +51,8 @@ from ndfold._order_statistics import *
 from ndfold._paired import *
 from ndfold._products import *
 from ndfold._rows import *
+from ndfold._normalization import *
+from ndfold._softmax import *
 from ndfold._tensor import complete_class as _complete_tensor_class
 from ndfold._views import *
 

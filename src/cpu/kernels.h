@@ -83,6 +83,8 @@ enum class Fold : std::uint8_t;
 struct FoldKernels;
 struct RankKernels;
 
+struct SliceKernels;
+
 struct Kernels {
   ReducerKernels (*reducer)(const Recipe&, KernelRequest);
   Convert (*converter)(DType from, DType to);
@@ -93,6 +95,7 @@ struct Kernels {
   TileFunction (*arithmetic)(Function, DType);
   TileFunction (*logic)(Function, DType);
   const LevelKernels* levels;
+  const SliceKernels* slices;
   FoldKernels (*fold)(Fold);
   RankKernels (*ranks)(DType);
 };

@@ -56,6 +56,17 @@ inline constexpr std::int64_t kStretchesPerRound = 256;
 inline constexpr std::int64_t kLongestNetwork = 384;
 inline constexpr std::int64_t kWorthSampling = 4096;
 
+// Slices are swept several times. A batch of short ones holds this many elements, to stay in L1.
+inline constexpr std::int64_t kSliceBatch = 4 << 10;
+// A longer slice is cut into tiles of this many, which stay in L2.
+inline constexpr std::int64_t kSweptTile = 32 << 10;
+// A batch of up to this many bytes stays in L2 beside the next one.
+inline constexpr std::int64_t kCachedSliceBytes = 512 << 10;
+// Across slices, a tile has this many rows unless it holds them all, and at most so many columns.
+inline constexpr std::int64_t kSliceRows = 16;
+inline constexpr std::int64_t kWholeSliceRows = 256;
+inline constexpr std::int64_t kSliceColumns = 512;
+
 // Each thread needs this many elements to repay waking it.
 inline constexpr std::int64_t kElementsPerThread = 24 << 10;
 inline constexpr std::int64_t kTilesPerThread = 4;

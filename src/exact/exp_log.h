@@ -7,6 +7,7 @@
 
 #include <type_traits>
 
+#include "exact/error_free.h"
 #include "exact/lanes.h"
 
 namespace ndfold {
@@ -84,8 +85,10 @@ NDFOLD_INLINE V atanh_series(V z) {
 // worst at r = -0.347, where t = 0.054: 0.07u from rounding r, 0.15u from the products, 0.09u from
 // the terms left out and 0.06u from two additions. With the last rounding that makes 0.87 ulp. A
 // subnormal result rounds again at twice the step or more: 0.87 / 2 + 0.5.
+//
+// The argument is x + tail, where `tail` is what rounding x left out.
 template <class V>
-NDFOLD_INLINE V exponential(V x) {
+NDFOLD_INLINE V exponential(V x, V tail = V{}) {
   using T = LaneOf<V>;
   using Format = ExpLogFormat<T>;
   // Adding this rounds to an integer, which then stands in the low bits.
@@ -97,7 +100,7 @@ NDFOLD_INLINE V exponential(V x) {
   const V k_in_bits = bounded * static_cast<T>(0x1.71547652b82fep0) + kRounder;
   const V k = k_in_bits - kRounder;
   const V high = bounded - k * Format::kLn2High;
-  const V low = k * Format::kLn2Low;
+  const V low = k * Format::kLn2Low - tail;
   const V r = high - low;
   const V t = r * r * exp_series<2, Format::kExpDegree>(r) - low;
   const V sum = 1 + high;
@@ -111,41 +114,89 @@ NDFOLD_INLINE V exponential(V x) {
   return is_live ? result : is_nan(x) ? splat<V>(static_cast<T>(kNan)) : V{};
 }
 
+// exp(x) for x <= 0, in float64 lanes, for a result that is rounded to float32. Its relative error
+// is below 2^-28.9: that of the minimax polynomial for 2^f on [-1/2, 1/2]. exp(0) is 1. NaN and
+// what lies below 2^-500 give 2^-500, so that nothing underflows.
+template <class L>
+NDFOLD_INLINE typename L::F64 short_exponential(typename L::F64 x) {
+  using V = typename L::F64;
+  constexpr double kRounder = 0x1.8p52;
+  const V y = L::max(x * 0x1.71547652b82fep0, splat<V>(-500.0));
+  const V k_in_bits = y + kRounder;
+  const V f = y - (k_in_bits - kRounder);
+  const V square = f * f;
+  const V high = (0x1.3b2d4cf23449bp-7 + 0x1.5f3e5335eb737p-10 * f) + 0x1.41fbbc24fa028p-13 * square;
+  const V middle = (0x1.ebfbdc3c2f22bp-3 + 0x1.c6aee88e0fad2p-5 * f) + high * square;
+  const V unscaled = (1 + 0x1.62e430af276e1p-1 * f) + middle * square;
+  return reinterpret<V>(bits(unscaled) + (bits(k_in_bits) << 52));
+}
+
 // With x = 2^k (1 + f), 1 + f in [0.707, 1.415) and s = f / (2 + f),
 //   log(1 + f) = 2 atanh(s) = f - (h - s (h + R)), where h = f^2 / 2 and R = 2s^2/3 + 2s^4/5 + ...
 // f and the split of k ln 2 + f are exact. The bracket is worst at f = 0.414, where an ulp of the
 // result is u/2: u/16 from h, u/16 from the difference, and 0.08u from s (h + R) = 0.018 and the
 // terms left out. With the last rounding that makes 0.91 ulp.
+//
+// This gives k ln 2 + log(1 + f) + tail as the two terms of that last addition.
 template <class V>
-NDFOLD_INLINE V logarithm(V x) {
+NDFOLD_INLINE Split<V> reduced_logarithm(V k, V f, V tail) {
+  using T = LaneOf<V>;
+  using Format = ExpLogFormat<T>;
+  const V s = f / (2 + f);
+  const V z = s * s;
+  const V h = static_cast<T>(0.5) * f * f;
+  const V bracket =
+      h - (s * (h + z * atanh_series<1, Format::kLogTerms>(z)) + (k * Format::kLn2Low + tail));
+  const V high = k * Format::kLn2High;
+  const V sum = high + f;
+  return {sum, ((high - sum) + f) - bracket};
+}
+
+template <class V>
+struct Factored {
+  V k;
+  V f;
+};
+
+// A normal, positive x as 2^k (1 + f).
+template <class V>
+NDFOLD_INLINE Factored<V> factored(V x) {
   using T = LaneOf<V>;
   using Format = ExpLogFormat<T>;
   constexpr auto kFractionMask = (IntegerOfSize<T>{1} << Format::kFractionBits) - 1;
   constexpr auto kWhole = static_cast<T>(kFractionMask + 1);
   constexpr auto kRootOfHalf = static_cast<T>(0x1.6a09e667f3bcdp-1);
+  // This carries into the exponent just where the significand reaches the root of two.
+  const auto shifted = bits(x) + (bits(T{1}) - bits(kRootOfHalf));
+  const V biased = reinterpret<V>((shifted >> Format::kFractionBits) | bits(kWhole));
+  return {biased - (kWhole + Format::kBias),
+          reinterpret<V>((shifted & kFractionMask) + bits(kRootOfHalf)) - 1};
+}
+
+template <class V>
+NDFOLD_INLINE V logarithm(V x) {
+  using T = LaneOf<V>;
+  constexpr int kFractionBits = ExpLogFormat<T>::kFractionBits;
+  constexpr auto kWhole = IntegerOfSize<T>{1} << kFractionBits;
   constexpr auto kInf = static_cast<T>(kInfinity);
 
   const auto is_ordinary = (x > 0) & (x < kInf);
-  const auto is_subnormal = bits(x) <= kFractionMask;
-  const V normal =
-      (is_ordinary ? x : splat<V>(T{1})) * (is_subnormal ? splat<V>(kWhole) : splat<V>(T{1}));
-  // This carries into the exponent just where the significand reaches the root of two.
-  const auto shifted = bits(normal) + (bits(T{1}) - bits(kRootOfHalf));
-  const V f = reinterpret<V>((shifted & kFractionMask) + bits(kRootOfHalf)) - 1;
-  const V biased = reinterpret<V>((shifted >> Format::kFractionBits) | bits(kWhole));
-  const V k = biased - (is_subnormal ? splat<V>(kWhole + Format::kBias + Format::kFractionBits)
-                                     : splat<V>(kWhole + Format::kBias));
-
-  const V s = f / (2 + f);
-  const V z = s * s;
-  const V h = static_cast<T>(0.5) * f * f;
-  const V bracket = h - (s * (h + z * atanh_series<1, Format::kLogTerms>(z)) + k * Format::kLn2Low);
-  const V high = k * Format::kLn2High;
-  const V sum = high + f;
-  const V result = sum + (((high - sum) + f) - bracket);
+  const auto is_subnormal = bits(x) < kWhole;
+  const V lift = is_subnormal ? splat<V>(static_cast<T>(kWhole)) : splat<V>(T{1});
+  const auto [k, f] = factored((is_ordinary ? x : splat<V>(T{1})) * lift);
+  const V lifted_by = is_subnormal ? splat<V>(static_cast<T>(kFractionBits)) : V{};
+  const auto [sum, rest] = reduced_logarithm(k - lifted_by, f, -V{});
 
   const V special = x == 0 ? splat<V>(-kInf) : x == kInf ? x : splat<V>(static_cast<T>(kNan));
-  return is_ordinary ? result : special;
+  return is_ordinary ? sum + rest : special;
+}
+
+// log(1 + t) for a finite t >= -1/2, as two terms that add up to it within 0.45 ulp.
+template <class V>
+NDFOLD_INLINE Split<V> logarithm_of_one_plus(V t) {
+  const auto [x, lost] = two_sum(splat<V>(LaneOf<V>{1}), t);
+  const auto [k, f] = factored(x);
+  return reduced_logarithm(k, k == 0 ? t : f, k == 0 ? V{} : lost / x);
 }
 
 }  // namespace ndfold

@@ -16,6 +16,10 @@ std::vector<const Op*> all_ops() {
   list_weighting(ops);
   list_matrix_norms(ops);
   list_global_norm(ops);
+  list_softmax(ops);
+  list_log_sum(ops);
+  list_losses(ops);
+  list_normalization(ops);
   list_positions(ops);
   list_selection(ops);
   list_indexing(ops);

@@ -130,3 +130,21 @@ def test_products_scans_and_order_statistics():
     assert_same(nf.quantile(x, q, 1), x.quantile(q, 1))
     for got, want in zip(nf.histogram(x, 4, (0, 16)), x.histogram(4, range=(0, 16)), strict=True):
         assert_same(got.float(), want)
+
+
+def test_losses_and_normalisations_follow_torch():
+    functional, close = torch.nn.functional, torch.testing.assert_close
+    torch.manual_seed(0)
+    x, (weight, bias) = torch.randn(5, 6, 4), torch.rand(2, 6)
+    classes = torch.randint(6, (5, 4))
+    classes[0] = -100
+    for target in (classes, torch.rand(5, 6, 4)):
+        for how in ("none", "sum", "mean"):
+            want = functional.cross_entropy(x, target, weight, reduction=how)
+            close(nf.cross_entropy(x, target, weight, reduction=how), want)
+    close(nf.softmax(x, 1), x.softmax(1))
+    close(nf.group_norm(x, 3, weight, bias), functional.group_norm(x, 3, weight, bias))
+    want = functional.layer_norm(x, (6, 4), x[0], x[1])
+    close(nf.layer_norm(x, weight=x[0], bias=x[1], axis=(1, 2)), want)
+    for small in (x * 1e-4, (x * 1e-4).bfloat16(), x.double() * 1e-8):
+        close(nf.rms_norm(small), functional.rms_norm(small, (4,)))

@@ -14,6 +14,7 @@ void swap_bytes(std::byte* elements, std::int64_t count, int itemsize);
 TileFunction arithmetic_function(Function function, DType dtype);
 TileFunction logic_function(Function function, DType dtype);
 extern const LevelKernels kLevelKernels;
+extern const SliceKernels kSliceKernels;
 FoldKernels fold_kernels(Fold fold);
 RankKernels rank_kernels(DType dtype);
 

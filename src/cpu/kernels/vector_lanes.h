@@ -241,13 +241,29 @@ NDFOLD_INLINE MaskOf<Vector<T>> load_mask(const std::byte* address) {
   return load<IntegerOfSize<T>, std::uint8_t>(address) != 0;
 }
 
-// Fills one vector at `to` with the 1 to 63 `bytes` at `from`, and zeros.
+// Fills one vector at `to` with the 1 to 64 `bytes` at `from`, and zeros.
 NDFOLD_INLINE void copy_partial(const std::byte* from, std::int64_t bytes, std::byte* to) {
 #if defined(__AVX512F__)
-  store_bytes(to, _mm512_maskz_loadu_epi8((std::uint64_t{1} << bytes) - 1, from));
+  store_bytes(to, _mm512_maskz_loadu_epi8(~std::uint64_t{0} >> (64 - bytes), from));
 #else
   store_bytes(to, Vector<std::int32_t>{});
   __builtin_memcpy(to, from, bytes);
+#endif
+}
+
+// Stores the first `bytes` of a vector of at most 64.
+template <class V>
+NDFOLD_INLINE void store_partial(std::byte* to, V value, std::int64_t bytes) {
+#if defined(__AVX512F__)
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - bytes);
+  if constexpr (sizeof(V) == 64) {
+    _mm512_mask_storeu_epi8(to, mask, reinterpret<__m512i>(value));
+  } else {
+    _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), reinterpret<__m256i>(value));
+  }
+#else
+  if (bytes == sizeof(V)) return store_bytes(to, value);
+  __builtin_memcpy(to, &value, bytes);
 #endif
 }
 

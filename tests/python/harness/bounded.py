@@ -1,71 +1,85 @@
-"""Checks for ops that promise an error bound and the same bits everywhere."""
-
-import itertools
-import math
+"""Data, references and error measures for the ops that sweep slices."""
 
 import gmpy2
 import numpy as np
 
 import ndfold as nf
-from harness.compare import assert_same_bits, difference
-from harness.dtypes import FORMATS
-from harness.layouts import ALIASES, LAYOUTS
-from harness.runner import THREAD_COUNTS
+from harness.compare import assert_same_bits
+from harness.dtypes import FORMATS, bits_of
+from harness.layouts import ALIASES, COPIES
+from harness.rounding import widened
 
-# Enough to add any float64 values exactly.
-EXACT_SUMS = gmpy2.context(precision=2200)
+# Short rows, long rows, columns, narrow columns, several axes, and slices of several tiles.
+SHAPES = [
+    ((70, 3), 1),
+    ((70, 21), 1),
+    ((9, 101), 1),
+    ((300, 70), 0),
+    ((9000, 3), 0),
+    ((900, 20), 0),
+    ((5, 6, 45), (0, 2)),
+    ((3, 7, 50), 1),
+    ((2, 70001), 1),
+    ((700, 600), 0),
+    ((1,), 0),
+]
 
 
-def everywhere(call, x):
-    """`call(x)`, once it has given the same bits in every layout and setting."""
-    want = np.asarray(call(x))
-    settings = itertools.cycle(itertools.product(THREAD_COUNTS, nf.instruction_sets()))
-    # The layouts move elements as integers, and so take no complex128.
-    views = [(layout, layout(x)) for layout in LAYOUTS] if x.itemsize <= 8 else []
-    if x.dtype.kind == "c":
-        swapped = x.astype(x.dtype.newbyteorder())
-        views = [(None, view) for view in (x, x.T.copy().T, np.flip(np.flip(x).copy()), swapped)]
-    for layout, view in views:
-        expected = np.asarray(call(view.copy())) if layout in ALIASES else want
-        for threads, instruction_set in itertools.islice(settings, len(nf.instruction_sets())):
+def exactly(x):
+    """An array's rows, in MPFR numbers."""
+    return [[gmpy2.mpfr(value) for value in row] for row in widened(x).tolist()]
+
+
+def precise():
+    return gmpy2.context(precision=1400)
+
+
+def assert_within(got, want, ulps, floors=None):
+    """Errors are in ulp of the larger of the true value and its floor."""
+    form = FORMATS[got.dtype]
+    values = widened(np.asarray(got)).ravel().tolist()
+    for value, true, floor in zip(values, want, floors or [0] * len(want), strict=True):
+        if abs(true) >= gmpy2.exp2(form.top) * (1 - gmpy2.exp2(-form.precision - 1)):
+            assert value == gmpy2.sign(true) * np.inf
+            continue
+        size = gmpy2.mpfr(max(abs(true), floor, gmpy2.exp2(form.bottom)))
+        ulp = gmpy2.exp2(max(gmpy2.get_exp(size) - form.precision, form.bottom))
+        assert abs(value - true) <= ulps * ulp, (value, float(true), float((value - true) / ulp))
+
+
+def hostile_rows(dtype, length):
+    rng, form = np.random.default_rng(length), FORMATS[dtype]
+    normal = rng.standard_normal((3, length))
+    near_one = np.ones(length)
+    near_one[0] += 2.0 ** (1 - form.precision)
+    rows = [
+        *(normal * scale for scale in (1e-3, 1, 8, 60, 400)),
+        normal * 2.0 ** (form.bottom + 8),
+        normal * 2.0 ** (form.bottom // 2),
+        rng.uniform(-1, 1, (3, length)) * 1.9 * 2.0 ** (form.top - 1),
+        10000 + rng.integers(0, 4, (2, length)),
+        normal - np.log(length) - 0.5,
+        [near_one, near_one * 2.0 ** (form.top - 2), np.full(length, 0.3), np.zeros(length)],
+        np.full((1, length), 1.5 * 2.0 ** (form.top - 1)),
+        normal + np.eye(1, length) * [[12], [22], [70]],
+    ]
+    return np.concatenate(rows).astype(dtype)
+
+
+def assert_plain_nan(got):
+    assert (bits_of(got) == bits_of(np.array(np.nan, got.dtype))).all()
+
+
+def assert_same_everywhere(function, x):
+    """Every layout, instruction set and thread count gives the same bits, which are returned."""
+    want = function(x)
+    for layout in COPIES:
+        assert_same_bits(function(layout(x)), want)
+    for layout in ALIASES:
+        assert_same_bits(function(layout(x)), function(layout(x).copy()))
+    for instruction_set in nf.instruction_sets():
+        nf.cap_instruction_set(instruction_set)
+        for threads in (1, 3):
             nf.set_num_threads(threads)
-            nf.cap_instruction_set(instruction_set)
-            fault = difference(as_parts(np.asarray(call(view))), as_parts(expected))
-            assert not fault, f"{view.strides}, {threads} threads, {instruction_set}: {fault}"
+            assert_same_bits(function(x), want)
     return want
-
-
-def as_parts(x):
-    return np.stack([x.real, x.imag]) if x.dtype.kind == "c" else x
-
-
-def slices_of(x, axis):
-    """A row for each slice, in row-major order."""
-    axes = range(x.ndim) if axis is None else np.atleast_1d(axis).astype(int) % x.ndim
-    moved = np.moveaxis(x, sorted(axes), range(x.ndim - len(axes), x.ndim))
-    return moved.reshape(math.prod(moved.shape[: x.ndim - len(axes)]), -1)
-
-
-def exact_values(x):
-    """Nested lists of Python numbers."""
-    wide = {"c": complex, "i": x.dtype, "u": x.dtype, "b": int}.get(x.dtype.kind, float)
-    return x.astype(wide).tolist()
-
-
-def ulp(magnitude, dtype):
-    form = FORMATS[np.dtype(dtype)]
-    exponent = gmpy2.get_exp(gmpy2.mpfr(magnitude)) - form.precision if magnitude else form.bottom
-    return gmpy2.exp2(max(exponent, form.bottom))
-
-
-def assert_within(got, exact, ulps, slack=0):
-    """One result, against MPFR's. What is not finite, or is far out of range, must be as IEEE's."""
-    value, top = float(got), gmpy2.exp2(FORMATS[got.dtype].top)
-    if gmpy2.is_nan(exact):
-        assert_same_bits(got, got.dtype.type(np.nan))
-    elif abs(exact) >= top + slack:
-        assert value == gmpy2.sign(exact) * math.inf
-    else:
-        # IEEE 754 rounds as if infinity stood just past the largest number.
-        placed = gmpy2.sign(value) * top if math.isinf(value) else value
-        assert abs(placed - exact) <= ulps * ulp(exact, got.dtype) + slack, (value, float(exact))

@@ -1,0 +1,231 @@
+#pragma once
+
+// One stage over one tile of T, along slices or across them.
+
+#include "cpu/kernels/slice_states.h"
+
+namespace ndfold::cpu::NDFOLD_ISA {
+
+// Independent vectors in each turn of a loop.
+inline constexpr int kInterleaved = 4;
+
+// A tile's elements, a vector of float64 at a time. Only a partial vector minds `count`.
+template <class S, class T>
+struct TileCursor {
+  SliceTile tile;  // A copy that the stores cannot alias.
+
+  template <class Stored, bool kPartial>
+  static NDFOLD_INLINE F64 read(const Rows& rows, std::int64_t row, std::int64_t column, int count) {
+    const std::byte* at = rows.data + row * rows.stride + column * std::int64_t{sizeof(Stored)};
+    if constexpr (kPartial) {
+      return VectorLanes::to_f64(load_partial<Stored, Stored>(at, count, rows.readable_end), 0);
+    }
+    return sizeof(Stored) == 4 ? VectorLanes::load_as_f64(at, 0) : load_bytes<F64>(at);
+  }
+
+  template <bool kPartial>
+  NDFOLD_INLINE F64 parameter(int which, std::int64_t row, std::int64_t column, int count) const {
+    const auto& [rows, one_per_row] = tile.parameters[which];
+    if constexpr (!S::kTakesParameters) return F64{};
+    if (one_per_row) return splat<F64>(load_bytes<double>(rows.data + row * rows.stride));
+    return read<double, kPartial>(rows, row, column, count);
+  }
+
+  template <bool kPartial>
+  NDFOLD_INLINE Split<F64> value(const SliceConstants<F64>& constants, std::int64_t row,
+                                 std::int64_t column, int count = 0) const {
+    const F64 x = read<T, kPartial>(tile.values, row, column, count);
+    if constexpr (S::kSurveys) {
+      return whole(x);
+    } else {
+      return S::value(constants, {x, parameter<kPartial>(0, row, column, count),
+                                  parameter<kPartial>(1, row, column, count)});
+    }
+  }
+
+  template <bool kPartial>
+  NDFOLD_INLINE void write(F64 value, std::int64_t row, std::int64_t column, int count = 0) const {
+    const auto store = [&]<class V>(V vector) {
+      constexpr std::int64_t kSize = sizeof(vector[0]);
+      std::byte* at = tile.written + row * tile.written_stride + column * kSize;
+      kPartial ? store_partial(at, vector, count * kSize) : store_bytes(at, vector);
+    };
+    if constexpr (!S::kWrites) return;
+    if (S::kTally == TallyKind::kNothing && tile.writes_float32) {
+      store(__builtin_convertvector(value, Vector<float, kLanes<double>>));
+    } else {
+      store(value);
+    }
+  }
+
+  NDFOLD_INLINE void prefetch(std::int64_t row, std::int64_t column, int columns) const {
+    const auto at = reinterpret_cast<std::uintptr_t>(tile.values.data) + row * tile.values.stride +
+                    column * sizeof(T);
+    NDFOLD_UNROLL
+    for (std::size_t byte = 0; byte < columns * sizeof(T); byte += tuning::kCacheLine) {
+      Lookahead::prefetch_line(at + byte + tile.ahead[0]);
+      if (!S::kSurveys) Lookahead::prefetch_line(at + byte + tile.ahead[1]);
+    }
+  }
+};
+
+// A tally in registers.
+template <TallyKind kTally, class V = F64, class T = double>
+struct Running {
+  static constexpr bool kFine = kTally == TallyKind::kFineSum;
+  // A value that changes no sum. The least of a span has none, so that takes a repeat instead.
+  static constexpr T kNeutral = kIsSum<kTally> ? 0 : -static_cast<T>(kInfinity);
+
+  Extremes<V> extremes = Extremes<V>::template of_nothing<kTally, T>();
+  GridBlock<F64, kFine> block = {};
+
+  NDFOLD_INLINE void add(Split<V> value) {
+    if constexpr (kIsSum<kTally>) {
+      block.add(value);
+    } else if constexpr (kTally != TallyKind::kNothing) {
+      extremes.template add<VectorLanes, kTally>(value.rounded);
+    }
+  }
+
+  NDFOLD_INLINE void add_first_lanes(Split<V> value, int count) {
+    const auto exists = lane_numbers<IntegerOfSize<T>>() < count;
+    const V filler = splat<V>(kTally == TallyKind::kSpan ? value.rounded[0] : kNeutral);
+    add({exists ? value.rounded : filler, exists ? value.error : V{}});
+  }
+
+  // Each lane goes to its own slice.
+  NDFOLD_INLINE void flush_across(States states, std::int64_t steps) {
+    const StateAt<F64> at{states};
+    if constexpr (kIsSum<kTally>) {
+      GridSum<F64> sum = at.sum();
+      sum.add(block, steps);
+      at.store<kFine>(sum);
+    } else if constexpr (kTally != TallyKind::kNothing) {
+      extremes.template merge<VectorLanes, kTally>(at.extremes());
+      at.store(extremes);
+    }
+  }
+
+  // All lanes go to one slice.
+  template <int kDistance = kLanes<T> / 2>
+  NDFOLD_INLINE void flush_along(States states, std::int64_t steps) {
+    const StateAt<double> at{states};
+    if constexpr (kDistance > 0) {
+      const auto turned = [](auto v) { return pick_lanes<sizeof(v) / sizeof(v[0]), kDistance, 1>(v, v); };
+      if constexpr (kIsSum<kTally>) {
+        block = {block.coarse + turned(block.coarse), block.fine + turned(block.fine)};
+      } else {
+        extremes.template merge<VectorLanes, kTally>(
+            {turned(extremes.top), turned(extremes.other), turned(extremes.nan)});
+      }
+      flush_along<kDistance / 2>(states, steps);
+    } else if constexpr (kIsSum<kTally>) {
+      GridSum<double> sum = at.sum();
+      sum.add(GridBlock<double, kFine>{block.coarse[0], block.fine[0]}, steps * kLanes<T>);
+      at.store<kFine>(sum);
+    } else if constexpr (kTally != TallyKind::kNothing) {
+      Extremes<double> all = at.extremes();
+      all.merge<ScalarLanes, kTally>({extremes.top[0], extremes.other[0], extremes.nan[0]});
+      at.store(all);
+    }
+  }
+};
+
+// Extremes need no widening.
+template <TallyKind kTally, class T>
+[[gnu::flatten]] void survey_along(const SliceTile& tile, States states) {
+  using V = Vector<T>;
+  for (std::int64_t row = 0; row < tile.rows; ++row) {
+    const std::byte* at = tile.values.data + row * tile.values.stride;
+    Running<kTally, V, T> even;
+    Running<kTally, V, T> odd;
+    std::int64_t left = tile.columns;
+    for (; left >= 2 * kLanes<T>; left -= 2 * kLanes<T>, at += 2 * sizeof(V)) {
+      Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(at) + tile.ahead[0]);
+      even.add(whole(load_bytes<V>(at)));
+      odd.add(whole(load_bytes<V>(at + sizeof(V))));
+    }
+    if (left >= kLanes<T>) {
+      even.add(whole(load_bytes<V>(at)));
+      left -= kLanes<T>;
+      at += sizeof(V);
+    }
+    if (left > 0) {
+      odd.add_first_lanes(whole(load_partial<T, T>(at, left, tile.values.readable_end)),
+                          static_cast<int>(left));
+    }
+    even.extremes.template merge<VectorLanes, kTally>(odd.extremes);
+    even.flush_along(states.from(row), 0);
+  }
+}
+
+template <class S, class T>
+[[gnu::flatten]] void sweep_along(const SliceTile& tile, States states) {
+  constexpr int kStep = kLanes<double>;
+  const TileCursor<S, T> cursor{tile};
+  for (std::int64_t row = 0; row < cursor.tile.rows; ++row) {
+    const auto one = StateAt<double>{states.from(row)}.constants();
+    const SliceConstants<F64> constants{splat<F64>(one.result), splat<F64>(one.shift),
+                                        splat<F64>(one.offset), splat<F64>(one.scale),
+                                        splat<F64>(one.factor), splat<F64>(one.factor_tail)};
+    for (std::int64_t start = 0; start < cursor.tile.columns; start += kGridBlockTerms) {
+      const std::int64_t end = smaller(start + kGridBlockTerms, cursor.tile.columns);
+      Running<S::kTally> running;
+      std::int64_t column = start;
+      for (; column + kInterleaved * kStep <= end; column += kInterleaved * kStep) {
+        cursor.prefetch(row, column, kInterleaved * kStep);
+        Split<F64> values[kInterleaved];
+        NDFOLD_UNROLL
+        for (int i = 0; i < kInterleaved; ++i) {
+          values[i] = cursor.template value<false>(constants, row, column + i * kStep);
+        }
+        NDFOLD_UNROLL
+        for (int i = 0; i < kInterleaved; ++i) {
+          running.add(values[i]);
+          cursor.template write<false>(values[i].rounded, row, column + i * kStep);
+        }
+      }
+      for (; column < end; column += kStep) {
+        const auto count = static_cast<int>(smaller<std::int64_t>(kStep, end - column));
+        const Split<F64> value = cursor.template value<true>(constants, row, column, count);
+        running.add_first_lanes(value, count);
+        cursor.template write<true>(value.rounded, row, column, count);
+      }
+      running.flush_along(states.from(row), (column - start) / kStep);
+    }
+  }
+}
+
+template <class S, class T>
+[[gnu::flatten]] void sweep_across(const SliceTile& tile, States states) {
+  constexpr int kStep = kLanes<double>;
+  const TileCursor<S, T> cursor{tile};
+  const std::int64_t rows = tile.rows;
+  for (std::int64_t column = 0; column < cursor.tile.columns; column += kStep) {
+    const auto count = static_cast<int>(smaller<std::int64_t>(kStep, cursor.tile.columns - column));
+    const SliceConstants<F64> constants = StateAt<F64>{states.from(column)}.constants();
+    Running<S::kTally> running;
+    std::int64_t row = 0;
+    const auto take = [&]<int kRows, bool kPartial>() {
+      Split<F64> values[kRows];
+      NDFOLD_UNROLL
+      for (int i = 0; i < kRows; ++i) {
+        cursor.prefetch(row + i, column, kStep);
+        values[i] = cursor.template value<kPartial>(constants, row + i, column, count);
+      }
+      NDFOLD_UNROLL
+      for (int i = 0; i < kRows; ++i, ++row) {
+        running.add(values[i]);
+        cursor.template write<kPartial>(values[i].rounded, row, column, count);
+      }
+    };
+    if (count == kStep) {
+      while (row + kInterleaved <= rows) take.template operator()<kInterleaved, false>();
+      while (row < rows) take.template operator()<1, false>();
+    }
+    while (row < rows) take.template operator()<1, true>();
+    running.flush_across(states.from(column), rows);
+  }
+}
+
+}  // namespace ndfold::cpu::NDFOLD_ISA

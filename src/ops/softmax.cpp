@@ -1,0 +1,66 @@
+#include "ndfold/softmax.h"
+
+#include "cpu/slices.h"
+#include "ops/dimensions.h"
+#include "ops/floating_result.h"
+#include "ops/op_forms.h"
+#include "ops/registry.h"
+
+namespace ndfold {
+namespace {
+
+class SoftmaxOp final : public KernelOp {
+ public:
+  constexpr SoftmaxOp(std::string_view name, SliceFunction function)
+      : KernelOp(name, {1}), function_(function) {}
+
+  OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
+    const Tensor& x = inputs[0];
+    const AxisSet axes = resolve_axes(attributes.axis, x.ndim());
+    return {{reduces() ? reduced_shape(x.shape(), axes, attributes.keepdims) : x.shape(),
+             floating_result(inputs, attributes), x.device()}};
+  }
+
+ private:
+  bool reduces() const { return function_ == SliceFunction::kLogSumExp; }
+
+  void run(Inputs inputs, const Attributes& attributes,
+           std::span<const Tensor> outputs) const override {
+    const Tensor& x = inputs[0];
+    const Tensor& result = outputs[0];
+    require_cpu(x);
+    if (result.size() == 0) return;
+    cpu::SliceJob job{function_, x, resolve_axes(attributes.axis, x.ndim()),
+                      cast_dtype(x, attributes), result.dtype()};
+    (reduces() ? job.constants[0] : job.elements) = &result;
+    cpu::sweep_slices(job);
+  }
+
+  SliceFunction function_;
+};
+
+constexpr SoftmaxOp kLogSumExp("logsumexp", SliceFunction::kLogSumExp);
+constexpr SoftmaxOp kSoftmax("softmax", SliceFunction::kSoftmax);
+constexpr SoftmaxOp kLogSoftmax("log_softmax", SliceFunction::kLogSoftmax);
+
+}  // namespace
+
+void list_softmax(std::vector<const Op*>& ops) {
+  ops.insert(ops.end(), {&kLogSumExp, &kSoftmax, &kLogSoftmax});
+}
+
+Tensor logsumexp(const Tensor& x, const LogSumOptions& options) {
+  return call(kLogSumExp, {x},
+              {.axis = options.axis, .keepdims = options.keepdims, .dtype = options.dtype},
+              address_of(options.out));
+}
+
+Tensor softmax(const Tensor& x, const Axes& axis, const SoftmaxOptions& options) {
+  return call(kSoftmax, {x}, {.axis = axis, .dtype = options.dtype}, address_of(options.out));
+}
+
+Tensor log_softmax(const Tensor& x, const Axes& axis, const SoftmaxOptions& options) {
+  return call(kLogSoftmax, {x}, {.axis = axis, .dtype = options.dtype}, address_of(options.out));
+}
+
+}  // namespace ndfold

@@ -1,0 +1,96 @@
+import gmpy2
+import numpy as np
+import pytest
+
+import ndfold as nf
+from harness.bounded import (
+    SHAPES,
+    assert_plain_nan,
+    assert_same_everywhere,
+    assert_within,
+    exactly,
+    hostile_rows,
+    precise,
+)
+from harness.compare import assert_same_bits
+from harness.dtypes import BF16, F32, F64, FLOATS
+
+NORMS = [nf.layer_norm, nf.rms_norm]
+RNG = np.random.default_rng
+
+
+def plain(x, axis, centred=True):
+    x = x.astype(F64) - centred * x.astype(F64).mean(axis, keepdims=True)
+    return x / np.sqrt((x * x).mean(axis, keepdims=True) + 1e-5)
+
+
+@pytest.mark.parametrize("eps", [1e-5, 5e-324, 1e300])
+@pytest.mark.parametrize("length", [1, 3, 75])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("norm", NORMS)
+def test_error_bounds(norm, dtype, length, eps):
+    x = hostile_rows(dtype, length)
+    weight, bias = RNG(0).standard_normal((2, length)).astype(dtype)
+    scores, spreads, results, floors = [], [], [], []
+    with precise():
+        for row in exactly(x):
+            mean = gmpy2.fsum(row) / length if norm is nf.layer_norm else 0
+            variance = gmpy2.fsum((value - mean) ** 2 for value in row) / length
+            root = gmpy2.sqrt(variance + eps)
+            for value, w, b in zip(row, weight.tolist(), bias.tolist(), strict=True):
+                scores.append((value - mean) / root)
+                spreads.append(gmpy2.sqrt(variance) / root)
+                results.append(scores[-1] * w + b)
+                floors.append(max(abs(scores[-1]), spreads[-1]) * abs(w))
+        assert_within(norm(x, eps=eps), scores, 2 if dtype == F64 else 0.6, spreads)
+        got = norm(x, weight=weight, bias=bias, eps=eps)
+        assert_within(got, results, 4 if dtype == F64 else 0.6, floors)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [*SHAPES, ((1_100_000,), 0)])
+@pytest.mark.parametrize("dtype", [BF16, F32, F64], ids=str)
+@pytest.mark.parametrize("norm", NORMS)
+def test_same_bits_everywhere(norm, dtype, shape, axis):
+    x = (3 + RNG(0).standard_normal(shape)).astype(dtype)
+    kept = tuple(set(range(x.ndim)) - set(np.atleast_1d(axis)))
+    weight, bias = RNG(1).random((2, *np.delete(shape, kept)), F32) if kept else (2, -1)
+    got = assert_same_everywhere(lambda a: norm(a, weight=weight, bias=bias, axis=axis, eps=1e-5), x)
+    want = plain(x, axis, norm is nf.layer_norm) * np.expand_dims(weight, kept)
+    tolerance = {BF16: 1e-2, F32: 2e-7, F64: 1e-12}[dtype]
+    want += np.expand_dims(bias, kept)
+    np.testing.assert_allclose(got.astype(F64), want, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (2, 6, 1, 50), (20, 6, 3, 2)])
+@pytest.mark.parametrize("groups", [1, 3, 6])
+def test_groups(shape, groups):
+    x, (weight, bias) = RNG(0).standard_normal(shape), RNG(1).random((2, 6))
+    z = plain(x.reshape(shape[0], groups, -1), 2).reshape(shape).swapaxes(1, -1)
+    for w, b, want in ((weight, bias, z * weight + bias), (None, bias, z + bias), (2, None, 2 * z)):
+        got = assert_same_everywhere(lambda a, w=w, b=b: nf.group_norm(a, groups, w, b), x)
+        np.testing.assert_allclose(got.swapaxes(1, -1), want, atol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("norm", NORMS)
+def test_special_values(norm, dtype):
+    x = np.array([[1, np.inf], [-np.inf, -np.inf], [-np.nan, 1], [0, 0]] * 5, dtype)
+    assert_plain_nan(assert_same_everywhere(lambda a: norm(a, eps=0), x))
+    assert_same_bits(norm(x)[3], np.zeros(2, dtype))
+    assert norm(x[:, :0]).shape == (20, 0)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: nf.layer_norm(x, weight=x), r"weight has shape \(2, 6\)"),
+        (lambda x: nf.rms_norm(x, bias=[1, 2]), r"bias has shape \(2,\)"),
+        (lambda x: nf.layer_norm(x, eps=-1), "eps must be finite and not negative"),
+        (lambda x: nf.group_norm(x, 4), "6 channels cannot be split into 4 groups"),
+        (lambda x: nf.group_norm(x, 0), "into 0 groups"),
+        (lambda x: nf.group_norm(x[0], 1), "samples and channels"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(np.ones((2, 6)))
