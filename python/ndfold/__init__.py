@@ -47,11 +47,11 @@ from ndfold._ndfold_core import (
     redo_counts as redo_counts,
     set_num_threads as set_num_threads,
 )
+from ndfold._normalization import *
 from ndfold._order_statistics import *
 from ndfold._paired import *
 from ndfold._products import *
 from ndfold._rows import *
-from ndfold._normalization import *
 from ndfold._softmax import *
 from ndfold._tensor import complete_class as _complete_tensor_class
 from ndfold._views import *

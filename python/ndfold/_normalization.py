@@ -42,7 +42,7 @@ def rms_norm(
     dtype: DTypeLike = None,
     out: Array = None,
 ) -> Array:
-    """x / sqrt(mean(x**2) + eps) * weight + bias, with the mean over `axis`.
+    """X / sqrt(mean(x**2) + eps) * weight + bias, with the mean over `axis`.
 
     By default `eps` is 2**-23 for float32 and the halves, and 2**-52 otherwise, as in torch. The
     rest is as in `layer_norm`.

@@ -12,6 +12,10 @@
 namespace ndfold {
 namespace {
 
+// A vector that straddles two cache lines costs twice as much to load or store.
+constexpr std::size_t kCacheLine = 64;
+constexpr std::size_t kWorthAligning = 2048;
+
 // First touching a large result costs more than computing it, unless its pages are huge.
 void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
@@ -36,7 +40,12 @@ std::shared_ptr<void> allocate_on_host(std::int64_t bytes) {
   };
   const auto size = static_cast<std::size_t>(bytes);
   if (size <= sizeof(OneElement)) return std::make_shared<OneElement>();
-  return adopt(std::malloc(size), bytes);
+  if (size < kWorthAligning) return adopt(std::malloc(size), bytes);
+  // Unlike aligned_alloc, this leaves a freed block whole for the next result of its size.
+  std::size_t space = size + kCacheLine;
+  const std::shared_ptr<void> block = adopt(std::malloc(space), bytes);
+  void* first = block.get();
+  return {block, std::align(kCacheLine, size, first, space)};
 }
 
 std::shared_ptr<void> allocate_zeros_on_host(std::int64_t bytes) {

@@ -18,8 +18,8 @@ struct ParameterRows {
   bool one_per_row = false;
 };
 
-// Along slices, each row is a piece of one slice. Across them, each column is, and there are at most
-// kGridBlockTerms rows.
+// Along slices, each row is a piece of one slice. Across them, each column is, and there are at
+// most kGridBlockTerms rows.
 struct SliceTile {
   Rows values = {};
   std::int64_t rows = 0;

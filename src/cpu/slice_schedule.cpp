@@ -60,7 +60,8 @@ SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
         std::clamp<std::int64_t>(elements / tuning::kElementsPerThread, 1, num_threads()));
   };
   threads = useful_threads(job.x.size());
-  const int per_batch = pieces.count() > 1 ? useful_threads(batches.length() * plan.reduced.size) : 1;
+  const int per_batch =
+      pieces.count() > 1 ? useful_threads(batches.length() * plan.reduced.size) : 1;
   shares_pieces = batches.count() < tuning::kTilesPerThread * threads &&
                   per_batch >= std::clamp<std::int64_t>(batches.count(), 2, std::max(threads, 2));
   threads = shares_pieces ? per_batch

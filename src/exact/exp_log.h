@@ -114,20 +114,22 @@ NDFOLD_INLINE V exponential(V x, V tail = V{}) {
   return is_live ? result : is_nan(x) ? splat<V>(static_cast<T>(kNan)) : V{};
 }
 
-// exp(x) for x <= 0, in float64 lanes, for a result that is rounded to float32. Its relative error
-// is below 2^-28.9: that of the minimax polynomial for 2^f on [-1/2, 1/2]. exp(0) is 1. NaN and
-// what lies below 2^-500 give 2^-500, so that nothing underflows.
+// kShortExponentialScale exp(x) for x <= 0, in float64 lanes, for a result that is rounded to
+// float32. Its relative error is below 2^-28.9: that of the minimax polynomial for 2^f on [-1/2,
+// 1/2]. Made monic, whence the scale, and in Knuth's adapted form, that takes three products. NaN
+// and what lies below 2^-500 count as 2^-500, so that nothing underflows.
+inline constexpr double kShortExponentialScale = 0x1.9746f94e75a60p+0;
+
 template <class L>
 NDFOLD_INLINE typename L::F64 short_exponential(typename L::F64 x) {
   using V = typename L::F64;
-  constexpr double kRounder = 0x1.8p52;
+  constexpr double kRounder = 0x1.8p52 - 12;  // The polynomial is 2^12 times too large.
   const V y = L::max(x * 0x1.71547652b82fep0, splat<V>(-500.0));
   const V k_in_bits = y + kRounder;
   const V f = y - (k_in_bits - kRounder);
-  const V square = f * f;
-  const V high = (0x1.3b2d4cf23449bp-7 + 0x1.5f3e5335eb737p-10 * f) + 0x1.41fbbc24fa028p-13 * square;
-  const V middle = (0x1.ebfbdc3c2f22bp-3 + 0x1.c6aee88e0fad2p-5 * f) + high * square;
-  const V unscaled = (1 + 0x1.62e430af276e1p-1 * f) + middle * square;
+  const V z = (f + 0x1.1ffb132f59209p+1) * f + 0x1.12c15879aa6a7p+4;
+  const V w = (f + 0x1.9dbb592ad2f51p+0) * z + 0x1.8bab4b88ff636p+8;
+  const V unscaled = ((z - 0x1.5a5d1f984c2e4p+9) + w) * w + 0x1.ba7b43dffb15ep+16;
   return reinterpret<V>(bits(unscaled) + (bits(k_in_bits) << 52));
 }
 

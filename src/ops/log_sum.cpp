@@ -1,5 +1,5 @@
-// The log of the exact sum. Rounding the sum to float64 moves its log by at most u = 2^-53, which is
-// 1 ulp of a log outside [-ln 2, ln 2]; computing the log adds 0.91. Inside, the sum less 1 is
+// The log of the exact sum. Rounding the sum to float64 moves its log by at most u = 2^-53, which
+// is 1 ulp of a log outside [-ln 2, ln 2]; computing the log adds 0.91. Inside, the sum less 1 is
 // rounded instead, which moves the log by at most 1 ulp too.
 
 #include <algorithm>
@@ -18,7 +18,8 @@ namespace ndfold {
 namespace {
 
 std::span<double> values_of(const Tensor& packed) {
-  return {reinterpret_cast<double*>(packed.mutable_data()), static_cast<std::size_t>(packed.size())};
+  return {reinterpret_cast<double*>(packed.mutable_data()),
+          static_cast<std::size_t>(packed.size())};
 }
 
 class LogSum final : public KernelOp {

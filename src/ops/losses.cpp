@@ -160,7 +160,8 @@ class CrossEntropy final : public KernelOp {
     if (attributes.reduction == LossReduction::kMean) {
       result = astype(mean_of(losses), DType::kFloat64);
     }
-    for (double& half : std::span(reinterpret_cast<double*>(result.mutable_data()), result.size())) {
+    for (double& half :
+         std::span(reinterpret_cast<double*>(result.mutable_data()), result.size())) {
       half = with_plain_nan(2 * half);
     }
     copy_elements(result, outputs[0]);

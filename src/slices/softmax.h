@@ -21,6 +21,7 @@ struct SoftmaxStages {
   static constexpr bool kWide = kPrecision == Precision::kWide;
   static constexpr bool kFine = kPrecision != Precision::kNarrow;
 
+  // A narrow one carries kShortExponentialScale.
   static NDFOLD_INLINE V term(V x, V shift) {
     if constexpr (kWide) {
       const Split<V> difference = two_sum(x, -shift);
@@ -71,9 +72,10 @@ struct SoftmaxStages {
     }
   };
 
-  // logsumexp = top + log(1 + rest), where `rest` sums the terms of all elements but one top. If the
-  // top stands far out, the grid would lose them. So they are taken from the second largest, whose
-  // own term then multiplies their sum. The top counts as that element, and its 1 is taken off.
+  // logsumexp = top + log(1 + rest), where `rest` sums the terms of all elements but one top. If
+  // the top stands far out, the grid would lose them. So they are taken from the second largest,
+  // whose own term then multiplies their sum. The top counts as that element, and its 1 is taken
+  // off.
   //
   // In float64 `rest` is within 2.25u, or 4.5u where it is multiplied and so below 2^-11. That
   // moves the log by 1.13 ulp of 1, and computing it adds 0.2: the result is within 2 ulp. Rounded,
@@ -100,7 +102,14 @@ struct SoftmaxStages {
     static NDFOLD_INLINE void settle(State& state, SliceNumbers /*numbers*/) {
       const auto [top, second, nan] = state.extremes;
       const auto ordinary = is_ordinary(state.extremes);
-      const V rest = state.sum.template value<kFine>(1).rounded * term(state.constants.shift, top);
+      V rest = term(state.constants.shift, top);
+      if constexpr (kWide) {
+        rest *= state.sum.template value<kFine>(1).rounded;
+      } else {
+        constexpr double kUnscale = 1 / kShortExponentialScale;
+        rest *=
+            (state.sum.template value<kFine>().rounded - term(V{}, V{})) * (kUnscale * kUnscale);
+      }
       const Split<V> log = logarithm_of_one_plus(ordinary & (second > -kInfinity) ? rest : V{});
       const Split<V> total = two_sum(top, log.rounded);
       state.constants.result =

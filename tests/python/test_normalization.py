@@ -54,7 +54,9 @@ def test_same_bits_everywhere(norm, dtype, shape, axis):
     x = (3 + RNG(0).standard_normal(shape)).astype(dtype)
     kept = tuple(set(range(x.ndim)) - set(np.atleast_1d(axis)))
     weight, bias = RNG(1).random((2, *np.delete(shape, kept)), F32) if kept else (2, -1)
-    got = assert_same_everywhere(lambda a: norm(a, weight=weight, bias=bias, axis=axis, eps=1e-5), x)
+    got = assert_same_everywhere(
+        lambda a: norm(a, weight=weight, bias=bias, axis=axis, eps=1e-5), x
+    )
     want = plain(x, axis, norm is nf.layer_norm) * np.expand_dims(weight, kept)
     tolerance = {BF16: 1e-2, F32: 2e-7, F64: 1e-12}[dtype]
     want += np.expand_dims(bias, kept)

@@ -1,6 +1,7 @@
 import gmpy2
 import numpy as np
 import pytest
+from scipy import special
 
 import ndfold as nf
 from harness.bounded import (
@@ -179,7 +180,7 @@ def test_bad_losses(target, options, error, message):
 
 @pytest.mark.parametrize("name", ["logsumexp", "softmax", "log_softmax"])
 def test_scipy_and_jax(name):
-    special, jnp = pytest.importorskip("scipy.special"), pytest.importorskip("jax.numpy")
+    jnp = pytest.importorskip("jax.numpy")
     x = RNG(0).integers(9, size=(3, 4))
     np.testing.assert_allclose(getattr(nf, name)(x), getattr(special, name)(x), rtol=1e-14)
     got = getattr(nf, name)(jnp.asarray(x), 1)

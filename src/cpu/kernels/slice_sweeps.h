@@ -15,7 +15,8 @@ struct TileCursor {
   SliceTile tile;  // A copy that the stores cannot alias.
 
   template <class Stored, bool kPartial>
-  static NDFOLD_INLINE F64 read(const Rows& rows, std::int64_t row, std::int64_t column, int count) {
+  static NDFOLD_INLINE F64 read(const Rows& rows, std::int64_t row, std::int64_t column,
+                                int count) {
     const std::byte* at = rows.data + row * rows.stride + column * std::int64_t{sizeof(Stored)};
     if constexpr (kPartial) {
       return VectorLanes::to_f64(load_partial<Stored, Stored>(at, count, rows.readable_end), 0);
@@ -64,7 +65,7 @@ struct TileCursor {
     NDFOLD_UNROLL
     for (std::size_t byte = 0; byte < columns * sizeof(T); byte += tuning::kCacheLine) {
       Lookahead::prefetch_line(at + byte + tile.ahead[0]);
-      if (!S::kSurveys) Lookahead::prefetch_line(at + byte + tile.ahead[1]);
+      if (kIsSum<S::kTally>) Lookahead::prefetch_line(at + byte + tile.ahead[1]);
     }
   }
 };
@@ -111,7 +112,9 @@ struct Running {
   NDFOLD_INLINE void flush_along(States states, std::int64_t steps) {
     const StateAt<double> at{states};
     if constexpr (kDistance > 0) {
-      const auto turned = [](auto v) { return pick_lanes<sizeof(v) / sizeof(v[0]), kDistance, 1>(v, v); };
+      const auto turned = [](auto v) {
+        return pick_lanes<sizeof(v) / sizeof(v[0]), kDistance, 1>(v, v);
+      };
       if constexpr (kIsSum<kTally>) {
         block = {block.coarse + turned(block.coarse), block.fine + turned(block.fine)};
       } else {
@@ -141,7 +144,6 @@ template <TallyKind kTally, class T>
     Running<kTally, V, T> odd;
     std::int64_t left = tile.columns;
     for (; left >= 2 * kLanes<T>; left -= 2 * kLanes<T>, at += 2 * sizeof(V)) {
-      Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(at) + tile.ahead[0]);
       even.add(whole(load_bytes<V>(at)));
       odd.add(whole(load_bytes<V>(at + sizeof(V))));
     }
@@ -160,9 +162,8 @@ template <TallyKind kTally, class T>
 }
 
 template <class S, class T>
-[[gnu::flatten]] void sweep_along(const SliceTile& tile, States states) {
+NDFOLD_INLINE void sweep_rows(const TileCursor<S, T> cursor, States states) {
   constexpr int kStep = kLanes<double>;
-  const TileCursor<S, T> cursor{tile};
   for (std::int64_t row = 0; row < cursor.tile.rows; ++row) {
     const auto one = StateAt<double>{states.from(row)}.constants();
     const SliceConstants<F64> constants{splat<F64>(one.result), splat<F64>(one.shift),
@@ -173,7 +174,7 @@ template <class S, class T>
       Running<S::kTally> running;
       std::int64_t column = start;
       for (; column + kInterleaved * kStep <= end; column += kInterleaved * kStep) {
-        cursor.prefetch(row, column, kInterleaved * kStep);
+        if (kIsSum<S::kTally>) cursor.prefetch(row, column, kInterleaved * kStep);
         Split<F64> values[kInterleaved];
         NDFOLD_UNROLL
         for (int i = 0; i < kInterleaved; ++i) {
@@ -194,6 +195,21 @@ template <class S, class T>
       running.flush_along(states.from(row), (column - start) / kStep);
     }
   }
+}
+
+template <class S, class T>
+[[gnu::flatten]] void sweep_along(const SliceTile& tile, States states) {
+  TileCursor<S, T> cursor{tile};
+  if constexpr (S::kWrites && S::kTakesParameters && sizeof(T) == 4) {
+    // The commonest case gets a loop without branches.
+    auto& [first, second] = cursor.tile.parameters;
+    if (!first.one_per_row && !second.one_per_row && tile.writes_float32) {
+      first.one_per_row = second.one_per_row = false;
+      cursor.tile.writes_float32 = true;
+      return sweep_rows(cursor, states);
+    }
+  }
+  sweep_rows(cursor, states);
 }
 
 template <class S, class T>
