@@ -16,6 +16,13 @@ Precision precision_of(const SliceJob& job, std::int64_t length) {
   return length <= kLongestCoarseSlice ? Precision::kNarrow : Precision::kLongNarrow;
 }
 
+bool writes_across(const Plan& plan, const SliceJob& job) {
+  const auto stride = [](const DimGroup& group) {
+    return std::abs(group.main.stride.bytes[SliceSchedule::kWrittenOperand]);
+  };
+  return job.elements != nullptr && plan.kept.size > 1 && stride(plan.kept) < stride(plan.reduced);
+}
+
 }  // namespace
 
 SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
@@ -41,8 +48,9 @@ SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
     slices = is_whole ? round_up(tuning::kSliceBatch / length, 4 * kWidestVector)
                       : tuning::kSliceColumns;
     slices = std::min(slices, tuning::kSliceColumns);
-  } else if (plan.pattern == Pattern::kFolded) {
-    slices = kept.extent;
+  } else if (plan.pattern == Pattern::kFolded || writes_across(plan, job)) {
+    // Neighbouring slices share cache lines.
+    slices = std::min(kept.extent, kWidestVector);
     length = std::min(length, round_up(tuning::kSliceBatch / slices, 2 * kWidestVector));
   } else {
     length = std::min(length, tuning::kSweptTile);

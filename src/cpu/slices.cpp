@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cpu/slice_schedule.h"
@@ -149,11 +150,14 @@ class Sweeper {
       if (halves == first) return;
       packed = halves;
     }
-    if (target.row_stride == size && target.column_stride == tile.rows * size) {
-      return kernels().gather({packed, tile.columns, tile.rows, size, tile.columns * size}, size,
-                              first);
+    if (target.row_stride != size || target.column_stride == size) {
+      return scatter(packed, size, target, first);
     }
-    scatter(packed, size, target, first);
+    // The result's neighbours lie down the tile's columns, and gathering transposes in vectors.
+    const Region turned{nullptr, tile.columns, tile.rows, target.column_stride, size};
+    std::byte* to = turned.is_packed(size) ? first : buffer(2);
+    kernels().gather({packed, tile.columns, tile.rows, size, tile.columns * size}, size, to);
+    if (to != first) scatter(to, size, turned, first);
   }
 
   const SliceSchedule& schedule_;
@@ -163,7 +167,7 @@ class Sweeper {
   TileSource parameter_sources_[2];
   States states_;
   Rows values_;
-  std::byte* buffers_[2] = {};
+  std::byte* buffers_[3] = {};
 };
 
 void share_batches(const SliceSchedule& schedule) {

@@ -15,6 +15,7 @@ from harness.bounded import (
 )
 from harness.compare import assert_same_bits
 from harness.dtypes import F16, F32, F64, FLOATS, FORMATS
+from harness.layouts import COPIES
 
 INF, NAN = np.inf, np.nan
 RNG = np.random.default_rng
@@ -82,6 +83,22 @@ def test_same_bits_everywhere(dtype, shape, axis):
         got = assert_same_everywhere(lambda a: nf.cross_entropy(a, p, weight, axis=axis), x)
         want = -(np.moveaxis(p * logs, axis, -1) @ weight).mean()
         np.testing.assert_allclose(got, want if want < 65504 or dtype != F16 else INF, 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_shapes_axes_and_layouts(seed):
+    rng = RNG(seed)
+    for _ in range(150):
+        shape = rng.choice([1, 2, 3, 8, 13, 17, 41, 300], rng.integers(1, 5))
+        if shape.prod() > 200_000:
+            continue
+        axis = tuple(np.flatnonzero(rng.random(len(shape)) < 0.5))
+        x = rng.standard_normal(shape).astype(FLOATS[rng.integers(4)])
+        moved = COPIES[rng.integers(len(COPIES))](x)
+        for function in (nf.logsumexp, nf.softmax, nf.layer_norm, nf.rms_norm):
+            assert_same_bits(function(moved, axis=axis), function(x, axis=axis))
+        got, want = nf.log_softmax(moved, axis), plain_log_softmax(x, axis)
+        np.testing.assert_allclose(got.astype(F64), want, rtol=1e-2, atol=1e-7)
 
 
 @pytest.mark.parametrize("function", [nf.logsumexp, nf.softmax, nf.log_softmax])

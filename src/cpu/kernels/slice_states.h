@@ -1,6 +1,6 @@
 #pragma once
 
-// The states of Note [Stages] in memory, and the kernels that touch nothing else.
+// The states of Note [Stages] in memory and in registers, and the kernels that touch nothing else.
 
 #include <cstddef>
 
@@ -95,6 +95,70 @@ void merge_tallies(States into, States from, std::int64_t count) {
     }
   }
 }
+
+// A tally in registers.
+template <TallyKind kTally, class V = F64, class T = double>
+struct Running {
+  static constexpr bool kFine = kTally == TallyKind::kFineSum;
+  // A value that changes no sum. The least of a span has none, so that takes a repeat instead.
+  static constexpr T kNeutral = kIsSum<kTally> ? 0 : -static_cast<T>(kInfinity);
+
+  Extremes<V> extremes = Extremes<V>::template of_nothing<kTally, T>();
+  GridBlock<F64, kFine> block = {};
+
+  NDFOLD_INLINE void add(Split<V> value) {
+    if constexpr (kIsSum<kTally>) {
+      block.add(value);
+    } else if constexpr (kTally != TallyKind::kNothing) {
+      extremes.template add<VectorLanes, kTally>(value.rounded);
+    }
+  }
+
+  NDFOLD_INLINE void add_first_lanes(Split<V> value, int count) {
+    const auto exists = lane_numbers<IntegerOfSize<T>>() < count;
+    const V filler = splat<V>(kTally == TallyKind::kSpan ? value.rounded[0] : kNeutral);
+    add({exists ? value.rounded : filler, exists ? value.error : V{}});
+  }
+
+  // Each lane goes to its own slice.
+  NDFOLD_INLINE void flush_across(States states, std::int64_t steps) {
+    const StateAt<F64> at{states};
+    if constexpr (kIsSum<kTally>) {
+      GridSum<F64> sum = at.sum();
+      sum.add(block, steps);
+      at.store<kFine>(sum);
+    } else if constexpr (kTally != TallyKind::kNothing) {
+      extremes.template merge<VectorLanes, kTally>(at.extremes());
+      at.store(extremes);
+    }
+  }
+
+  // All lanes go to one slice.
+  template <int kDistance = kLanes<T> / 2>
+  NDFOLD_INLINE void flush_along(States states, std::int64_t steps) {
+    const StateAt<double> at{states};
+    if constexpr (kDistance > 0) {
+      const auto turned = [](auto v) {
+        return pick_lanes<sizeof(v) / sizeof(v[0]), kDistance, 1>(v, v);
+      };
+      if constexpr (kIsSum<kTally>) {
+        block = {block.coarse + turned(block.coarse), block.fine + turned(block.fine)};
+      } else {
+        extremes.template merge<VectorLanes, kTally>(
+            {turned(extremes.top), turned(extremes.other), turned(extremes.nan)});
+      }
+      flush_along<kDistance / 2>(states, steps);
+    } else if constexpr (kIsSum<kTally>) {
+      GridSum<double> sum = at.sum();
+      sum.add(GridBlock<double, kFine>{block.coarse[0], block.fine[0]}, steps * kLanes<T>);
+      at.store<kFine>(sum);
+    } else if constexpr (kTally != TallyKind::kNothing) {
+      Extremes<double> all = at.extremes();
+      all.merge<ScalarLanes, kTally>({extremes.top[0], extremes.other[0], extremes.nan[0]});
+      at.store(all);
+    }
+  }
+};
 
 template <class S>
 [[gnu::flatten]] void settle_states(States states, std::int64_t count, SliceNumbers numbers) {

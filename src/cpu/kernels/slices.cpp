@@ -34,7 +34,7 @@ SliceProgram program_of(bool along) {
   return {sizeof...(S), {kernels_of<S, T>(along)...}};
 }
 
-// A stage that has no sum of its own on the coarse grid is the same for long slices.
+// Stages that never sum a long slice on the coarse grid come from kShort, and are compiled once.
 template <Precision kPrecision, Precision kShort, class T>
 SliceProgram program_in(SliceRequest request) {
   using Soft = SoftmaxStages<VectorLanes, kPrecision>;
