@@ -92,18 +92,21 @@ class Sweeper {
   }
 
   // A batch that stays in cache has the next one, and its own results, fetched while the later
-  // stages compute. A larger one fetches its own next piece.
+  // stages compute: by the exponentials, or else by one stage each. A larger one fetches its own
+  // next piece.
   void look_ahead(int number, const Piece& batch, const Piece& piece, SliceTile& tile) const {
     const Plan& plan = schedule_.plan;
+    const int last_number = schedule_.program.length - 1;
+    const StageKernels& last = schedule_.program.stages[last_number];
     const std::int64_t bytes = batch.length * plan.reduced.size * itemsize(schedule_.reads);
     if (bytes > tuning::kCachedSliceBytes) {
       tile.ahead[0] = schedule_.along ? tuning::kPage : tile.rows * tile.values.stride;
-    } else if (number == 1) {
+    } else if (number == (last.writes && last.takes_parameters ? last_number : 1)) {
       tile.ahead[0] = batch.length * plan.kept.main.stride.bytes[0];
     }
     const Tensor* out = job_.elements;
-    if (number == schedule_.program.length - 2 && bytes <= tuning::kCachedSliceBytes &&
-        out != nullptr && out->dtype() == schedule_.reads) {
+    if (number == last_number - 1 && bytes <= tuning::kCachedSliceBytes && out != nullptr &&
+        out->dtype() == schedule_.reads) {
       tile.ahead[1] = distance(tile.values.data, target_of(batch, piece).data);
     }
   }

@@ -47,6 +47,12 @@ struct GridBlock {
       fine += reinterpret<Words>(rest + kFineLever);
     }
   }
+
+  // For two sums, both on the coarse grid. The second is kept where the fine one would be.
+  NDFOLD_INLINE void add_two(V first, V second) {
+    coarse += reinterpret<Words>(first + kCoarseLever);
+    fine += reinterpret<Words>(second + kCoarseLever);
+  }
 };
 
 // The integer high 2^40 + low, with low in [0, 2^40): one form for each value.
@@ -82,9 +88,10 @@ struct GridSum {
   GridSteps<V> fine;
 
   template <bool kFine>
-  NDFOLD_INLINE void add(const GridBlock<V, kFine>& block, std::int64_t terms) {
+  NDFOLD_INLINE void add(const GridBlock<V, kFine>& block, std::int64_t terms,
+                         double second_lever) {
     coarse.add(block.coarse, terms, kCoarseLever);
-    if constexpr (kFine) fine.add(block.fine, terms, kFineLever);
+    if constexpr (kFine) fine.add(block.fine, terms, second_lever);
   }
 
   NDFOLD_INLINE void merge(const GridSum& other) {

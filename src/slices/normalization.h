@@ -8,7 +8,7 @@
 // their sum is exact. If not, the grid moves the mean by 2^-51 of a peak that is at most 2^26 times
 // the range (wide: 2^-102 and 2^48), and by less than 2^-40 (2^-70) standard deviations.
 //
-// Narrow: the sum of squares is within 2^-29, so all but the last rounding make 0.1 ulp.
+// Narrow: the sum of squares is within 2^-29, and all but the last rounding make under 0.1 ulp.
 // Wide: x - mean, its square and `factor` are kept to twice the precision. z then has the roundings
 // of one product and one sum, 1 ulp in all, or 2u of itself. Weight and bias add u and half an ulp:
 // 3.5 ulp. Both are measured against the largest of |y|, |z weight| and |s weight|.
@@ -123,7 +123,37 @@ struct NormalizationStages {
     }
   };
 
+  // In place of the three stages above, for narrow slices: two sums in one sweep, about the middle
+  // of the range. Scaled, the range is at least 1 and the squared deviations sum to at least 1/2.
+  // Grid and roundings move that sum by less than n 2^-48.5, so the root is within 2^-28.5.
+  struct Middle : Span {
+    static NDFOLD_INLINE void settle(State& state, SliceNumbers /*numbers*/) {
+      state.constants.shift = 0.5 * (state.extremes.top + state.extremes.other) + 0.0;
+      state.constants.scale = unit_scale(state.extremes.top - state.extremes.other);
+    }
+  };
+
+  struct Moments : Stage {
+    static constexpr TallyKind kTally = TallyKind::kTwoSums;
+
+    static NDFOLD_INLINE Split<V> value(const Constants& constants, Element element) {
+      const V d = (element.x - constants.shift) * constants.scale;
+      return {d, d * d};
+    }
+    static NDFOLD_INLINE void settle(State& state, SliceNumbers numbers) {
+      Constants& constants = state.constants;
+      const V unit = 1 / constants.scale;
+      const V mean = state.sum.coarse.value(0x1p-50, 0).rounded / numbers.length;
+      const V square = state.sum.fine.value(0x1p-50, 0).rounded / numbers.length;
+      const V sum = (square - mean * mean) * unit * unit + numbers.eps;
+      const auto is_finite = state.extremes.peak() + state.extremes.nan < kInfinity;
+      constants.offset = mean * unit;
+      constants.factor = is_finite ? 1 / L::sqrt(sum) : splat<V>(kNan);
+    }
+  };
+
   struct Normalized : Stage {
+    static constexpr bool kMendsNan = true;
     static constexpr bool kWrites = true;
     static constexpr bool kTakesParameters = true;
 
@@ -136,7 +166,7 @@ struct NormalizationStages {
       } else {
         z = (kCentred ? (z - constants.shift) - constants.offset : z) * constants.factor;
       }
-      return whole(with_plain_nan(z * element.first + element.second));
+      return whole(z * element.first + element.second);
     }
   };
 };

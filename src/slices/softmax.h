@@ -121,10 +121,11 @@ struct SoftmaxStages {
 
   // Both parts have one sign, so the two roundings add 1 ulp to the error of the log.
   struct LogShares : Stage {
+    static constexpr bool kMendsNan = true;
     static constexpr bool kWrites = true;
 
     static NDFOLD_INLINE Split<V> value(const Constants& constants, Element element) {
-      return whole(with_plain_nan((element.x - constants.shift) - constants.offset));
+      return whole((element.x - constants.shift) - constants.offset);
     }
   };
 

@@ -32,7 +32,15 @@ enum class Precision : std::uint8_t {
 // Up to here the coarse grid moves a sum by at most 2^-31.
 inline constexpr std::int64_t kLongestCoarseSlice = 1 << 20;
 
-enum class TallyKind : std::uint8_t { kNothing, kTop, kTopTwo, kSpan, kCoarseSum, kFineSum };
+enum class TallyKind : std::uint8_t {
+  kNothing,
+  kTop,
+  kTopTwo,
+  kSpan,
+  kCoarseSum,
+  kFineSum,
+  kTwoSums,  // Of both halves of the value, each on the coarse grid.
+};
 
 template <Precision kPrecision>
 inline constexpr TallyKind kSumFor =
@@ -109,6 +117,8 @@ struct SliceElement {
 struct Stage {
   static constexpr TallyKind kTally = TallyKind::kNothing;
   static constexpr bool kWrites = false;
+  // Whether its values may hold any NaN, which the sweep must then write as the plain one.
+  static constexpr bool kMendsNan = false;
   static constexpr bool kTakesParameters = false;
   // Whether it tallies the extremes of the elements as they are, and so has no `value`.
   static constexpr bool kSurveys = false;

@@ -63,6 +63,18 @@ def test_same_bits_everywhere(norm, dtype, shape, axis):
     np.testing.assert_allclose(got.astype(F64), want, rtol=tolerance, atol=tolerance)
 
 
+@pytest.mark.parametrize("length", [2**20, 2**21 + 1])
+@pytest.mark.parametrize("outlier", [10000.001, -3e7])
+@pytest.mark.parametrize("dtype", [F32, F64], ids=str)
+def test_one_outlier_in_a_long_slice(dtype, outlier, length):
+    x = np.full(length, 10000, dtype)
+    x[0] = outlier
+    with precise():
+        root = gmpy2.sqrt(length - 1) * np.sign(x[0] - x[1]).item()
+        got = nf.layer_norm(x, eps=0)[:2]
+        assert_within(got, [root, -1 / root], 2 if dtype == F64 else 0.6, [1, 1])
+
+
 @pytest.mark.parametrize("shape", [(40, 6), (2, 6, 1, 50), (20, 6, 3, 2)])
 @pytest.mark.parametrize("groups", [1, 3, 6])
 def test_groups(shape, groups):

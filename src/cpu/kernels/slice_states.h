@@ -65,14 +65,17 @@ struct StateAt {
 };
 
 template <TallyKind kTally>
-inline constexpr bool kIsSum = kTally == TallyKind::kCoarseSum || kTally == TallyKind::kFineSum;
+inline constexpr bool kHasTwoSums = kTally == TallyKind::kFineSum || kTally == TallyKind::kTwoSums;
+
+template <TallyKind kTally>
+inline constexpr bool kIsSum = kTally == TallyKind::kCoarseSum || kHasTwoSums<kTally>;
 
 template <TallyKind kTally>
 void clear_tallies(States states, std::int64_t count) {
   for (std::int64_t slice = 0; slice < count; slice += kLanes<double>) {
     const StateAt<F64> at{states.from(slice)};
     if constexpr (kIsSum<kTally>) {
-      at.store<kTally == TallyKind::kFineSum>(GridSum<F64>{});
+      at.store<kHasTwoSums<kTally>>(GridSum<F64>{});
     } else {
       at.store(Extremes<F64>::of_nothing<kTally>());
     }
@@ -87,7 +90,7 @@ void merge_tallies(States into, States from, std::int64_t count) {
     if constexpr (kIsSum<kTally>) {
       GridSum<F64> sum = at.sum();
       sum.merge(other.sum());
-      at.store<kTally == TallyKind::kFineSum>(sum);
+      at.store<kHasTwoSums<kTally>>(sum);
     } else {
       Extremes<F64> extremes = at.extremes();
       extremes.merge<VectorLanes, kTally>(other.extremes());
@@ -99,7 +102,8 @@ void merge_tallies(States into, States from, std::int64_t count) {
 // A tally in registers.
 template <TallyKind kTally, class V = F64, class T = double>
 struct Running {
-  static constexpr bool kFine = kTally == TallyKind::kFineSum;
+  static constexpr bool kFine = kHasTwoSums<kTally>;
+  static constexpr double kSecondLever = kTally == TallyKind::kTwoSums ? kCoarseLever : kFineLever;
   // A value that changes no sum. The least of a span has none, so that takes a repeat instead.
   static constexpr T kNeutral = kIsSum<kTally> ? 0 : -static_cast<T>(kInfinity);
 
@@ -107,7 +111,9 @@ struct Running {
   GridBlock<F64, kFine> block = {};
 
   NDFOLD_INLINE void add(Split<V> value) {
-    if constexpr (kIsSum<kTally>) {
+    if constexpr (kTally == TallyKind::kTwoSums) {
+      block.add_two(value.rounded, value.error);
+    } else if constexpr (kIsSum<kTally>) {
       block.add(value);
     } else if constexpr (kTally != TallyKind::kNothing) {
       extremes.template add<VectorLanes, kTally>(value.rounded);
@@ -125,7 +131,7 @@ struct Running {
     const StateAt<F64> at{states};
     if constexpr (kIsSum<kTally>) {
       GridSum<F64> sum = at.sum();
-      sum.add(block, steps);
+      sum.add(block, steps, kSecondLever);
       at.store<kFine>(sum);
     } else if constexpr (kTally != TallyKind::kNothing) {
       extremes.template merge<VectorLanes, kTally>(at.extremes());
@@ -150,7 +156,8 @@ struct Running {
       flush_along<kDistance / 2>(states, steps);
     } else if constexpr (kIsSum<kTally>) {
       GridSum<double> sum = at.sum();
-      sum.add(GridBlock<double, kFine>{block.coarse[0], block.fine[0]}, steps * kLanes<T>);
+      sum.add(GridBlock<double, kFine>{block.coarse[0], block.fine[0]}, steps * kLanes<T>,
+              kSecondLever);
       at.store<kFine>(sum);
     } else if constexpr (kTally != TallyKind::kNothing) {
       Extremes<double> all = at.extremes();

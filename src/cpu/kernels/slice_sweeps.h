@@ -9,6 +9,15 @@ namespace ndfold::cpu::NDFOLD_ISA {
 // Independent vectors in each turn of a loop.
 inline constexpr int kInterleaved = 4;
 
+NDFOLD_INLINE F64 mended(F64 x) {
+#if defined(__AVX512F__)
+  // The table picks the first operand for both kinds of NaN, and the second for any other value.
+  return _mm512_fixupimm_pd(splat<F64>(kNan), x, _mm512_set1_epi64(0x11111100), 0);
+#else
+  return with_plain_nan(x);
+#endif
+}
+
 // A tile's elements, a vector of float64 at a time. Only a partial vector minds `count`.
 template <class S, class T>
 struct TileCursor {
@@ -52,6 +61,7 @@ struct TileCursor {
       kPartial ? store_partial(at, vector, count * kSize) : store_bytes(at, vector);
     };
     if constexpr (!S::kWrites) return;
+    if constexpr (S::kMendsNan) value = mended(value);
     if (S::kTally == TallyKind::kNothing && tile.writes_float32) {
       store(__builtin_convertvector(value, Vector<float, kLanes<double>>));
     } else {
@@ -110,7 +120,8 @@ NDFOLD_INLINE void sweep_rows(const TileCursor<S, T> cursor, States states) {
       Running<S::kTally> running;
       std::int64_t column = start;
       for (; column + kInterleaved * kStep <= end; column += kInterleaved * kStep) {
-        if (kIsSum<S::kTally>) cursor.prefetch(row, column, kInterleaved * kStep);
+        if (kIsSum<S::kTally> || S::kTakesParameters)
+          cursor.prefetch(row, column, kInterleaved * kStep);
         Split<F64> values[kInterleaved];
         NDFOLD_UNROLL
         for (int i = 0; i < kInterleaved; ++i) {

@@ -63,8 +63,13 @@ SliceProgram program_in(SliceRequest request) {
       return program_of<T, typename Short::Top, typename Soft::template Terms<false>,
                         typename Short::template Shares<false>>(along);
     case SliceFunction::kLayerNorm:
-      return program_of<T, typename Layer::Span, typename LayerSums::Mean,
-                        typename LayerSums::Squares, typename Layer::Normalized>(along);
+      if constexpr (kPrecision == Precision::kNarrow) {
+        return program_of<T, typename Layer::Middle, typename Layer::Moments,
+                          typename Layer::Normalized>(along);
+      } else {
+        return program_of<T, typename Layer::Span, typename LayerSums::Mean,
+                          typename LayerSums::Squares, typename Layer::Normalized>(along);
+      }
     default:
       return program_of<T, typename Rms::Span, typename RmsSums::Squares, typename Rms::Normalized>(
           along);
