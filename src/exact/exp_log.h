@@ -88,7 +88,7 @@ NDFOLD_INLINE V atanh_series(V z) {
 //
 // The argument is x + tail, where `tail` is what rounding x left out.
 template <class V>
-NDFOLD_INLINE V exponential(V x, V tail = V{}) {
+NDFOLD_INLINE V exponential(V x, V tail) {
   using T = LaneOf<V>;
   using Format = ExpLogFormat<T>;
   // Adding this rounds to an integer, which then stands in the low bits.
@@ -112,6 +112,11 @@ NDFOLD_INLINE V exponential(V x, V tail = V{}) {
   const V result = reinterpret<V>(bits(unscaled) + (half << Format::kFractionBits)) *
                    reinterpret<V>((whole - half + Format::kBias) << Format::kFractionBits);
   return is_live ? result : is_nan(x) ? splat<V>(static_cast<T>(kNan)) : V{};
+}
+
+template <class V>
+NDFOLD_INLINE V exponential(V x) {
+  return exponential(x, V{});
 }
 
 // kShortExponentialScale exp(x) for x <= 0, in float64 lanes, for a result that is rounded to
