@@ -7,12 +7,15 @@
 
 namespace ndfold::cpu::NDFOLD_ISA::folds {
 
+// In two's complement. Lanes that are not in use hold anything, so they must be free to wrap.
+using Exponent = U64;
+
 // Adds x's exponent to `exponent`, and gives the power of two that takes it out of x. That brings a
 // normal x into [1, 4) and a subnormal one into [2^-51, 2), exactly.
-NDFOLD_INLINE F64 take_exponent(F64 x, I64& exponent) {
+NDFOLD_INLINE F64 take_exponent(F64 x, Exponent& exponent) {
   const F64 power =
       VectorLanes::min(reinterpret<F64>(bits(x) & bits(kInfinity)), splat<F64>(0x1p1022));
-  exponent += reinterpret<I64>(reinterpret<U64>(power) >> 52) - 1023;
+  exponent += (reinterpret<U64>(power) >> 52) - 1023;
   return reinterpret<F64>(bits(0x1p1023) - bits(power));
 }
 
@@ -28,9 +31,9 @@ NDFOLD_INLINE F64 with_exponent(F64 x, I64 exponent) {
 struct NarrowProduct {
   using Element = float;
   F64 significand;
-  I64 exponent;
+  Exponent exponent;
 
-  static NDFOLD_INLINE NarrowProduct identity() { return {splat<F64>(1.0), I64{}}; }
+  static NDFOLD_INLINE NarrowProduct identity() { return {splat<F64>(1.0), Exponent{}}; }
   NDFOLD_INLINE void add(F64 x) { significand *= x; }
   NDFOLD_INLINE void rescale() { significand *= take_exponent(significand, exponent); }
   NDFOLD_INLINE void join(const NarrowProduct& later) {
@@ -41,7 +44,7 @@ struct NarrowProduct {
   NDFOLD_INLINE F64 finish() const {
     NarrowProduct total = *this;
     total.rescale();
-    return with_exponent(total.significand, total.exponent);
+    return with_exponent(total.significand, reinterpret<I64>(total.exponent));
   }
 };
 
@@ -54,9 +57,9 @@ struct WideProduct {
   using Element = double;
   F64 high;
   F64 low;
-  I64 exponent;
+  Exponent exponent;
 
-  static NDFOLD_INLINE WideProduct identity() { return {splat<F64>(1.0), F64{}, I64{}}; }
+  static NDFOLD_INLINE WideProduct identity() { return {splat<F64>(1.0), F64{}, Exponent{}}; }
 
   NDFOLD_INLINE void add(F64 x) {
     const F64 factor = x * take_exponent(x, exponent);
@@ -97,14 +100,14 @@ struct ComplexProduct {
   using Pair = Split<F64>;
   Pair real;
   Pair imag;
-  I64 exponent;
+  Exponent exponent;
 
   static NDFOLD_INLINE ComplexProduct identity() {
-    return {{splat<F64>(1.0), F64{}}, {F64{}, F64{}}, I64{}};
+    return {{splat<F64>(1.0), F64{}}, {F64{}, F64{}}, Exponent{}};
   }
 
   NDFOLD_INLINE void add(ComplexLanes z) {
-    ComplexProduct factor{{z.real, F64{}}, {z.imag, F64{}}, I64{}};
+    ComplexProduct factor{{z.real, F64{}}, {z.imag, F64{}}, Exponent{}};
     factor.normalise();
     join(factor);
   }
