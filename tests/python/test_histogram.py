@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import ndfold as nf
-from harness.bounded import everywhere
 from harness.compare import assert_same_bits
 from harness.dtypes import F16, F32, F64, INTEGERS
 from harness.like_numpy import assert_like_numpy
+from harness.ordered import everywhere
 
 
 @pytest.mark.parametrize("dtype", [*INTEGERS, F16, F32, F64], ids=str)

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import ndfold as nf
-from harness.bounded import assert_within, everywhere, exact_values, slices_of, ulp
 from harness.compare import assert_same_bits
 from harness.dtypes import BOOL, F32, F64, FLOATS, FORMATS, INTEGERS
 from harness.like_numpy import assert_like_numpy
+from harness.ordered import assert_within, everywhere, exact_values, slices_of, ulp
 
 # One strand and many, whole blocks and parts, lanes along and across, axes that do not merge.
 CASES = [

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import ndfold as nf
-from harness.bounded import EXACT_SUMS, assert_within, everywhere, exact_values, slices_of
 from harness.compare import assert_same_bits
 from harness.dtypes import BF16, DTYPES, F32, F64, FLOATS, I64, INTEGERS, U64
 from harness.like_numpy import assert_like_numpy
+from harness.ordered import EXACT_SUMS, assert_within, everywhere, exact_values, slices_of
 
 METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
 # Sorted in lanes, selected whole, sampled, and shared between threads.

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import ndfold as nf
-from harness.bounded import EXACT_SUMS, assert_within, everywhere, exact_values, slices_of
 from harness.compare import assert_same_bits
 from harness.dtypes import BOOL, F32, F64, FLOATS, FORMATS, INTEGERS
 from harness.like_numpy import assert_like_numpy
+from harness.ordered import EXACT_SUMS, assert_within, everywhere, exact_values, slices_of
 from harness.runner import THREAD_COUNTS
 
 # Lanes across slices, turned or not, and across the blocks of one slice.
