@@ -138,6 +138,11 @@ void compare(const Mirrored& x, const std::vector<std::string>& statistics, Desc
   if (mask != nullptr) options.where = mask->host;
   const auto expected = describe(x.host, statistics, options);
   if (mask != nullptr) options.where = mask->device;
+  if (statistics[0] == "sum_of_squares" && !is_floating(expected[0].second.dtype())) {
+    // Wrapping squares are a fused expression, for which the device has no kernel.
+    EXPECT_THROW(describe(x.device, statistics, options), Error);
+    return;
+  }
   const auto got = describe(x.device, statistics, options);
   for (std::size_t i = 0; i < statistics.size(); ++i) {
     expect_same_bits(got[i].second, expected[i].second,
