@@ -40,11 +40,23 @@ enum class QuantileMethod : std::uint8_t { kLinear, kLower, kHigher, kNearest, k
 /// What becomes of the losses of single rows.
 enum class LossReduction : std::uint8_t { kNone, kSum, kMean };
 
+/// Which of several equal extremes get the gradient.
+enum class Ties : std::uint8_t {
+  kShared,  ///< Each an even share.
+  kFirst,
+  kEach,  ///< Each all of it.
+};
+
+/// The gradient of a norm or a standard deviation where that is zero.
+enum class AtZero : std::uint8_t { kZero, kNan };
+
 /// The arguments of `arange`.
 struct Range {
   Scalar start;
   Scalar stop;
   Scalar step;
+
+  bool operator==(const Range&) const = default;
 };
 
 /// Every argument of an op that is not a tensor. An op reads those that it takes.
@@ -96,6 +108,12 @@ struct Attributes {
   std::int64_t samples = 50;
   bool endpoint = true;
   bool with_step = false;  ///< The distance between samples is a second result.
+
+  // Derivatives. What is not set follows the rules that the gradient was asked with.
+  std::optional<Ties> ties = {};
+  std::optional<AtZero> at_zero = {};
+
+  bool operator==(const Attributes&) const = default;
 };
 
 }  // namespace ndfold

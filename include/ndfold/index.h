@@ -13,10 +13,16 @@ struct Slice {
   std::optional<std::int64_t> start = {};
   std::optional<std::int64_t> stop = {};
   std::int64_t step = 1;
+
+  bool operator==(const Slice&) const = default;
 };
 
-struct NewAxis {};
-struct Ellipsis {};
+struct NewAxis {
+  bool operator==(const NewAxis&) const = default;
+};
+struct Ellipsis {
+  bool operator==(const Ellipsis&) const = default;
+};
 
 /// `None`: adds an axis of length one.
 inline constexpr NewAxis kNewAxis;

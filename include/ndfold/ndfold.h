@@ -16,4 +16,5 @@
 #include "ndfold/selection.h"
 #include "ndfold/softmax.h"
 #include "ndfold/tensor.h"
+#include "ndfold/transforms.h"
 #include "ndfold/views.h"

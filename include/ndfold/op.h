@@ -23,16 +23,40 @@ struct Arity {
   std::size_t most = least;
 };
 
+/// One call of an op, as its derivative sees it.
+struct Backward {
+  Inputs inputs;
+  const Attributes& attributes;  ///< With `ties` and `at_zero` set.
+  Inputs outputs;
+  Inputs cotangents;  ///< The loss's gradient by each output, or undefined for none.
+  std::size_t input;  ///< The one whose gradient is asked for.
+
+  const Tensor& operand() const { return inputs[input]; }
+  const Tensor& result() const { return outputs[0]; }
+  const Tensor& gradient() const { return cotangents[0]; }
+};
+
+/// Gives the loss's gradient by one input, or an undefined tensor for zero. It is written with ops
+/// and reads no elements, so that it can be recorded and differentiated in turn. The caller sums it
+/// over the axes along which the input was broadcast, or broadcasts it, and casts it.
+///
+/// The gradient by a complex x + iy is dL/dx + i dL/dy, as in torch.
+using Derivative = Tensor (*)(const Backward&);
+
 /// An operation's one declaration. Call it through `apply`, which puts its name in its errors.
 class Op {
  public:
-  constexpr Op(std::string_view name, Arity arity) : name_(name), arity_(arity) {}
+  constexpr Op(std::string_view name, Arity arity, Derivative derivative = nullptr)
+      : name_(name), arity_(arity), derivative_(derivative) {}
 
   constexpr std::string_view name() const { return name_; }
   Arity arity() const { return arity_; }
 
   /// Whether it only calls other ops, which a recorder then hears in its place.
   virtual bool is_composite() const { return false; }
+
+  /// Whether its result may share the storage of its first input.
+  virtual bool gives_view() const { return false; }
 
   /// Checks the arguments and describes the results, without reading any element.
   virtual OutputSpecs infer(Inputs inputs, const Attributes& attributes) const = 0;
@@ -43,12 +67,16 @@ class Op {
   /// Casts the single result into `out`, which may overlap the inputs.
   virtual void evaluate_into(Inputs inputs, const Attributes& attributes, const Tensor& out) const;
 
+  /// Calls its Derivative. Throws if it has none.
+  virtual Tensor differentiate(const Backward& call) const;
+
  protected:
   ~Op() = default;
 
  private:
   std::string_view name_;
   Arity arity_;
+  Derivative derivative_;
 };
 
 /// The op called `name`. Throws if there is none.
@@ -70,6 +98,13 @@ OutputSpecs infer(const Op& op, Inputs inputs, const Attributes& attributes);
 /// Listens at the door, in place of running ops.
 class Recorder {
  public:
+  /// Whether it takes a call on these inputs. If not, the call goes to an earlier recorder, or
+  /// runs.
+  virtual bool wants(Inputs /*inputs*/) const { return true; }
+
+  /// Called before an op that no recorder wants writes to `out`.
+  virtual void before_write(const Tensor& /*out*/) {}
+
   /// Returns the op's results, whose checked descriptions are `specs`. Calls of `apply` made from
   /// here go to the recorder that was active before this one, or run.
   virtual Outputs record(const Op& op, Inputs inputs, const Attributes& attributes,
@@ -88,10 +123,13 @@ class RecorderScope {
   ~RecorderScope();
 
  private:
-  friend Outputs apply(const Op&, Inputs, const Attributes&, const Tensor*);
+  friend class Door;
 
   Recorder& recorder_;
   RecorderScope* outer_;
 };
+
+/// Whether one of this thread's recorders wants the calls on `tensor`.
+bool is_being_recorded(const Tensor& tensor);
 
 }  // namespace ndfold

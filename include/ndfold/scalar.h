@@ -33,6 +33,9 @@ class Scalar {
     return value;
   }
 
+  /// Whether the dtype and the bits are the same.
+  bool operator==(const Scalar&) const = default;
+
  private:
   std::uint64_t storage_[2] = {};
   DType dtype_;

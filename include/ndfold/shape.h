@@ -35,6 +35,7 @@ class Axes {
 
   bool is_all() const { return all_; }
   const Dims& list() const { return list_; }
+  bool operator==(const Axes&) const = default;
 
  private:
   Dims list_;

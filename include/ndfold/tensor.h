@@ -18,6 +18,9 @@ namespace ndfold {
 class Node {
  public:
   virtual ~Node() = default;
+
+  /// Whether other tensors could see a write to this one, as with an argument or a view.
+  bool is_aliased = false;
 };
 
 /// A tensor without its elements.
@@ -25,6 +28,8 @@ struct TensorSpec {
   Shape shape;
   DType dtype = DType::kFloat64;
   Device device = {};
+
+  bool operator==(const TensorSpec&) const = default;
 };
 
 /// What there is to know about memory that someone else allocated.

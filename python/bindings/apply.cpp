@@ -7,6 +7,7 @@
 #include "apply.h"
 
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
@@ -107,7 +108,7 @@ class Call {
     const Outputs outputs = compute(inputs, nullptr);
     const bool as_tensors = operands_.empty() || std::ranges::any_of(operands_, is_tensor);
     const auto wrap = [&](const Tensor& result) {
-      if (as_tensors) return nb::cast(result);
+      if (as_tensors || result.node()) return nb::cast(result);
       return gives_scalars_ ? to_numpy_result(result) : to_ndarray(result);
     };
     if (outputs.size() == 1) return wrap(outputs[0]);
@@ -244,6 +245,7 @@ void bind_apply(nb::module_& module) {
   nb::class_<OpHandle>(module, "Op").def_prop_ro("name", [](OpHandle self) {
     return self.op->name();
   });
+  module.def("op_names", &op_names);
   module.def(
       "find_op",
       [](std::string_view name, bool gives_scalars) {

@@ -220,6 +220,8 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"samples", [](Value v, Attributes& a) { a.samples = parse_integer(v, "num is an integer"); }},
     {"endpoint", [](Value v, Attributes& a) { a.endpoint = parse_flag(v); }},
     {"with_step", [](Value v, Attributes& a) { a.with_step = parse_flag(v); }},
+    {"ties", [](Value v, Attributes& a) { a.ties = parse_ties(v); }},
+    {"at_zero", [](Value v, Attributes& a) { a.at_zero = parse_at_zero(v); }},
 });
 
 }  // namespace
@@ -234,6 +236,17 @@ Axes parse_axes(nb::handle value) {
   Dims axes;
   for (const nb::handle axis : nb::borrow<nb::tuple>(value)) axes.push_back(parse_axis(axis));
   return Axes(std::move(axes));
+}
+
+Ties parse_ties(nb::handle value) {
+  return parse_choice<Ties>(
+      value, "ties must be 'shared', 'first' or 'each'",
+      {{"shared", Ties::kShared}, {"first", Ties::kFirst}, {"each", Ties::kEach}});
+}
+
+AtZero parse_at_zero(nb::handle value) {
+  return parse_choice<AtZero>(value, "at_zero must be 'zero' or 'nan'",
+                              {{"zero", AtZero::kZero}, {"nan", AtZero::kNan}});
 }
 
 const AttributeParser& attribute_parser(nb::handle keyword) {

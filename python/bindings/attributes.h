@@ -21,4 +21,7 @@ const AttributeParser& attribute_parser(nb::handle keyword);
 /// An integer or a tuple of them.
 Axes parse_axes(nb::handle value);
 
+Ties parse_ties(nb::handle value);
+AtZero parse_at_zero(nb::handle value);
+
 }  // namespace ndfold::python

@@ -19,4 +19,5 @@ NB_MODULE(_ndfold_core, module) {
   bind_apply(module);
   bind_shortcut(module);
   bind_runtime(module);
+  bind_transforms(module);
 }

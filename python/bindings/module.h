@@ -13,5 +13,6 @@ void bind_promotion(nb::module_& module);
 void bind_runtime(nb::module_& module);
 void bind_shortcut(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_transforms(nb::module_& module);
 
 }  // namespace ndfold::python

@@ -7,6 +7,7 @@
 #include "dtype.h"
 #include "errors.h"
 #include "ndfold/error.h"
+#include "ndfold/op.h"
 #include "numpy_api.h"
 
 namespace ndfold::python {
@@ -47,7 +48,13 @@ std::shared_ptr<void> share(nb::handle object) {
 }
 
 void require_elements(const Tensor& tensor) {
-  if (tensor.node()) throw Error(ErrorKind::kType, "a recorded tensor has no elements to read");
+  if (!tensor.node()) return;
+  throw Error(ErrorKind::kType,
+              is_being_recorded(tensor)
+                  ? "a recorded tensor has no elements to branch on or convert; choose with "
+                    "ndfold.where, compute with ndfold's functions, or return it"
+                  : "a recorded tensor has escaped its function or its thread, and has no "
+                    "elements; return it from the function instead");
 }
 
 nb::object to_ndarray(const Tensor& tensor) {

@@ -172,7 +172,12 @@ void bind_tensor(nb::module_& module) {
       .attr("__module__") = "ndfold";
 
   module.def("is_portable", &is_portable);
-  module.def("is_recorded", [](const Tensor& tensor) { return tensor.node() != nullptr; });
+  module.def(
+      "is_recorded",
+      [](nb::handle value) {
+        return nb::isinstance<Tensor>(value) && nb::cast<const Tensor&>(value).node() != nullptr;
+      },
+      nb::arg().none());
   module.def("from_numpy", &from_numpy);
   module.def("from_dlpack_capsule", &from_dlpack_capsule);
 }

@@ -54,6 +54,8 @@ from ndfold._products import *
 from ndfold._rows import *
 from ndfold._softmax import *
 from ndfold._tensor import complete_class as _complete_tensor_class
+from ndfold._transforms.compiled import *
+from ndfold._transforms.gradients import *
 from ndfold._views import *
 
 _ndfold_core.apply_foreign = _apply_foreign

@@ -30,6 +30,12 @@ std::string to_string(const Dims& dims) {
   return text + (dims.size() == 1 ? ",)" : ")");
 }
 
+void refuse_escaped_tensor() {
+  fail(ErrorKind::kValue,
+       "a recorded tensor has escaped its function or its thread, and has no elements; return it "
+       "from the function instead");
+}
+
 void throw_error(ErrorKind kind, std::initializer_list<Phrase> message) {
   std::string text;
   for (const Phrase& phrase : message) text += phrase.text();

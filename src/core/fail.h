@@ -39,4 +39,7 @@ template <class... Pieces>
   throw_error(kind, {Phrase(message)...});
 }
 
+// For a recorded tensor that is used outside its recording.
+[[noreturn]] void refuse_escaped_tensor();
+
 }  // namespace ndfold

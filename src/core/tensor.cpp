@@ -119,7 +119,10 @@ std::byte* Tensor::mutable_data() const {
 }
 
 Scalar Tensor::at(const Dims& index) const {
-  if (!defined() || node_) fail(ErrorKind::kValue, "at: the tensor has no elements to read");
+  if (node_)
+    fail(ErrorKind::kValue,
+         "at: a recorded tensor has no elements to read or branch on; choose with where instead");
+  if (!defined()) fail(ErrorKind::kValue, "at: the tensor is undefined");
   if (index.size() != shape_.size() && !(index.empty() && size_ == 1)) {
     fail(ErrorKind::kValue, "at: index ", index, " names no single element of shape ", shape_);
   }

@@ -11,7 +11,8 @@ namespace {
 using Value = Expression::Value;
 
 bool is_same(const Region& a, const Region& b) {
-  return a.data == b.data && a.rows == b.rows && a.columns == b.columns;
+  return a.data == b.data && a.rows == b.rows && a.columns == b.columns &&
+         a.row_stride == b.row_stride && a.column_stride == b.column_stride;
 }
 
 }  // namespace

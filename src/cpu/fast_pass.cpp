@@ -75,13 +75,12 @@ void FastPass::clear() {
 
 void FastPass::add(const Piece& elements) {
   Regions regions = regions_of(schedule_.reduction, outputs_, elements);
-  regions[kInput].lookahead = schedule_.lookahead;
-  Region& second = regions[kSecond];
-  if (second.row_stride == regions[kInput].row_stride &&
-      second.column_stride == regions[kInput].column_stride) {
-    second.lookahead = schedule_.lookahead;
+  for (Region& region : regions) {
+    const bool lies_as_input = region.row_stride == regions[kInput].row_stride &&
+                               region.column_stride == regions[kInput].column_stride;
+    if (lies_as_input && &region != &regions[kMask]) region.lookahead = schedule_.lookahead;
   }
-  if (!schedule_.along()) regions = each(regions, transposed);
+  if (!schedule_.along()) std::ranges::transform(regions, regions.begin(), transposed);
   const std::int64_t fold = schedule_.fold;
   if (fold == 1) return add_tile(regions, elements.start.index, 0);
   const std::int64_t rows = regions[kInput].rows;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -11,8 +10,9 @@
 
 namespace ndfold::cpu {
 
-// One tile in each operand of a reduction, by the operand's number.
-using Regions = std::array<Region, kMaxOperands>;
+// One tile in each operand of a reduction, by the operand's number. A fusion's inputs are kSecond
+// and on.
+using Regions = SmallVector<Region, 6>;
 
 // The parts of the operands that belong to these outputs and elements, with each output in one row.
 Regions regions_of(const Reduction& reduction, const Piece& outputs, const Piece& elements);
@@ -40,6 +40,7 @@ class OperandReader {
   MaskSource mask_source_;
   std::optional<TileSource> second_source_;
   std::optional<ExpressionSource> fusion_source_;
+  std::byte* fused_ = nullptr;
 };
 
 }  // namespace ndfold::cpu

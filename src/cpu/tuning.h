@@ -40,6 +40,7 @@ inline constexpr std::int64_t kRowsPerSweep = 8;
 
 // An elementwise pass keeps one tile per step in L1.
 inline constexpr std::int64_t kMapTileBytes = 8 << 10;
+inline constexpr std::int64_t kFusedStretch = 512;  // Elements, where it feeds a reduction.
 inline constexpr std::int64_t kLongRowBytes = 512;
 inline constexpr std::int64_t kNarrowColumns = 8;
 inline constexpr std::int64_t kTransposedTileBytes = 32 << 10;

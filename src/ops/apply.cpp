@@ -31,10 +31,7 @@ void check_inputs(Arity arity, Inputs inputs, bool recording) {
   const Tensor* placed = nullptr;
   for (const Tensor& input : inputs) {
     if (!input.defined()) fail(ErrorKind::kValue, "an input is an undefined tensor");
-    if (input.node() && !recording) {
-      fail(ErrorKind::kValue,
-           "an input is a recorded tensor, which has no elements outside its recording");
-    }
+    if (input.node() && !recording) refuse_escaped_tensor();
     if (input.weak_kind()) continue;
     if (placed != nullptr && input.device() != placed->device()) {
       fail(ErrorKind::kDevice, "the operands are on two devices, ", placed->device(), " and ",
@@ -64,18 +61,48 @@ OutputSpecs infer(const Op& op, Inputs inputs, const Attributes& attributes) {
   });
 }
 
+// What `apply` needs of the recorders' scopes.
+class Door {
+ public:
+  static RecorderScope* scope_wanting(Inputs inputs) {
+    RecorderScope* scope = innermost_scope;
+    while (scope != nullptr && !scope->recorder_.wants(inputs)) scope = scope->outer_;
+    return scope;
+  }
+
+  static Outputs run(const Op& op, Inputs inputs, const Attributes& attributes, const Tensor* out) {
+    RecorderScope* const first = innermost_scope;
+    const Suspension suspension(nullptr);
+    if (out == nullptr) return op.evaluate(inputs, attributes);
+    for (RecorderScope* scope = first; scope != nullptr; scope = scope->outer_)
+      scope->recorder_.before_write(*out);
+    return evaluate_into(op, inputs, attributes, *out);
+  }
+
+  static Outputs record(RecorderScope& scope, const Op& op, Inputs inputs,
+                        const Attributes& attributes) {
+    if (op.is_composite()) return op.evaluate(inputs, attributes);
+    const Suspension suspension(scope.outer_);
+    return scope.recorder_.record(op, inputs, attributes, op.infer(inputs, attributes));
+  }
+};
+
+bool is_being_recorded(const Tensor& tensor) {
+  return Door::scope_wanting({&tensor, 1}) != nullptr;
+}
+
 Outputs apply(const Op& op, Inputs inputs, const Attributes& attributes, const Tensor* out) {
   const DefaultFloatEnvironment environment;
-  RecorderScope* const scope = innermost_scope;
+  RecorderScope* const scope = Door::scope_wanting(inputs);
   return on_behalf_of(op.name(), [&] {
     check_inputs(op.arity(), inputs, scope != nullptr);
-    if (out != nullptr) {
-      if (scope != nullptr) fail(ErrorKind::kValue, "a write to out cannot be recorded");
-      return evaluate_into(op, inputs, attributes, *out);
+    if (out != nullptr && (scope != nullptr || out->node())) {
+      fail(ErrorKind::kValue,
+           "a write in place cannot be recorded; make a new tensor instead, as with where or "
+           "concatenate");
     }
-    if (scope == nullptr || op.is_composite()) return op.evaluate(inputs, attributes);
-    const Suspension suspension(scope->outer_);
-    return scope->recorder_.record(op, inputs, attributes, op.infer(inputs, attributes));
+    return scope == nullptr ? Door::run(op, inputs, attributes, out)
+                            : Door::record(*scope, op, inputs, attributes);
   });
 }
 

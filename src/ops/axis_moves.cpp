@@ -27,6 +27,15 @@ Layout permuted(const Tensor& x, const Attributes& attributes) {
   return layout;
 }
 
+Tensor permuted_back(const Backward& call) {
+  const Axes& axes = call.attributes.axis;
+  if (axes.is_all()) return permute_dims(call.gradient());
+  Dims order = axes.list();
+  const int ndim = call.operand().ndim();
+  for (int place = 0; place < ndim; ++place) order[resolve_axis(axes.list()[place], ndim)] = place;
+  return permute_dims(call.gradient(), Axes(order));
+}
+
 Outputs transposed(Inputs inputs, const Attributes& attributes) {
   return {permute_dims(inputs[0], attributes.axis)};
 }
@@ -77,7 +86,7 @@ Outputs rolled(Inputs inputs, const Attributes& attributes) {
   return {moveaxis(x, axis, axis < before ? before - 1 : before)};
 }
 
-constexpr ViewOp kPermuteDims("permute_dims", permuted);
+constexpr ViewOp kPermuteDims("permute_dims", permuted, permuted_back);
 constexpr CompositeOp kTranspose("transpose", {1}, transposed);
 constexpr CompositeOp kSwapaxes("swapaxes", {1}, swapped);
 constexpr CompositeOp kMatrixTranspose("matrix_transpose", {1}, matrix_transposed);

@@ -35,7 +35,7 @@ bool is_endangered(const Tensor& input, const Strides& strides, const Tensor& ou
 
 }  // namespace
 
-void store_expression(Expression& expression, Expression::Value result, Inputs inputs,
+void store_expression(const Expression& expression, Expression::Value result, Inputs inputs,
                       const Tensor& out) {
   if (out.size() == 0) return;
   SmallVector<Strides, 4> strides;
@@ -48,14 +48,14 @@ void store_expression(Expression& expression, Expression::Value result, Inputs i
     }
   }
   strides.push_back(out.strides());
-  result = expression.cast(result, out.dtype());
   cpu::map(expression, result, make_map_plan(out.shape(), strides), inputs, out);
 }
 
 void copy_elements(const Tensor& from, const Tensor& to) {
   if (from.device().is_cpu()) {
     Expression expression;
-    return store_expression(expression, expression.input(0, from.dtype()), {&from, 1}, to);
+    const auto result = expression.cast(expression.input(0, from.dtype()), to.dtype());
+    return store_expression(expression, result, {&from, 1}, to);
   }
   if (is_complex(from.dtype()) || is_complex(to.dtype())) {
     fail(ErrorKind::kDevice, "complex values have no kernel for ", from.device());
@@ -64,8 +64,8 @@ void copy_elements(const Tensor& from, const Tensor& to) {
 }
 
 Tensor Tensor::to(Device device) const {
+  if (defined() && device == device_) return *this;
   if (!defined() || node_) fail(ErrorKind::kValue, "to: the tensor has no elements to move");
-  if (device == device_) return *this;
   if (!device.is_cpu() && !device_.is_cpu()) return to(Device::cpu()).to(device);
 
   const Tensor source = travels_as_it_is(*this) ? *this : packed_copy(*this);

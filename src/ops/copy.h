@@ -5,9 +5,9 @@
 
 namespace ndfold {
 
-// Casts `result` into each element of `out`, a CPU tensor to whose shape the inputs broadcast. They
-// may overlap it.
-void store_expression(Expression& expression, Expression::Value result, Inputs inputs,
+// Stores `result` in each element of `out`, a CPU tensor of its dtype, to whose shape the inputs
+// broadcast. They may overlap it.
+void store_expression(const Expression& expression, Expression::Value result, Inputs inputs,
                       const Tensor& out);
 
 // Casts each element of `from` into `to`: a tensor of the same shape and device, which may overlap

@@ -8,6 +8,7 @@
 #include "core/storage.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/views.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/op_forms.h"
 #include "ops/registry.h"
@@ -57,7 +58,7 @@ class Blank final : public Op {
 
 class Full final : public KernelOp {
  public:
-  constexpr Full() : KernelOp("full", {1}) {}
+  constexpr Full() : KernelOp("full", {1}, same_gradient) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Tensor& fill = inputs[0];

@@ -14,7 +14,8 @@ namespace {
 // A sum rounds once to any dtype, and its NaN is the canonical one; a subtraction promises neither.
 Outputs define_ptp(Inputs inputs, const Attributes& attributes) {
   const Outputs ends =
-      apply(find_op("minmax"), inputs, {.axis = attributes.axis, .keepdims = attributes.keepdims});
+      apply(find_op("minmax"), inputs,
+            {.axis = attributes.axis, .keepdims = attributes.keepdims, .ties = attributes.ties});
   if (!is_floating(ends[0].dtype())) return {ends[1] - ends[0]};
   return {call(find_op("sum"), {stack({ends[1], -ends[0]})},
                {.axis = 0, .round_to = attributes.round_to})};

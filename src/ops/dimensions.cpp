@@ -37,6 +37,11 @@ AxisSet resolve_axes(const Axes& axes, int ndim) {
   return set;
 }
 
+void require_matrix(const Tensor& x) {
+  if (x.ndim() < 2)
+    fail(ErrorKind::kValue, "a matrix needs two axes, but the shape is ", x.shape());
+}
+
 const Shape& required_shape(const Attributes& attributes) {
   if (!attributes.shape) fail(ErrorKind::kType, "a shape is required");
   return *attributes.shape;

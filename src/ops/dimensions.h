@@ -28,11 +28,19 @@ AxisSet resolve_axes(const Axes& axes, int ndim);
 
 inline bool contains(AxisSet set, std::size_t axis) { return ((set >> axis) & 1) != 0; }
 
+void require_matrix(const Tensor& x);
+
 // Refuses attributes without a shape.
 const Shape& required_shape(const Attributes& attributes);
 
 // Refuses a shape that no tensor can have.
 TensorSpec checked_spec(const Shape& shape, DType dtype, Device device);
+
+inline std::int64_t size_of(const Shape& shape) {
+  std::int64_t size = 1;
+  for (const std::int64_t extent : shape) size *= extent;
+  return size;
+}
 
 Shape reduced_shape(const Shape& shape, AxisSet reduced, bool keepdims);
 

@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "ndfold/views.h"
+#include "ops/derivatives/elementwise.h"
 #include "ops/dimensions.h"
 #include "ops/elementwise_op.h"
 #include "ops/op_forms.h"
@@ -83,26 +84,26 @@ Value clipped(const Operands& x) {
 Value selected(const Operands& x) { return x.expression.where(x[0], x[1], x[2]); }
 
 constexpr ElementwiseOp kOps[] = {
-    {"add", {2}, DTypeRule::kAny, sum_of},
-    {"subtract", {2}, DTypeRule::kNumber, plain<Function::kSubtract>},
-    {"multiply", {2}, DTypeRule::kAny, product_of},
-    {"divide", {2}, DTypeRule::kQuotient, plain<Function::kDivide>},
-    {"floor_divide", {2}, DTypeRule::kWidenedReal, plain<Function::kFloorDivide>},
-    {"remainder", {2}, DTypeRule::kWidenedReal, plain<Function::kRemainder>},
-    {"pow", {2}, DTypeRule::kWidened, power_of},
-    {"minimum", {2}, DTypeRule::kAny, plain<Function::kMinimum>},
-    {"maximum", {2}, DTypeRule::kAny, plain<Function::kMaximum>},
-    {"negative", {1}, DTypeRule::kNumber, plain<Function::kNegative>},
-    {"positive", {1}, DTypeRule::kNumber, unchanged},
-    {"abs", {1}, DTypeRule::kAny, magnitude_of},
-    {"sign", {1}, DTypeRule::kNumber, plain<Function::kSign>},
-    {"square", {1}, DTypeRule::kWidened, square_of},
-    {"reciprocal", {1}, DTypeRule::kWidened, reciprocal_of},
-    {"conj", {1}, DTypeRule::kWidened, conjugate_of},
-    {"floor", {1}, DTypeRule::kReal, floor_of},
-    {"sqrt", {1}, DTypeRule::kInexact, plain<Function::kSqrt>},
-    {"exp", {1}, DTypeRule::kInexact, plain<Function::kExp>},
-    {"log", {1}, DTypeRule::kInexact, plain<Function::kLog>},
+    {"add", {2}, DTypeRule::kAny, sum_of, same_gradient},
+    {"subtract", {2}, DTypeRule::kNumber, plain<Function::kSubtract>, subtract_gradient},
+    {"multiply", {2}, DTypeRule::kAny, product_of, multiply_gradient},
+    {"divide", {2}, DTypeRule::kQuotient, plain<Function::kDivide>, divide_gradient},
+    {"floor_divide", {2}, DTypeRule::kWidenedReal, plain<Function::kFloorDivide>, no_gradient},
+    {"remainder", {2}, DTypeRule::kWidenedReal, plain<Function::kRemainder>, remainder_gradient},
+    {"pow", {2}, DTypeRule::kWidened, power_of, pow_gradient},
+    {"minimum", {2}, DTypeRule::kAny, plain<Function::kMinimum>, choice_gradient},
+    {"maximum", {2}, DTypeRule::kAny, plain<Function::kMaximum>, choice_gradient},
+    {"negative", {1}, DTypeRule::kNumber, plain<Function::kNegative>, negative_gradient},
+    {"positive", {1}, DTypeRule::kNumber, unchanged, same_gradient},
+    {"abs", {1}, DTypeRule::kAny, magnitude_of, abs_gradient},
+    {"sign", {1}, DTypeRule::kNumber, plain<Function::kSign>, sign_gradient},
+    {"square", {1}, DTypeRule::kWidened, square_of, square_gradient},
+    {"reciprocal", {1}, DTypeRule::kWidened, reciprocal_of, reciprocal_gradient},
+    {"conj", {1}, DTypeRule::kWidened, conjugate_of, conj_gradient},
+    {"floor", {1}, DTypeRule::kReal, floor_of, no_gradient},
+    {"sqrt", {1}, DTypeRule::kInexact, plain<Function::kSqrt>, sqrt_gradient},
+    {"exp", {1}, DTypeRule::kInexact, plain<Function::kExp>, exp_gradient},
+    {"log", {1}, DTypeRule::kInexact, plain<Function::kLog>, log_gradient},
     {"bitwise_and", {2}, DTypeRule::kBits, plain<Function::kAnd>},
     {"bitwise_or", {2}, DTypeRule::kBits, plain<Function::kOr>},
     {"bitwise_xor", {2}, DTypeRule::kBits, plain<Function::kXor>},
@@ -123,10 +124,10 @@ constexpr ElementwiseOp kOps[] = {
     {"isinf", {1}, DTypeRule::kInexact, plain<Function::kIsInf>},
     {"isfinite", {1}, DTypeRule::kInexact, plain<Function::kIsFinite>},
     {"signbit", {1}, DTypeRule::kReal, sign_bit_of},
-    {"clip", {2, 3}, DTypeRule::kBounded, clipped},
-    {"where", {3}, DTypeRule::kSelection, selected},
-    {"astype", {1}, DTypeRule::kCast, unchanged},
-    {"copy", {1}, DTypeRule::kCast, unchanged},
+    {"clip", {2, 3}, DTypeRule::kBounded, clipped, clip_gradient},
+    {"where", {3}, DTypeRule::kSelection, selected, where_gradient},
+    {"astype", {1}, DTypeRule::kCast, unchanged, same_gradient},
+    {"copy", {1}, DTypeRule::kCast, unchanged, same_gradient},
 };
 
 consteval const Op& named(std::string_view name) {
@@ -136,7 +137,7 @@ consteval const Op& named(std::string_view name) {
 // `astype` into `out`, with the looser rules of NumPy's assignment.
 class Assign final : public ElementwiseOp {
  public:
-  constexpr Assign() : ElementwiseOp("assign", {1}, DTypeRule::kCast, unchanged) {}
+  constexpr Assign() : ElementwiseOp("assign", {1}, DTypeRule::kCast, unchanged, same_gradient) {}
 
   void evaluate_into(Inputs inputs, const Attributes& /*attributes*/,
                      const Tensor& out) const override {

@@ -158,7 +158,7 @@ void ElementwiseOp::store(Expression& expression, Value result, Inputs inputs,
     return copy_elements(broadcast_to(inputs[0].to(out.device()), out.shape()), out);
   }
   require_cpu(out);
-  store_expression(expression, result, inputs, out);
+  store_expression(expression, expression.cast(result, out.dtype()), inputs, out);
 }
 
 OutputSpecs ElementwiseOp::infer(Inputs inputs, const Attributes& attributes) const {

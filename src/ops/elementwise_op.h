@@ -50,8 +50,9 @@ class ElementwiseOp : public Op {
  public:
   using Definition = Expression::Value (*)(const Operands&);
 
-  constexpr ElementwiseOp(std::string_view name, Arity arity, DTypeRule rule, Definition definition)
-      : Op(name, arity), rule_(rule), definition_(definition) {}
+  constexpr ElementwiseOp(std::string_view name, Arity arity, DTypeRule rule, Definition definition,
+                          Derivative derivative = nullptr)
+      : Op(name, arity, derivative), rule_(rule), definition_(definition) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
   Outputs evaluate(Inputs inputs, const Attributes& attributes) const override;
@@ -64,9 +65,11 @@ class ElementwiseOp : public Op {
                               std::span<const Expression::Value> values,
                               const Attributes& attributes) const;
 
- private:
+  // The same, where input i is the expression's own input i.
   Expression::Value express(Expression& expression, Inputs inputs,
                             const Attributes& attributes) const;
+
+ private:
   void store(Expression& expression, Expression::Value result, Inputs inputs,
              const Tensor& out) const;
 

@@ -9,6 +9,7 @@
 #include "ndfold/products.h"
 #include "ndfold/scans.h"
 #include "ndfold/views.h"
+#include "ops/derivatives/products.h"
 #include "ops/dimensions.h"
 #include "ops/op_forms.h"
 #include "ops/registry.h"
@@ -59,6 +60,17 @@ class ProductOp final : public KernelOp {
     first_factor(attributes, x.dtype(), dtype);
     const Shape shape = reduced_shape(x.shape(), axes(x, attributes), attributes.keepdims);
     return {{shape, dtype, x.device()}};
+  }
+
+  Tensor differentiate(const Backward& call) const override {
+    const Attributes& attributes = call.attributes;
+    Slices slices(call.operand().shape(), axes(call.operand(), attributes));
+    if (call.inputs.size() > 1) slices.keep_only(call.inputs[1], attributes.where_inverted);
+    slices.skip(call.operand(), skip_);
+    Tensor gradient = widened(call.gradient());
+    if (attributes.initial) gradient = gradient * conjugated(Tensor::weak(*attributes.initial));
+    return slices.only_kept(
+        product_gradient(slices.only_kept(cast_input(call), 1), slices, gradient));
   }
 
  private:
@@ -129,6 +141,22 @@ class ScanOp final : public KernelOp {
       fail(ErrorKind::kValue, "the result is too large");
     }
     return {checked_spec(shape, total_dtype(x.dtype(), attributes), x.device())};
+  }
+
+  Tensor differentiate(const Backward& call) const override {
+    const Tensor& x = call.operand();
+    const int axis = result_axis(x, call.attributes);
+    std::vector<Index> totals(axis, Slice{});
+    totals.emplace_back(Slice{.start = call.attributes.include_initial ? 1 : 0});
+    const Tensor gradient = index(call.gradient(), totals);
+    Slices slices(x.shape(), AxisSet{});
+    slices.skip(x, form_ == kSkipsNan ? Skip::kNan : Skip::kNothing);
+    const Tensor by_position =
+        operation_ == kAdd
+            ? flip(cumsum(flip(widened(gradient), axis), {.axis = axis}), axis)
+            : running_product_gradient(
+                  reshape(slices.only_kept(cast_input(call), 1), gradient.shape()), axis, gradient);
+    return slices.only_kept(reshape(by_position, x.shape()));
   }
 
  private:

@@ -109,14 +109,19 @@ Outputs unstacked(Inputs inputs, const Attributes& attributes) {
   return slices;
 }
 
-constexpr ViewOp kIndex("index", indexed);
+Tensor index_gradient(const Backward& call);
+
+constexpr ViewOp kIndex("index", indexed, index_gradient);
+constexpr ViewAdjointOp kIndexAdjoint("index_adjoint", kIndex);
 constexpr CompositeOp kFlip("flip", {1}, flipped);
 constexpr CompositeOp kUnstack("unstack", {1}, unstacked);
+
+Tensor index_gradient(const Backward& call) { return kIndexAdjoint.gradient_of_view(call); }
 
 }  // namespace
 
 void list_indexing(std::vector<const Op*>& ops) {
-  ops.insert(ops.end(), {&kIndex, &kFlip, &kUnstack});
+  ops.insert(ops.end(), {&kIndex, &kIndexAdjoint, &kFlip, &kUnstack});
 }
 
 Tensor index(const Tensor& x, std::vector<Index> key) {

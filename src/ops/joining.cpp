@@ -87,9 +87,23 @@ void fill(const Tensor& result, Inputs pieces, const Axes& axes) {
   cpu::join(strips, result.mutable_data(), rows, end);
 }
 
+Tensor piece_of_gradient(const Backward& call) {
+  const bool is_flat = call.attributes.axis.is_all();
+  const int axis =
+      is_flat ? 0 : resolve_axis(single_axis(call.attributes.axis), call.result().ndim());
+  const auto length_of = [&](const Tensor& piece) {
+    return is_flat ? piece.size() : piece.shape()[axis];
+  };
+  std::int64_t start = 0;
+  for (const Tensor& piece : call.inputs.first(call.input)) start += length_of(piece);
+  std::vector<Index> key(axis, Slice{});
+  key.emplace_back(Slice{start, start + length_of(call.operand())});
+  return reshape(index(call.gradient(), key), call.operand().shape());
+}
+
 class Concatenate final : public Op {
  public:
-  constexpr Concatenate() : Op("concatenate", {0, Arity::kAny}) {}
+  constexpr Concatenate() : Op("concatenate", {0, Arity::kAny}, piece_of_gradient) {}
 
   OutputSpecs infer(Inputs pieces, const Attributes& attributes) const override {
     require_pieces(pieces);

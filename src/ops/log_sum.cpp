@@ -9,22 +9,26 @@
 #include "ndfold/elementwise.h"
 #include "ndfold/softmax.h"
 #include "ops/copy.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/floating_result.h"
 #include "ops/op_forms.h"
+#include "ops/packed.h"
 #include "ops/registry.h"
 
 namespace ndfold {
 namespace {
 
-std::span<double> values_of(const Tensor& packed) {
-  return {reinterpret_cast<double*>(packed.mutable_data()),
-          static_cast<std::size_t>(packed.size())};
+// The mean cannot overflow, where the sum could.
+Tensor log_sum_gradient(const Backward& call) {
+  const Slices slices(call.operand().shape(), call.attributes.axis);
+  return slices.aligned(call.gradient()) *
+         (1 / slices.count() / slices.reduce("mean", cast_input(call)));
 }
 
 class LogSum final : public KernelOp {
  public:
-  constexpr LogSum() : KernelOp("log_sum", {1}) {}
+  constexpr LogSum() : KernelOp("log_sum", {1}, log_sum_gradient) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Tensor& x = inputs[0];
@@ -49,14 +53,14 @@ class LogSum final : public KernelOp {
     };
     const Tensor rounded = reduce(sum, {});
     const Tensor result = log(rounded);
-    const std::span<const double> sums = values_of(rounded);
-    const std::span<double> logs = values_of(result);
+    const std::span<const double> sums = elements_of<double>(rounded);
+    const std::span<double> logs = elements_of<double>(result);
 
     // The input is read again only if some sum needs it.
     const auto mend = [&](auto needs, const Op& op, std::optional<Scalar> initial, auto log_from) {
       if (std::ranges::none_of(sums, needs)) return;
       const Tensor others = reduce(op, initial);
-      const std::span<const double> other = values_of(others);
+      const std::span<const double> other = elements_of<double>(others);
       for (std::size_t i = 0; i < sums.size(); ++i) {
         if (needs(sums[i])) logs[i] = log_from(other[i]);
       }

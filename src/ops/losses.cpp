@@ -2,6 +2,8 @@
 // the result is rounded. It is a negated log-softmax, within 3 ulp of the larger of 1 and itself. A
 // weight, the sum, the total weight and the quotient round once each, and a probability twice more.
 
+#include "ops/derivatives/losses.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -132,6 +134,10 @@ class CrossEntropy final : public KernelOp {
     }
     return {{attributes.reduction == LossReduction::kNone ? problem.rows() : Shape(),
              problem.result, problem.logits.device()}};
+  }
+
+  Tensor differentiate(const Backward& call) const override {
+    return cross_entropy_gradient(call, problem_of(call.inputs, call.attributes).axis);
   }
 
  private:

@@ -1,12 +1,9 @@
 // Matrix norms, from vector norms and singular values.
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
 #include "core/float_format.h"
-#include "cpu/singular_values.h"
-#include "cpu/tasks.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/linalg.h"
 #include "ndfold/views.h"
@@ -18,69 +15,23 @@
 namespace ndfold {
 namespace {
 
-void require_matrix(const Tensor& x) {
-  if (x.ndim() < 2)
-    fail(ErrorKind::kValue, "a matrix needs two axes, but the shape is ", x.shape());
-}
-
-class SingularValues final : public KernelOp {
- public:
-  constexpr SingularValues() : KernelOp("singular_values", {1}) {}
-
-  OutputSpecs infer(Inputs inputs, const Attributes& /*attributes*/) const override {
-    const Tensor& x = inputs[0];
-    require_matrix(x);
-    Shape shape(x.shape().begin(), x.shape().end() - 1);
-    shape.back() = std::min(shape.back(), x.shape().back());
-    return {{shape, DType::kFloat64, x.device()}};
-  }
-
- private:
-  void run(Inputs inputs, const Attributes& /*attributes*/,
-           std::span<const Tensor> outputs) const override {
-    const Tensor& x = inputs[0];
-    require_cpu(x);
-    if (x.size() == 0) return;
-    const std::int64_t rows = x.shape()[x.ndim() - 2];
-    const std::int64_t columns = x.shape().back();
-    const std::int64_t rank = std::min(rows, columns);
-    constexpr std::int64_t kStepsPerElement = 64;
-    cpu::for_each_task(
-        x.size() / (rows * columns), std::min(x.size(), std::int64_t{1} << 40) * kStepsPerElement,
-        [&](std::int64_t number) {
-          const DType wide = is_complex(x.dtype()) ? DType::kComplex128 : DType::kFloat64;
-          const Tensor matrix = astype(matrix_at(x, number), wide);
-          cpu::find_singular_values(
-              reinterpret_cast<double*>(matrix.mutable_data()), rows, columns, is_complex(wide),
-              reinterpret_cast<double*>(outputs[0].mutable_data()) + number * rank);
-        });
-  }
-
-  static Tensor matrix_at(const Tensor& x, std::int64_t number) {
-    std::vector<Index> key(x.ndim() - 2, 0);
-    for (std::size_t axis = key.size(); axis-- > 0; number /= x.shape()[axis])
-      key[axis] = number % x.shape()[axis];
-    return index(x, std::move(key));
-  }
-};
-
-constexpr SingularValues kSingularValues;
-
 // The largest of no norms is 0, and the least of none is an error.
-Tensor extreme_of(const Tensor& norms, double ord, const Axes& axes, bool keepdims) {
-  if (ord < 0) return min(norms, {.axis = axes, .keepdims = keepdims});
-  return max(norms, {.axis = axes, .keepdims = keepdims, .initial = 0});
+Tensor extreme_of(const Tensor& norms, const Axes& axes, bool keepdims, const Attributes& given) {
+  Attributes attributes{.axis = axes, .keepdims = keepdims, .ties = given.ties};
+  if (given.ord > 0) attributes.initial = 0;
+  return call(find_op(given.ord > 0 ? "max" : "min"), {norms}, attributes);
 }
 
 Tensor spectral_norm(const Tensor& x, const Axes& axes, const Attributes& attributes) {
   const DType result = result_dtype(find_statistic("norm2"), x.dtype(), attributes);
   const Tensor matrices =
       moveaxis(attributes.dtype ? astype(x, *attributes.dtype) : x, axes, {-2, -1});
-  const Tensor values = call(kSingularValues, {matrices});
-  const Tensor norms = astype(attributes.norm_name == NormName::kNuclear
-                                  ? sum(values, {.axis = -1})
-                                  : extreme_of(values, attributes.ord, -1, false),
-                              result);
+  const Tensor values =
+      call(find_op("singular_values"), {matrices}, {.at_zero = attributes.at_zero});
+  const Tensor norms =
+      astype(attributes.norm_name == NormName::kNuclear ? sum(values, {.axis = -1})
+                                                        : extreme_of(values, -1, false, attributes),
+             result);
   return attributes.keepdims ? expand_dims(norms, axes) : norms;
 }
 
@@ -96,7 +47,8 @@ Outputs define_matrix_norm(Inputs inputs, const Attributes& attributes) {
   Attributes vectors{.axis = axes,
                      .keepdims = attributes.keepdims,
                      .dtype = attributes.dtype,
-                     .round_to = attributes.round_to};
+                     .round_to = attributes.round_to,
+                     .at_zero = attributes.at_zero};
   if (attributes.norm_name == NormName::kFrobenius ||
       attributes.norm_name == NormName::kEuclidean) {
     return {call(find_op("vector_norm"), {x}, vectors)};
@@ -111,8 +63,8 @@ Outputs define_matrix_norm(Inputs inputs, const Attributes& attributes) {
   vectors.axis = axes.list()[size == 1 ? 0 : 1];
   vectors.keepdims = true;
   vectors.ord = 1;
-  return {extreme_of(call(find_op("vector_norm"), {x}, vectors), attributes.ord, axes,
-                     attributes.keepdims)};
+  return {extreme_of(call(find_op("vector_norm"), {x}, vectors), axes, attributes.keepdims,
+                     attributes)};
 }
 
 Outputs define_norm(Inputs inputs, const Attributes& attributes) {
@@ -135,7 +87,7 @@ Tensor norm_of(const Op& op, const Tensor& x, linalg::NormOrder ord, const Reduc
 }  // namespace
 
 void list_matrix_norms(std::vector<const Op*>& ops) {
-  ops.insert(ops.end(), {&kSingularValues, &kMatrixNorm, &kNorm});
+  ops.insert(ops.end(), {&kMatrixNorm, &kNorm});
 }
 
 Tensor linalg::matrix_norm(const Tensor& x, NormOrder ord, const ReduceOptions& options) {
@@ -144,6 +96,5 @@ Tensor linalg::matrix_norm(const Tensor& x, NormOrder ord, const ReduceOptions& 
 Tensor linalg::norm(const Tensor& x, NormOrder ord, const ReduceOptions& options) {
   return norm_of(kNorm, x, ord, options);
 }
-Tensor linalg::singular_values(const Tensor& x) { return call(kSingularValues, {x}); }
 
 }  // namespace ndfold

@@ -4,8 +4,13 @@
 #include <cmath>
 
 #include "cpu/slices.h"
+#include "ndfold/creation.h"
+#include "ndfold/elementwise.h"
+#include "ndfold/joining.h"
+#include "ndfold/linalg.h"
 #include "ndfold/views.h"
 #include "ops/copy.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/floating_result.h"
 #include "ops/op_forms.h"
@@ -66,6 +71,19 @@ Tensor spread(const Tensor& parameter, const Slicing& slicing) {
                         {.owner = packed.owner()});
 }
 
+// sqrt(var + eps), with no square that could overflow.
+Tensor divisor_of(const Tensor& x, const Slices& slices, bool is_centred, double eps) {
+  const Attributes attributes{.axis = slices.axes(),
+                              .keepdims = true,
+                              .round_to = DType::kFloat64,
+                              .has_mean = !is_centred,
+                              .at_zero = AtZero::kZero};
+  const Op& deviation = find_op("std");
+  const Tensor spread = is_centred ? call(deviation, {x}, attributes)
+                                   : call(deviation, {x, Tensor::weak(0.0)}, attributes);
+  return linalg::vector_norm(stack({spread, full_like(spread, std::sqrt(eps))}), 2, {.axis = 0});
+}
+
 // Its inputs are x, then any weight, then any bias.
 class NormalizationOp final : public KernelOp {
  public:
@@ -86,6 +104,34 @@ class NormalizationOp final : public KernelOp {
       fail(ErrorKind::kValue, "eps must be finite and not negative, got ", *attributes.eps);
     }
     return {{x.shape(), floating_result(inputs, attributes), x.device()}};
+  }
+
+  // With h the gradient by z, that by x is (h - mean(h) - z mean(h z)) / sqrt(var + eps).
+  Tensor differentiate(const Backward& call) const override {
+    const Slicing slicing = slicer_(call.result().shape(), call.attributes);
+    const Tensor gradient = widened(reshape(call.gradient(), slicing.shape));
+    const auto [weight, bias] = parameters_of(call.inputs, call.attributes);
+    const auto summed_for_parameter = [&](const Tensor& terms) {
+      return reshape(Slices(slicing.shape, ~slicing.parameter_axes).reduce("sum", terms),
+                     slicing.parameter_shape);
+    };
+    if (&call.operand() == bias) return summed_for_parameter(gradient);
+
+    const bool is_centred = function_ == SliceFunction::kLayerNorm;
+    const Slices slices(slicing.shape, slicing.axes);
+    const Tensor x = reshape(cast_input(call), slicing.shape);
+    const double eps = call.attributes.eps.value_or(default_eps(x.dtype()));
+    const Tensor z = slices.reduce(is_centred ? "layer_norm" : "rms_norm", x, {.eps = eps});
+    if (&call.operand() == weight) return summed_for_parameter(gradient * z);
+
+    Tensor h = gradient;
+    if (weight != nullptr) {
+      h = h * reshape(broadcast_to(*weight, slicing.parameter_shape),
+                      reduced_shape(slicing.shape, ~slicing.parameter_axes, true));
+    }
+    if (is_centred) h = h - slices.reduce("mean", h);
+    const Tensor across = h - z * slices.reduce("mean", h * z);
+    return reshape(across / divisor_of(x, slices, is_centred, eps), call.result().shape());
   }
 
  private:

@@ -65,6 +65,11 @@ void Op::evaluate_into(Inputs inputs, const Attributes& attributes, const Tensor
   copy_elements(evaluate(inputs, attributes)[0], out);
 }
 
+Tensor Op::differentiate(const Backward& call) const {
+  if (derivative_ == nullptr) fail(ErrorKind::kType, "the op has no derivative");
+  return derivative_(call);
+}
+
 Outputs KernelOp::evaluate(Inputs inputs, const Attributes& attributes) const {
   Outputs outputs;
   for (const TensorSpec& spec : infer(inputs, attributes)) {

@@ -10,6 +10,7 @@
 #include "ndfold/views.h"
 #include "ops/complex_statistics.h"
 #include "ops/copy.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/elementwise_op.h"
 #include "ops/op_forms.h"
@@ -25,8 +26,9 @@ class PairedOp final : public KernelOp {
   // The pass is over the first input, broadcast, and the second.
   using Kernel = void (*)(Inputs, const Pass&, const Attributes&, const Tensor& out);
 
-  constexpr PairedOp(std::string_view name, ResultDType result_dtype, Kernel kernel)
-      : KernelOp(name, {2}), result_dtype_(result_dtype), kernel_(kernel) {}
+  constexpr PairedOp(std::string_view name, ResultDType result_dtype, Kernel kernel,
+                     Derivative derivative = nullptr)
+      : KernelOp(name, {2}, derivative), result_dtype_(result_dtype), kernel_(kernel) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Shape shape = broadcast_shapes(inputs[0].shape(), inputs[1].shape());
@@ -121,8 +123,18 @@ void dot(Inputs inputs, const Pass& pass, const Attributes& attributes, const Te
   ordered.run(recipe_for(Statistic::kDot, ordered, attributes.dtype, out.dtype()), out);
 }
 
+Slices slices_of(const Backward& call) {
+  return {broadcast_shapes(call.inputs[0].shape(), call.inputs[1].shape()), call.attributes.axis};
+}
+
+Tensor dot_gradient(const Backward& call) {
+  const Tensor gradient = widened(slices_of(call).aligned(call.gradient()));
+  return call.input == 0 ? conjugated(gradient) * cast_input(call, 1)
+                         : gradient * cast_input(call, 0);
+}
+
 // The sum of conj(a) b over any axes.
-constexpr PairedOp kSumOfProducts{"sum_of_products", dot_dtype, dot};
+constexpr PairedOp kSumOfProducts{"sum_of_products", dot_dtype, dot, dot_gradient};
 
 DType weighted_dtype(Inputs inputs, const Attributes& attributes) {
   if (is_complex(inputs[1].dtype()))
@@ -156,7 +168,25 @@ void weighted_mean(Inputs inputs, const Pass& pass, const Attributes& attributes
   }
 }
 
-constexpr PairedOp kWeightedMean{"weighted_mean", weighted_dtype, weighted_mean};
+// w / W by x, and (x - mean) / W by w. Neither the mean of the weights nor half a gap can overflow.
+Tensor weighted_mean_gradient(const Backward& call) {
+  Slices slices = slices_of(call);
+  slices.skip(call.inputs[0], call.attributes.skip);
+  const Outputs both = broadcast_arrays({widened(call.inputs[0]), widened(call.inputs[1])});
+  const Tensor gradient = widened(slices.aligned(call.gradient()));
+  const Tensor mean_weight = slices.reduce("mean", both[1]);
+  if (call.input == 0) return slices.only_kept(gradient * (both[1] / mean_weight / slices.count()));
+  const Tensor mean = ndfold::call(find_op("weighted_mean"), {call.inputs[0], call.inputs[1]},
+                                   {.axis = slices.axes(),
+                                    .keepdims = true,
+                                    .round_to = DType::kFloat64,
+                                    .skip = call.attributes.skip});
+  const Tensor half_gap = 0.5 * slices.only_kept(both[0]) - 0.5 * mean;
+  return slices.only_kept(conjugated(gradient) * (half_gap / slices.count() / mean_weight) * 2);
+}
+
+constexpr PairedOp kWeightedMean{"weighted_mean", weighted_dtype, weighted_mean,
+                                 weighted_mean_gradient};
 
 }  // namespace
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <vector>
 
 #include "cpu/reduce.h"
 #include "cuda/backend.h"
@@ -15,26 +17,44 @@ namespace ndfold {
 void Pass::run(std::span<const Recipe> recipes, std::span<const Tensor> outputs,
                const Fusion* fusion) const {
   if (outputs[0].size() == 0) return;
-  const Strides second_strides =
-      second != nullptr ? broadcast_strides(*second, input.shape(), "an input") : Strides();
+  std::optional<Numbering> numbering;
+  if (fusion != nullptr) {
+    std::vector<Strides> fused;
+    for (const Tensor& x : fusion->inputs)
+      fused.push_back(broadcast_strides(x, input.shape(), "an input"));
+    numbering.emplace(input.shape(), input.strides(), std::move(fused));
+  }
+  const bool has_second = numbering || second != nullptr;
+  const Strides second_strides = numbering ? numbering->strides()
+                                 : has_second
+                                     ? broadcast_strides(*second, input.shape(), "an input")
+                                     : Strides();
   const Strides mask_strides =
       mask != nullptr ? broadcast_strides(*mask, input.shape(), "where") : Strides();
   // With no mask, the input's strides fill its place, where they hinder no merge.
   const std::array strides{&input.strides(), mask != nullptr ? &mask_strides : &input.strides(),
                            &second_strides};
-  const std::size_t operands = 1 + (second != nullptr ? kSecond : mask != nullptr ? kMask : kInput);
+  const std::size_t operands = 1 + (has_second ? kSecond : mask != nullptr ? kMask : kInput);
   const Plan plan = make_plan(input.shape(), reduced, std::span(strides).first(operands),
                               std::ranges::any_of(recipes, finds_position, &Recipe::statistic));
-  const Reduction reduction{plan, input, mask, mask_inverted, recipes, outputs, second, fusion};
+  const Reduction reduction{plan,
+                            input,
+                            mask,
+                            mask_inverted,
+                            recipes,
+                            outputs,
+                            numbering ? nullptr : second,
+                            fusion,
+                            numbering ? &*numbering : nullptr};
   if (input.device().is_cpu()) return cpu::reduce(reduction);
-  if (second != nullptr || fusion != nullptr || is_complex(input.dtype())) require_cpu(input);
+  if (has_second || is_complex(input.dtype())) require_cpu(input);
   cuda::reduce(reduction);
 }
 
 void Pass::run_fused(const StatisticDeclaration& statistic, const Expression& expression,
                      Expression::Value result, const Tensor& out) const {
   const std::array inputs{input, second != nullptr ? *second : input};
-  const Fusion fusion{expression, result, inputs};
+  const Fusion fusion{expression, result, std::span(inputs).first(second != nullptr ? 2 : 1)};
   const Recipe recipe = make_recipe(statistic, fusion.dtype(), out.dtype(), {});
   run({&recipe, 1}, {&out, 1}, &fusion);
 }

@@ -11,22 +11,19 @@
 #include "ops/copy.h"
 #include "ops/dimensions.h"
 #include "ops/op_forms.h"
+#include "ops/packed.h"
 #include "ops/registry.h"
 
 namespace ndfold {
 namespace {
-
-template <class T>
-std::span<T> elements_of(const Tensor& packed) {
-  return {reinterpret_cast<T*>(packed.mutable_data()), static_cast<std::size_t>(packed.size())};
-}
 
 class FlatNonzero final : public Op {
  public:
   constexpr FlatNonzero() : Op("flatnonzero", {1}) {}
 
   OutputSpecs infer(Inputs /*inputs*/, const Attributes& /*attributes*/) const override {
-    fail(ErrorKind::kValue, "the shape of a mask's selection is unknown until it is read");
+    fail(ErrorKind::kValue,
+         "the shape of a mask's selection is unknown until it is read; keep the shape, with where");
   }
 
   Outputs evaluate(Inputs inputs, const Attributes& /*attributes*/) const override {

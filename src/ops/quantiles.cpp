@@ -7,6 +7,9 @@
 #include "core/float_format.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/order_statistics.h"
+#include "ndfold/reductions.h"
+#include "ndfold/views.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/op_forms.h"
 #include "ops/registry.h"
@@ -40,6 +43,38 @@ class QuantileOp final : public KernelOp {
       }
     }
     return {checked_spec(shape, dtype, x.device())};
+  }
+
+  // The result lies a fraction of the way between two elements, which share the gradient so.
+  Tensor differentiate(const Backward& call) const override {
+    const Tensor& x = call.inputs[0];
+    const QuantileMethod method = call.attributes.method;
+    if (x.size() == 0 || (call.input == 1 && method != QuantileMethod::kLinear)) return {};
+    Slices slices(x.shape(), call.attributes.axis);
+    slices.skip(x, skip_);
+    const auto quantiles_of = [&](const Tensor& values, QuantileMethod wanted) {
+      std::vector<Tensor> inputs(call.inputs.begin(), call.inputs.end());
+      inputs[0] = values;
+      return apply(*this, inputs, {.axis = slices.axes(), .keepdims = true, .method = wanted})[0];
+    };
+    const Tensor lower = quantiles_of(x, QuantileMethod::kLower);
+    const Tensor higher = quantiles_of(x, QuantileMethod::kHigher);
+    const Tensor gradient = widened(reshape(call.gradient(), lower.shape()));
+    if (call.input == 1) {
+      const Tensor half_gap =
+          where(slices.count() > 0, 0.5 * widened(higher) - 0.5 * widened(lower), 0);
+      const Tensor terms = gradient * (half_gap * ((slices.count() - 1) * (2.0 / int{scale_})));
+      return reshape(sum(reshape(terms, {call.operand().size(), -1}), {.axis = 1}),
+                     call.operand().shape());
+    }
+    // The same quantile of the ranks themselves is the position.
+    Tensor ranks = widened(positions_in(slices.shape_of_one()));
+    if (skip_ == Skip::kNan) ranks = where(ranks < slices.count(), ranks, kNan);
+    const Tensor fraction =
+        quantiles_of(ranks, method) - quantiles_of(ranks, QuantileMethod::kLower);
+    const Ties ties = *call.attributes.ties;
+    return slices.deal_out(gradient * (1 - fraction), x, lower, ties) +
+           slices.deal_out(gradient * fraction, x, higher, ties);
   }
 
  private:

@@ -1,8 +1,10 @@
 #include "ops/reduction_op.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
+#include "ndfold/elementwise.h"
 #include "ops/dimensions.h"
 #include "ops/pass.h"
 
@@ -112,6 +114,43 @@ void ReductionOp::run(Inputs inputs, const Attributes& attributes,
   if (asked.needs_position && outputs[0].size() > 0 && min(outputs[0]).item<std::int64_t>() < 0) {
     fail(ErrorKind::kValue, "All-NaN slice encountered");
   }
+}
+
+std::optional<ReductionOp::SharedPass> ReductionOp::as_shared_pass(
+    Inputs inputs, const Attributes& attributes) const {
+  const Request asked = request(attributes);
+  if (asked.needs_position) return std::nullopt;
+  const Pass pass = pass_of(inputs, attributes, asked.accepts);
+  SharedPass shared{0, {}};
+  for (int axis = 0; axis < pass.input.ndim(); ++axis)
+    shared.reduced |= pass.reduced & AxisSet{1} << axis;
+  for (const StatisticDeclaration* statistic : asked.statistics) {
+    const DType result = result_dtype(*statistic, pass.input.dtype(), attributes);
+    if (!is_direct(*statistic, pass, attributes, result)) return std::nullopt;
+    shared.recipes.push_back(make_recipe(*statistic, pass.input.dtype(), result, attributes));
+  }
+  return shared;
+}
+
+Tensor ReductionOp::differentiate(const Backward& call) const {
+  const Request asked = request(call.attributes);
+  const Pass pass = pass_of(call.inputs, call.attributes, asked.accepts);
+  Tensor total;
+  for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+    const StatisticDeclaration& statistic = *asked.statistics[i];
+    if (!call.cotangents[i].defined() || statistic.derivative == nullptr) continue;
+    const Tensor x = cast_input(call);
+    Slices slices(x.shape(), pass.reduced);
+    if (pass.mask != nullptr) slices.keep_only(*pass.mask, pass.mask_inverted);
+    slices.skip(x, std::max(statistic.skip, call.attributes.skip));
+    const Tensor part = slices.only_kept(statistic.derivative(
+        {call.attributes, slices, slices.only_kept(x),
+         pass.second != nullptr ? *pass.second : Tensor(), slices.aligned(call.outputs[i]),
+         widened(slices.aligned(call.cotangents[i]))}));
+    total = total.defined() ? total + part : part;
+  }
+  // Only distances from a given mean count, so it acts as the input does, in reverse.
+  return call.input == 1 ? -total : total;
 }
 
 Outputs reduce(const Op& op, const Tensor& x, const ReduceOptions& options, Attributes attributes) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "ndfold/reductions.h"
 #include "ops/op_forms.h"
 #include "ops/statistics.h"
+#include "plan/plan.h"
 
 namespace ndfold {
 
@@ -20,6 +22,15 @@ class ReductionOp : public KernelOp {
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const final;
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const final;
+  Tensor differentiate(const Backward& call) const final;
+
+  struct SharedPass {
+    AxisSet reduced;
+    SmallVector<Recipe, 1> recipes;  // One per output.
+  };
+
+  // What a call comes to, if that is just a Pass, which other calls could share.
+  std::optional<SharedPass> as_shared_pass(Inputs inputs, const Attributes& attributes) const;
 
  protected:
   ~ReductionOp() = default;

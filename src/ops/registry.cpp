@@ -14,6 +14,7 @@ std::vector<const Op*> all_ops() {
   list_derived_reductions(ops);
   list_paired(ops);
   list_weighting(ops);
+  list_singular_values(ops);
   list_matrix_norms(ops);
   list_global_norm(ops);
   list_softmax(ops);
@@ -34,6 +35,8 @@ std::vector<const Op*> all_ops() {
   list_folds(ops);
   list_quantiles(ops);
   list_histogram(ops);
+  list_product_adjoint(ops);
+  list_sum_at(ops);
   return ops;
 }
 

@@ -12,6 +12,7 @@ void list_reductions(std::vector<const Op*>& ops);
 void list_derived_reductions(std::vector<const Op*>& ops);
 void list_paired(std::vector<const Op*>& ops);
 void list_weighting(std::vector<const Op*>& ops);
+void list_singular_values(std::vector<const Op*>& ops);
 void list_matrix_norms(std::vector<const Op*>& ops);
 void list_global_norm(std::vector<const Op*>& ops);
 void list_softmax(std::vector<const Op*>& ops);
@@ -32,5 +33,7 @@ void list_spacing(std::vector<const Op*>& ops);
 void list_folds(std::vector<const Op*>& ops);
 void list_quantiles(std::vector<const Op*>& ops);
 void list_histogram(std::vector<const Op*>& ops);
+void list_product_adjoint(std::vector<const Op*>& ops);
+void list_sum_at(std::vector<const Op*>& ops);
 
 }  // namespace ndfold

@@ -58,9 +58,15 @@ Tensor reverse_axes(const Tensor& x) {
   return view_of(x, {reversed(x.shape()), reversed(x.strides())});
 }
 
+Tensor reshaped_back(const Backward& call) {
+  return reshape(call.gradient(), call.operand().shape(), {.order = call.attributes.order});
+}
+
 class Reshape final : public Op {
  public:
-  constexpr Reshape() : Op("reshape", {1}) {}
+  constexpr Reshape() : Op("reshape", {1}, reshaped_back) {}
+
+  bool gives_view() const override { return true; }
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Tensor& x = inputs[0];

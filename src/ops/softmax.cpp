@@ -1,6 +1,8 @@
 #include "ndfold/softmax.h"
 
 #include "cpu/slices.h"
+#include "ndfold/elementwise.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/floating_result.h"
 #include "ops/op_forms.h"
@@ -11,8 +13,8 @@ namespace {
 
 class SoftmaxOp final : public KernelOp {
  public:
-  constexpr SoftmaxOp(std::string_view name, SliceFunction function)
-      : KernelOp(name, {1}), function_(function) {}
+  constexpr SoftmaxOp(std::string_view name, SliceFunction function, Derivative derivative)
+      : KernelOp(name, {1}, derivative), function_(function) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Tensor& x = inputs[0];
@@ -39,9 +41,29 @@ class SoftmaxOp final : public KernelOp {
   SliceFunction function_;
 };
 
-constexpr SoftmaxOp kLogSumExp("logsumexp", SliceFunction::kLogSumExp);
-constexpr SoftmaxOp kSoftmax("softmax", SliceFunction::kSoftmax);
-constexpr SoftmaxOp kLogSoftmax("log_softmax", SliceFunction::kLogSoftmax);
+Tensor wide_softmax(const Backward& call) {
+  return ndfold::call(find_op("softmax"), {cast_input(call)},
+                      {.axis = call.attributes.axis, .round_to = DType::kFloat64});
+}
+
+Slices slices_of(const Backward& call) { return {call.operand().shape(), call.attributes.axis}; }
+
+Tensor logsumexp_gradient(const Backward& call) {
+  return slices_of(call).aligned(call.gradient()) * wide_softmax(call);
+}
+
+Tensor softmax_gradient(const Backward& call) {
+  const Tensor shares = wide_softmax(call);
+  return shares * (call.gradient() - slices_of(call).reduce("sum", call.gradient() * shares));
+}
+
+Tensor log_softmax_gradient(const Backward& call) {
+  return call.gradient() - wide_softmax(call) * slices_of(call).reduce("sum", call.gradient());
+}
+
+constexpr SoftmaxOp kLogSumExp("logsumexp", SliceFunction::kLogSumExp, logsumexp_gradient);
+constexpr SoftmaxOp kSoftmax("softmax", SliceFunction::kSoftmax, softmax_gradient);
+constexpr SoftmaxOp kLogSoftmax("log_softmax", SliceFunction::kLogSoftmax, log_softmax_gradient);
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// `linspace` and `logspace`. They are written with other ops, so gradients will reach their ends.
+// `linspace` and `logspace`. They are written with other ops, so gradients reach their ends.
 
 #include <algorithm>
 #include <limits>
@@ -9,6 +9,7 @@
 #include "ndfold/joining.h"
 #include "ndfold/reductions.h"
 #include "ndfold/views.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/op_forms.h"
 #include "ops/registry.h"
@@ -21,8 +22,6 @@ DType usual_dtype(Inputs operands) {
   const DType common = result_type(operands);
   return is_inexact(common) ? common : DType::kFloat64;
 }
-
-Tensor widened(const Tensor& x) { return astype(x, result_type(x.dtype(), DType::kFloat64)); }
 
 struct Samples {
   Tensor values;  // Along the first axis.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "ndfold/op.h"
+#include "ops/derivatives/statistics.h"
 #include "reducers/recipe.h"
 
 namespace ndfold {
@@ -39,6 +40,7 @@ struct StatisticDeclaration {
   Skip skip;
   ResultRule result;
   unsigned accepts;
+  StatisticDerivative derivative = nullptr;  // Null if the result moves only in steps.
 };
 
 inline constexpr unsigned kLikeSum = kDType | kWhere | kInitial | kEmpty | kAxisOfScalar;
@@ -49,19 +51,23 @@ inline constexpr unsigned kLikeAny = kWhere | kEmpty | kAxisOfScalar;
 
 // Each of these is an op.
 inline constexpr auto kReductions = std::to_array<StatisticDeclaration>({
-    {"sum", Statistic::kSum, Skip::kNothing, ResultRule::kSum, kLikeSum},
-    {"nansum", Statistic::kSum, Skip::kNan, ResultRule::kSum, kLikeSum},
-    {"mean", Statistic::kMean, Skip::kNothing, ResultRule::kMean, kLikeMean},
-    {"nanmean", Statistic::kMean, Skip::kNan, ResultRule::kMean, kLikeMean | kAxisOfScalar},
-    {"var", Statistic::kVariance, Skip::kNothing, ResultRule::kReal, kLikeVar},
-    {"nanvar", Statistic::kVariance, Skip::kNan, ResultRule::kReal, kLikeVar | kAxisOfScalar},
-    {"std", Statistic::kDeviation, Skip::kNothing, ResultRule::kReal, kLikeVar},
-    {"nanstd", Statistic::kDeviation, Skip::kNan, ResultRule::kReal, kLikeVar | kAxisOfScalar},
-    {"sum_of_squares", Statistic::kSumOfSquares, Skip::kNothing, ResultRule::kSquares, kLikeMean},
-    {"min", Statistic::kMin, Skip::kNothing, ResultRule::kSame, kLikeMax},
-    {"nanmin", Statistic::kMin, Skip::kNan, ResultRule::kSame, kLikeMax},
-    {"max", Statistic::kMax, Skip::kNothing, ResultRule::kSame, kLikeMax},
-    {"nanmax", Statistic::kMax, Skip::kNan, ResultRule::kSame, kLikeMax},
+    {"sum", Statistic::kSum, Skip::kNothing, ResultRule::kSum, kLikeSum, sum_gradient},
+    {"nansum", Statistic::kSum, Skip::kNan, ResultRule::kSum, kLikeSum, sum_gradient},
+    {"mean", Statistic::kMean, Skip::kNothing, ResultRule::kMean, kLikeMean, mean_gradient},
+    {"nanmean", Statistic::kMean, Skip::kNan, ResultRule::kMean, kLikeMean | kAxisOfScalar,
+     mean_gradient},
+    {"var", Statistic::kVariance, Skip::kNothing, ResultRule::kReal, kLikeVar, var_gradient},
+    {"nanvar", Statistic::kVariance, Skip::kNan, ResultRule::kReal, kLikeVar | kAxisOfScalar,
+     var_gradient},
+    {"std", Statistic::kDeviation, Skip::kNothing, ResultRule::kReal, kLikeVar, std_gradient},
+    {"nanstd", Statistic::kDeviation, Skip::kNan, ResultRule::kReal, kLikeVar | kAxisOfScalar,
+     std_gradient},
+    {"sum_of_squares", Statistic::kSumOfSquares, Skip::kNothing, ResultRule::kSquares, kLikeMean,
+     sum_of_squares_gradient},
+    {"min", Statistic::kMin, Skip::kNothing, ResultRule::kSame, kLikeMax, extreme_gradient},
+    {"nanmin", Statistic::kMin, Skip::kNan, ResultRule::kSame, kLikeMax, extreme_gradient},
+    {"max", Statistic::kMax, Skip::kNothing, ResultRule::kSame, kLikeMax, extreme_gradient},
+    {"nanmax", Statistic::kMax, Skip::kNan, ResultRule::kSame, kLikeMax, extreme_gradient},
     {"argmin", Statistic::kArgMin, Skip::kNothing, ResultRule::kInt64, kAxisOfScalar},
     {"nanargmin", Statistic::kArgMin, Skip::kNan, ResultRule::kInt64, kAxisOfScalar},
     {"argmax", Statistic::kArgMax, Skip::kNothing, ResultRule::kInt64, kAxisOfScalar},
@@ -73,17 +79,19 @@ inline constexpr auto kReductions = std::to_array<StatisticDeclaration>({
 
 // The orders 1, 2, infinity and minus infinity of `vector_norm`.
 inline constexpr auto kNorms = std::to_array<StatisticDeclaration>({
-    {"norm1", Statistic::kNorm1, Skip::kNothing, ResultRule::kReal, kLikeMean},
-    {"norm2", Statistic::kNorm2, Skip::kNothing, ResultRule::kReal, kLikeMean},
-    {"norm_inf", Statistic::kLargestMagnitude, Skip::kNothing, ResultRule::kReal, kLikeMean},
-    {"norm_neg_inf", Statistic::kLeastMagnitude, Skip::kNothing, ResultRule::kReal, kDType},
+    {"norm1", Statistic::kNorm1, Skip::kNothing, ResultRule::kReal, kLikeMean, norm1_gradient},
+    {"norm2", Statistic::kNorm2, Skip::kNothing, ResultRule::kReal, kLikeMean, norm2_gradient},
+    {"norm_inf", Statistic::kLargestMagnitude, Skip::kNothing, ResultRule::kReal, kLikeMean,
+     norm_inf_gradient},
+    {"norm_neg_inf", Statistic::kLeastMagnitude, Skip::kNothing, ResultRule::kReal, kDType,
+     norm_neg_inf_gradient},
 });
 
 // Its other orders.
 inline constexpr StatisticDeclaration kNorm0{"norm0", Statistic::kNorm0, Skip::kNothing,
                                              ResultRule::kReal, kLikeMean};
-inline constexpr StatisticDeclaration kPowerNorm{"norm_p", Statistic::kPowerNorm, Skip::kNothing,
-                                                 ResultRule::kReal, kLikeMean};
+inline constexpr StatisticDeclaration kPowerNorm{
+    "norm_p", Statistic::kPowerNorm, Skip::kNothing, ResultRule::kReal, kLikeMean, norm_p_gradient};
 
 // Only `describe` offers these.
 inline constexpr auto kCounts = std::to_array<StatisticDeclaration>({

@@ -1,5 +1,7 @@
 // Copies that pick or repeat one tensor's elements: `take_along_axis`, `take` and `tile`.
 
+#include "ops/derivatives/taking.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -38,7 +40,7 @@ void check_positions(const Tensor& positions, cpu::TakenAxis axis) {
 
 class TakeAlongAxis final : public Op {
  public:
-  constexpr TakeAlongAxis() : Op("take_along_axis", {2}) {}
+  constexpr TakeAlongAxis() : Op("take_along_axis", {2}, take_along_axis_gradient) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Tensor& x = inputs[0];

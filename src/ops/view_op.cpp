@@ -1,7 +1,10 @@
 #include "ops/view_op.h"
 
 #include "core/storage.h"
+#include "ndfold/creation.h"
+#include "ndfold/elementwise.h"
 #include "ops/dimensions.h"
+#include "ops/op_forms.h"
 
 namespace ndfold {
 
@@ -14,8 +17,8 @@ Tensor view_of(const Tensor& source, const Layout& layout) {
                          .device = source.device()});
 }
 
-// From the inside out, its axes merge into
-// evenly spaced runs, and each new axis must divide what is left of one.
+// From the inside out, the axes of `x` merge into evenly spaced runs, and each new axis must divide
+// what is left of one.
 std::optional<Strides> strides_without_copy(const Tensor& x, const Shape& shape) {
   if (is_row_major(x)) return Tensor::row_major_strides(shape, x.dtype());
   Strides strides = Strides::filled(shape.size(), 0);
@@ -47,6 +50,28 @@ Outputs ViewOp::evaluate(Inputs inputs, const Attributes& attributes) const {
   Outputs outputs;
   outputs.append_result_of([&] { return view_of(inputs[0], definition_(inputs[0], attributes)); });
   return outputs;
+}
+
+Tensor ViewAdjointOp::gradient_of_view(const Backward& call) const {
+  Attributes attributes = call.attributes;
+  attributes.shape = call.operand().shape();
+  return ndfold::call(*this, {call.gradient()}, attributes);
+}
+
+OutputSpecs ViewAdjointOp::infer(Inputs inputs, const Attributes& attributes) const {
+  return {checked_spec(required_shape(attributes), inputs[0].dtype(), inputs[0].device())};
+}
+
+Outputs ViewAdjointOp::evaluate(Inputs inputs, const Attributes& attributes) const {
+  const Tensor whole = zeros(required_shape(attributes), {inputs[0].dtype(), inputs[0].device()});
+  const Tensor part = call(view_, {whole}, attributes);
+  // The view itself may be read-only.
+  assign(view_of(whole, {part.shape(), part.strides(), part.data() - whole.data()}), inputs[0]);
+  return {whole};
+}
+
+Tensor ViewAdjointOp::differentiate(const Backward& call) const {
+  return ndfold::call(view_, {call.gradient()}, call.attributes);
 }
 
 }  // namespace ndfold

@@ -39,14 +39,31 @@ class ViewOp final : public Op {
   // Checks the arguments. The shape that it finds must not depend on the input's strides.
   using Definition = Layout (*)(const Tensor&, const Attributes&);
 
-  constexpr ViewOp(std::string_view name, Definition definition)
-      : Op(name, {1}), definition_(definition) {}
+  constexpr ViewOp(std::string_view name, Definition definition, Derivative derivative)
+      : Op(name, {1}, derivative), definition_(definition) {}
 
+  bool gives_view() const override { return true; }
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
   Outputs evaluate(Inputs inputs, const Attributes& attributes) const override;
 
  private:
   Definition definition_;
+};
+
+// The derivative of a view that shows no element twice: zeros of `shape`, with its one input where
+// that view of them lies.
+class ViewAdjointOp final : public Op {
+ public:
+  constexpr ViewAdjointOp(std::string_view name, const ViewOp& view) : Op(name, {1}), view_(view) {}
+
+  Tensor gradient_of_view(const Backward& call) const;
+
+  OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
+  Outputs evaluate(Inputs inputs, const Attributes& attributes) const override;
+  Tensor differentiate(const Backward& call) const override;
+
+ private:
+  const ViewOp& view_;
 };
 
 }  // namespace ndfold

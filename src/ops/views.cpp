@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "ndfold/elementwise.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/op_forms.h"
 #include "ops/registry.h"
@@ -32,9 +34,15 @@ Layout real_part(const Tensor& x, const Attributes& /*attributes*/) {
   return {.shape = x.shape(), .strides = x.strides(), .dtype = real_dtype(x.dtype())};
 }
 
+Tensor imag_gradient(const Backward& call) {
+  return is_complex(call.operand().dtype()) ? call.gradient() * Complex<double>{0, 1} : Tensor();
+}
+
 class Imag final : public Op {
  public:
-  constexpr Imag() : Op("imag", {1}) {}
+  constexpr Imag() : Op("imag", {1}, imag_gradient) {}
+
+  bool gives_view() const override { return true; }
 
   OutputSpecs infer(Inputs inputs, const Attributes& /*attributes*/) const override {
     const Tensor& x = inputs[0];
@@ -72,16 +80,22 @@ Layout diagonal_of(const Tensor& x, const Attributes& attributes) {
   return layout;
 }
 
-constexpr ViewOp kBroadcastTo("broadcast_to", broadcast);
+Tensor diagonal_gradient(const Backward& call);
+
+constexpr ViewOp kBroadcastTo("broadcast_to", broadcast, same_gradient);
 constexpr CompositeOp kBroadcastArrays("broadcast_arrays", {0, Arity::kAny}, broadcast_together);
-constexpr ViewOp kReal("real", real_part);
+constexpr ViewOp kReal("real", real_part, same_gradient);
 constexpr Imag kImag;
-constexpr ViewOp kDiagonal("diagonal", diagonal_of);
+constexpr ViewOp kDiagonal("diagonal", diagonal_of, diagonal_gradient);
+constexpr ViewAdjointOp kDiagonalAdjoint("diagonal_adjoint", kDiagonal);
+
+Tensor diagonal_gradient(const Backward& call) { return kDiagonalAdjoint.gradient_of_view(call); }
 
 }  // namespace
 
 void list_views(std::vector<const Op*>& ops) {
-  ops.insert(ops.end(), {&kBroadcastTo, &kBroadcastArrays, &kReal, &kImag, &kDiagonal});
+  ops.insert(ops.end(),
+             {&kBroadcastTo, &kBroadcastArrays, &kReal, &kImag, &kDiagonal, &kDiagonalAdjoint});
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {

@@ -46,4 +46,10 @@ enum class Function : std::uint8_t {
   kSignBit,
 };
 
+// Whether it takes longer than storing a value and loading it again.
+constexpr bool is_costly(Function function) {
+  return function == Function::kPow || function == Function::kExp || function == Function::kLog ||
+         function == Function::kFloorDivide || function == Function::kRemainder;
+}
+
 }  // namespace ndfold

@@ -4,6 +4,7 @@
 
 #include "ndfold/tensor.h"
 #include "plan/expression.h"
+#include "plan/numbering.h"
 #include "plan/plan.h"
 #include "reducers/recipe.h"
 
@@ -18,7 +19,7 @@ inline constexpr int kSecond = 2;
 struct Fusion {
   const Expression& expression;
   Expression::Value result;
-  std::span<const Tensor> inputs;  // The expression's: the reduction's input, and its second.
+  std::span<const Tensor> inputs;  // The expression's. They broadcast to the reduction's input.
 
   DType dtype() const { return expression.dtype(result); }
 };
@@ -31,8 +32,10 @@ struct Reduction {
   bool mask_inverted;
   std::span<const Recipe> recipes;
   std::span<const Tensor> outputs;  // One per recipe: row-major and aligned.
-  const Tensor* second = nullptr;   // For a recipe that takes pairs, or for the fusion.
-  const Fusion* fusion = nullptr;
+  const Tensor* second = nullptr;   // For a recipe that takes pairs.
+  const Fusion* fusion = nullptr;   // In place of the input, which then only guides the plan.
+  const Numbering* numbering =
+      nullptr;  // Of the fusion's inputs. The plan has it as operand kSecond.
 };
 
 }  // namespace ndfold

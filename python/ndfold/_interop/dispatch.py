@@ -7,7 +7,7 @@ import numpy as np
 from ndfold._interop.host import is_masked
 from ndfold._interop.kinds import convert, kind_of, leading_operand, read, to_native, to_operand
 from ndfold._interop.masked import REDUCTIONS, apply_masked
-from ndfold._ndfold_core import DType, Op, apply
+from ndfold._ndfold_core import DType, Op, apply, is_recorded
 from ndfold._typing import Array
 
 
@@ -27,7 +27,7 @@ def apply_foreign(
             raise TypeError(f"{op.name}: only a reduction can write to a masked array")
     elif any(map(is_masked, inputs)):
         return apply_masked(op, *inputs, where=where, out=out, **attributes)
-    leader = convert(op.name, leading_operand, inputs)
+    leader = convert(op.name, leading_operand, (where, *inputs) if is_recorded(where) else inputs)
     return kind_of(leader).run(
         leader, lambda: _apply_like(leader, op, inputs, where, out, attributes)
     )

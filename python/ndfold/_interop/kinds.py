@@ -12,7 +12,7 @@ from ndfold._interop.jax import JaxKind
 from ndfold._interop.kind import Kind, Native
 from ndfold._interop.nested import read_nested
 from ndfold._interop.torch import TorchKind
-from ndfold._ndfold_core import DType, arrays_in
+from ndfold._ndfold_core import DType, arrays_in, is_recorded
 from ndfold._typing import Array
 
 _Result = TypeVar("_Result")
@@ -49,12 +49,12 @@ def to_operand(caller: str, x: Array) -> Any:
 
 
 def leading_operand(operands: Sequence[Array]) -> Array:
-    """The array whose kind the results take: the first that is not NumPy's, even in a list."""
-    for operand in operands:
-        for x in arrays_in(operand):
-            if kind_of(x) is not _NUMPY:
-                return x
-    return None
+    """The array whose kind the results take, even in a list.
+
+    That is a recorded Tensor, or else the first that is not NumPy's.
+    """
+    others = [x for operand in operands for x in arrays_in(operand) if kind_of(x) is not _NUMPY]
+    return next(filter(is_recorded, others), others[0]) if others else None
 
 
 def convert(caller: str, conversion: Callable[..., _Result], *operands: Array) -> _Result:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ndfold._ndfold_core import Tensor, apply, find_op, is_array
+from ndfold._ndfold_core import Tensor, apply, find_op, is_array, is_recorded, update_recorded
 
 _ARITHMETIC = {
     "add": "add",
@@ -75,6 +75,8 @@ def _in_place(name: str) -> Callable[..., Any]:
     op = find_op(name)
 
     def operator(self: Tensor, other: object, /) -> Any:
+        if is_recorded(self) or is_recorded(other):
+            return update_recorded(self, apply(op, self, other))
         if isinstance(other, _OPERAND_TYPES) or _is_rare_operand(other):
             return apply(op, self, other, out=self)
         return NotImplemented

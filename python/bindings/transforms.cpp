@@ -1,0 +1,96 @@
+/// Gradients and graph mode, for functions from a list of Tensors to a list of Tensors.
+
+#include "ndfold/transforms.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <utility>
+
+#include "attributes.h"
+#include "module.h"
+#include "ndarray.h"
+#include "ndfold/elementwise.h"
+#include "ndfold/error.h"
+
+namespace ndfold::python {
+namespace {
+
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+/// It is called while recording, and so with the GIL.
+TensorFunction borrowed(nb::handle function) {
+  return [function](const Tensors& arguments) { return nb::cast<Tensors>(function(arguments)); };
+}
+
+Tensors pull_back(const Linearization& self, const std::vector<std::optional<Tensor>>& cotangents) {
+  Tensors given;
+  for (const auto& cotangent : cotangents) given.push_back(cotangent.value_or(Tensor()));
+  return self.pull_back(given);
+}
+
+/// What `target += ...` comes to while recording, where `value` is the result of `+`.
+nb::object update_recorded(nb::handle target, const Tensor& value) {
+  auto& tensor = nb::cast<Tensor&>(target);
+  if (tensor.node() && tensor.node()->is_aliased) {
+    throw Error(ErrorKind::kValue,
+                "a recorded argument or view, or a tensor with views, cannot be changed in place; "
+                "write x = x + y");
+  }
+  if (value.shape() != tensor.shape() ||
+      !can_cast(value.dtype(), tensor.dtype(), Casting::kSameKind)) {
+    throw Error(ErrorKind::kValue,
+                "the result of an in-place operator must fit its left operand; write x = x + y");
+  }
+  Tensor updated = value.dtype() == tensor.dtype() ? value : astype(value, tensor.dtype());
+  // A tensor with elements outlives the recording, and must stay as it is.
+  if (!tensor.node()) return nb::cast(std::move(updated));
+  tensor = std::move(updated);
+  return nb::borrow(target);
+}
+
+}  // namespace
+
+void bind_transforms(nb::module_& module) {
+  nb::class_<GradientRules>(module, "GradientRules")
+      .def(
+          "__init__",
+          [](GradientRules* self, nb::handle ties, nb::handle at_zero) {
+            new (self) GradientRules{parse_ties(ties), parse_at_zero(at_zero)};
+          },
+          nb::arg().none(), nb::arg().none());
+
+  nb::class_<Linearization>(module, "Linearization")
+      .def("__init__",
+           [](Linearization* self, nb::handle function, Tensors arguments, GradientRules rules) {
+             new (self) Linearization(borrowed(function), std::move(arguments), rules);
+           })
+      .def("values", &Linearization::values, Unlocked())
+      .def("pull_back", &pull_back, Unlocked())
+      .def(
+          "value_and_grad",
+          [](const Linearization& self) {
+            ValuesAndGradients both = self.value_and_grad();
+            return std::pair(std::move(both.values), std::move(both.gradients));
+          },
+          Unlocked());
+
+  nb::class_<Program>(module, "Program")
+      .def("__init__",
+           [](Program* self, nb::handle function, const Tensors& arguments) {
+             std::vector<TensorSpec> signature;
+             for (const Tensor& argument : arguments) signature.push_back(argument.spec());
+             new (self) Program(borrowed(function), signature);
+           })
+      .def("__call__", &Program::operator(), Unlocked())
+      .def_prop_ro("is_reusable", &Program::is_reusable)
+      .def_prop_ro("text", &Program::text);
+
+  module.attr("CACHED_PROGRAMS") = Compiled::kCapacity;
+  module.def("update_recorded", &update_recorded);
+}
+
+}  // namespace ndfold::python

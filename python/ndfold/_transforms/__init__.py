@@ -1,0 +1,1 @@
+"""Gradients and graph mode, for functions of nested dicts, lists and tuples."""

@@ -1,0 +1,106 @@
+"""Nested dicts, lists and tuples, as a list of leaves and a way to put them back."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ndfold._ndfold_core import Tensor
+
+_DEEPEST = 100
+_NUMBERS = (bool, int, float, complex)
+
+
+class _Branch(NamedTuple):
+    type: type
+    keys: tuple[Hashable, ...]
+    children: tuple["Structure", ...]
+
+
+@dataclass(frozen=True)
+class _Fixed:
+    """What is no leaf. It is compared so that 1 differs from 1.0 and True, and 0.0 from -0.0."""
+
+    value: Any
+
+    def _key(self) -> tuple[type, Any]:
+        value = self.value
+        return type(value), repr(value) if isinstance(value, float | complex) else value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Fixed) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+
+# None stands for a leaf.
+Structure = _Branch | _Fixed | None
+
+
+def is_array(x: object) -> bool:
+    """Whether `x` is an array of any library, or a NumPy scalar."""
+    if isinstance(x, Tensor | np.ndarray | np.number | np.bool_):
+        return True
+    return not isinstance(x, type | str | bytes) and (
+        hasattr(x, "__dlpack__") or hasattr(x, "__array__")
+    )
+
+
+def is_array_or_number(x: object) -> bool:
+    """As `is_array`, and true for Python's numbers."""
+    return isinstance(x, _NUMBERS) or is_array(x)
+
+
+def flatten(tree: Any, is_leaf: Callable[[Any], bool]) -> tuple[list[Any], Structure]:
+    """The leaves in order, and all the rest."""
+    leaves: list[Any] = []
+
+    def visit(node: Any, depth: int) -> Structure:
+        if depth > _DEEPEST:
+            raise ValueError(f"the arguments or results are nested more than {_DEEPEST} deep")
+        if isinstance(node, list | tuple):
+            return _Branch(type(node), (), tuple([visit(child, depth + 1) for child in node]))
+        if isinstance(node, Mapping):
+            children = tuple([visit(child, depth + 1) for child in node.values()])
+            return _Branch(type(node), tuple(node), children)
+        if not is_leaf(node):
+            return _Fixed(node)
+        leaves.append(node)
+        return None
+
+    return leaves, visit(tree, 0)
+
+
+def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
+    """The reverse of `flatten`. Of subclasses, named tuples and OrderedDict keep their type."""
+    return _build(structure, iter(leaves))
+
+
+def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
+    if structure is None:
+        return next(leaves)
+    if isinstance(structure, _Fixed):
+        return structure.value
+    children = [_build(child, leaves) for child in structure.children]
+    if issubclass(structure.type, list):
+        return children
+    if issubclass(structure.type, tuple):
+        return getattr(structure.type, "_make", tuple)(children)
+    pairs = zip(structure.keys, children, strict=True)
+    return OrderedDict(pairs) if structure.type is OrderedDict else dict(pairs)
+
+
+def leaves_like(structure: Structure, tree: Any) -> list[Any]:
+    """What stands in `tree` at each leaf of `structure`. Dicts are matched by key."""
+    if not isinstance(structure, _Branch):
+        return [tree] if structure is None else []
+    if issubclass(structure.type, Mapping):
+        fits = isinstance(tree, Mapping) and tree.keys() == set(structure.keys)
+        tree = [tree[key] for key in structure.keys] if fits else None
+    if not isinstance(tree, list | tuple) or len(tree) != len(structure.children):
+        raise ValueError("the cotangent must be nested as the function's result is")
+    pairs = zip(structure.children, tree, strict=True)
+    return [leaf for child, branch in pairs for leaf in leaves_like(child, branch)]

@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <utility>
+
+#include "core/fail.h"
+#include "core/storage.h"
+#include "graph/graph.h"
+#include "ndfold/elementwise.h"
+#include "ops/view_op.h"
+
+namespace ndfold {
+namespace {
+
+struct RecordedValue final : Node {
+  RecordedValue(std::uint64_t recording, int number) : recording(recording), number(number) {}
+
+  std::uint64_t recording;  // Unlike an address, this is never used again.
+  int number;
+};
+
+// A copy that repeats wherever `tensor` does.
+Tensor snapshot(const Tensor& tensor) {
+  if (tensor.weak_kind() || tensor.node()) return tensor;
+  Shape distinct = tensor.shape();
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
+    if (tensor.strides()[axis] == 0) distinct[axis] = std::min<std::int64_t>(distinct[axis], 1);
+  }
+  const Tensor copied = copy(view_of(tensor, {distinct, tensor.strides()}));
+  Strides strides = copied.strides();
+  for (int axis = 0; axis < tensor.ndim(); ++axis) strides[axis] *= distinct[axis] == 1 ? 0 : 1;
+  return view_of(copied, {.shape = tensor.shape(), .strides = strides, .read_only = true});
+}
+
+class Tracer final : public Recorder {
+ public:
+  Tracer(Graph& graph, Capture capture) : graph_(graph), capture_(capture) {}
+
+  Tensor add_argument(const TensorSpec& spec) {
+    graph_.values.push_back({spec});
+    Tensor argument = tensor_of(graph_.arguments++);
+    argument.node()->is_aliased = true;
+    return argument;
+  }
+
+  // Captures a tensor that is not its own.
+  int number_of(const Tensor& tensor) {
+    if (const RecordedValue* own = own_value(tensor)) return own->number;
+    if (!tensor.defined()) fail(ErrorKind::kValue, "the function gave an undefined tensor");
+    if (tensor.node() && !is_being_recorded(tensor)) refuse_escaped_tensor();
+    const auto [place, is_new] =
+        constants_.try_emplace(identity_of(tensor), static_cast<int>(graph_.values.size()));
+    if (is_new) {
+      graph_.values.push_back(
+          {tensor.spec(), Graph::kNone, capture_ == Capture::kCopy ? snapshot(tensor) : tensor});
+    }
+    return place->second;
+  }
+
+  bool wants(Inputs inputs) const override {
+    return std::ranges::any_of(inputs, [&](const Tensor& x) { return own_value(x) != nullptr; });
+  }
+
+  void before_write(const Tensor& out) override {
+    std::erase_if(constants_, [&](const auto& entry) {
+      Tensor& constant = graph_.values[entry.second].constant;
+      if (constant.node() || !may_overlap(constant, out)) return false;
+      constant = snapshot(constant);
+      return true;
+    });
+  }
+
+  Outputs record(const Op& op, Inputs inputs, const Attributes& attributes,
+                 const OutputSpecs& specs) override {
+    Graph::Call call{&op, {}, attributes, {}};
+    for (const Tensor& input : inputs) call.inputs.push_back(number_of(input));
+    Outputs outputs;
+    const bool changes_nothing = op.name() == "reshape" && attributes.copy == Copy::kIfNeeded &&
+                                 specs[0] == inputs[0].spec();
+    for (const int number : changes_nothing ? call.inputs : find_or_add(call, specs).outputs)
+      outputs.push_back(tensor_of(number));
+    if (op.gives_view()) inputs[0].node()->is_aliased = outputs[0].node()->is_aliased = true;
+    return outputs;
+  }
+
+ private:
+  const Graph::Call& find_or_add(Graph::Call call, const OutputSpecs& specs) {
+    std::vector<int>& alike = calls_[{call.op, call.inputs}];
+    for (const int earlier : alike) {
+      if (graph_.calls[earlier].attributes == call.attributes) return graph_.calls[earlier];
+    }
+    alike.push_back(static_cast<int>(graph_.calls.size()));
+    for (const TensorSpec& spec : specs) {
+      call.outputs.push_back(static_cast<int>(graph_.values.size()));
+      graph_.values.push_back({spec, alike.back()});
+    }
+    return graph_.calls.emplace_back(std::move(call));
+  }
+
+  const RecordedValue* own_value(const Tensor& tensor) const {
+    const auto* value = dynamic_cast<const RecordedValue*>(tensor.node().get());
+    return value != nullptr && value->recording == recording_ ? value : nullptr;
+  }
+
+  Tensor tensor_of(int number) const {
+    return Tensor::recorded(graph_.values[number].spec,
+                            std::make_shared<RecordedValue>(recording_, number));
+  }
+
+  // Equal only for constants that hold the same. A copied one is never met again, since its source
+  // may have changed unseen, or have been freed and its address used anew.
+  std::vector<std::int64_t> identity_of(const Tensor& tensor) const {
+    const auto address = [](const void* pointer) {
+      return reinterpret_cast<std::intptr_t>(pointer);
+    };
+    if (tensor.node()) return {address(tensor.node().get())};
+    if (tensor.weak_kind()) {
+      const Scalar value = tensor.at();
+      const auto* words = static_cast<const std::int64_t*>(value.data());
+      return {-1, static_cast<int>(*tensor.weak_kind()), static_cast<int>(value.dtype()), words[0],
+              words[1]};
+    }
+    if (capture_ == Capture::kCopy) return {-2, static_cast<std::int64_t>(graph_.values.size())};
+    std::vector<std::int64_t> identity{address(tensor.data()), static_cast<int>(tensor.dtype()),
+                                       tensor.byte_swapped()};
+    identity.insert(identity.end(), tensor.shape().begin(), tensor.shape().end());
+    identity.insert(identity.end(), tensor.strides().begin(), tensor.strides().end());
+    return identity;
+  }
+
+  static inline std::atomic<std::uint64_t> recordings = 0;
+
+  Graph& graph_;
+  Capture capture_;
+  std::uint64_t recording_ = ++recordings;
+  std::map<std::vector<std::int64_t>, int> constants_;
+  std::map<std::pair<const Op*, std::vector<int>>, std::vector<int>> calls_;
+};
+
+}  // namespace
+
+Graph record(const TensorFunction& function, const std::vector<TensorSpec>& signature,
+             Capture capture) {
+  Graph graph;
+  Tracer tracer(graph, capture);
+  Tensors arguments;
+  for (const TensorSpec& spec : signature) arguments.push_back(tracer.add_argument(spec));
+  const auto call_recorded = [&] {
+    const RecorderScope scope(tracer);
+    return function(arguments);
+  };
+  for (const Tensor& result : call_recorded()) graph.results.push_back(tracer.number_of(result));
+  return graph;
+}
+
+std::vector<TensorSpec> signature_of(const Tensors& tensors) {
+  std::vector<TensorSpec> signature;
+  for (const Tensor& tensor : tensors) {
+    if (!tensor.defined()) fail(ErrorKind::kValue, "an argument is an undefined tensor");
+    signature.push_back(tensor.spec());
+  }
+  return signature;
+}
+
+Tensors starting_values(const Graph& graph, Inputs arguments) {
+  Tensors values(graph.values.size());
+  for (std::size_t number = 0; number < values.size(); ++number) {
+    if (number < arguments.size()) {
+      // It was recorded as a tensor, and must not turn out to be a weak number.
+      const Tensor& argument = arguments[number];
+      values[number] = argument.weak_kind() ? view_of(argument, {}) : argument;
+    } else if (graph.values[number].constant.defined()) {
+      values[number] = graph.values[number].constant;
+    }
+  }
+  return values;
+}
+
+void replay(const Graph::Call& call, Tensors& values) {
+  Outputs outputs = apply(*call.op, pick(values, call.inputs), call.attributes);
+  for (std::size_t i = 0; i < outputs.size(); ++i) values[call.outputs[i]] = std::move(outputs[i]);
+}
+
+Tensors replay(const Graph& graph, Inputs arguments) {
+  Tensors values = starting_values(graph, arguments);
+  for (const Graph::Call& call : graph.calls) replay(call, values);
+  return values;
+}
+
+}  // namespace ndfold

@@ -1,0 +1,95 @@
+#include "ops/derivatives/tools.h"
+
+#include <utility>
+
+#include "core/float_format.h"
+#include "ndfold/creation.h"
+#include "ndfold/elementwise.h"
+#include "ndfold/reductions.h"
+#include "ndfold/views.h"
+#include "ops/dimensions.h"
+#include "ops/op_forms.h"
+
+namespace ndfold {
+
+Tensor widened(const Tensor& x) {
+  const DType wide = result_type(x.dtype(), DType::kFloat64);
+  return x.dtype() == wide && !x.weak_kind() ? x : astype(x, wide);
+}
+
+Tensor conjugated(const Tensor& x) { return is_complex(x.dtype()) ? conj(x) : x; }
+
+Tensor cast_input(const Backward& call, std::size_t input) {
+  const Tensor& x = call.inputs[input];
+  const DType dtype = call.attributes.dtype.value_or(x.dtype());
+  return dtype == x.dtype() ? x : astype(x, dtype);
+}
+
+Tensor scale_for(const Tensor& peak) {
+  return where(peak > 0x1p900, 0x1p-128, where(peak < 0x1p-900, 0x1p128, 1.0));
+}
+
+Tensor divide_by_norm(const Tensor& x, const Tensor& norm, AtZero at_zero) {
+  return x / where(norm == 0, at_zero == AtZero::kZero ? kInfinity : kNan, norm);
+}
+
+Tensor positions_in(const Shape& shape) { return reshape(arange(0, size_of(shape)), shape); }
+
+Slices::Slices(Shape shape, AxisSet reduced) : shape_(std::move(shape)), reduced_(reduced) {
+  Dims from_end;
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (contains(reduced, axis))
+      from_end.push_back(static_cast<std::int64_t>(axis - shape_.size()));
+  }
+  axes_ = Axes(from_end);
+}
+
+Slices::Slices(const Shape& shape, const Axes& axes)
+    : Slices(shape, resolve_axes(axes, static_cast<int>(shape.size()))) {}
+
+void Slices::keep_only(const Tensor& mask, bool inverted) {
+  const Tensor wanted = inverted ? logical_not(mask) : mask;
+  kept_ = kept_.defined() ? kept_ & wanted : wanted;
+}
+
+void Slices::skip(const Tensor& x, Skip skip) {
+  if (skip == Skip::kNan) keep_only(isnan(x), /*inverted=*/true);
+  if (skip == Skip::kNonFinite) keep_only(isfinite(x));
+}
+
+Shape Slices::shape_of_one() const { return reduced_shape(shape_, ~reduced_, true); }
+
+Tensor Slices::count() const {
+  if (!kept_.defined()) return Tensor::weak(size_of(shape_of_one()));
+  return count_nonzero(broadcast_to(kept_, shape_), {.axis = axes_, .keepdims = true});
+}
+
+Tensor Slices::aligned(const Tensor& result) const {
+  const Shape shape = reduced_shape(shape_, reduced_, true);
+  return result.shape() == shape ? result : reshape(result, shape);
+}
+
+Tensor Slices::only_kept(const Tensor& x, const Operand& otherwise) const {
+  return kept_.defined() ? where(kept_, x, otherwise) : x;
+}
+
+Tensor Slices::reduce(std::string_view op, const Tensor& x, Attributes attributes) const {
+  attributes.axis = axes_;
+  attributes.keepdims = true;
+  attributes.round_to = DType::kFloat64;
+  return kept_.defined() ? call(find_op(op), {x, kept_}, attributes)
+                         : call(find_op(op), {x}, attributes);
+}
+
+Tensor Slices::deal_out(const Tensor& gradient, const Tensor& x, const Tensor& value,
+                        Ties ties) const {
+  const ReduceOptions each_slice{.axis = axes_, .keepdims = true};
+  const Tensor hits = only_kept((x == value) | isnan(x), false);
+  if (ties == Ties::kFirst) {
+    return where(hits & (positions_in(shape_of_one()) == argmax(hits, each_slice)), gradient, 0);
+  }
+  if (ties == Ties::kEach) return where(hits, gradient, 0);
+  return where(hits, gradient / maximum(count_nonzero(hits, each_slice), 1), 0);
+}
+
+}  // namespace ndfold
