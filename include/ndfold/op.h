@@ -102,9 +102,6 @@ class Recorder {
   /// runs.
   virtual bool wants(Inputs /*inputs*/) const { return true; }
 
-  /// Called before an op that no recorder wants writes to `out`.
-  virtual void before_write(const Tensor& /*out*/) {}
-
   /// Returns the op's results, whose checked descriptions are `specs`. Calls of `apply` made from
   /// here go to the recorder that was active before this one, or run.
   virtual Outputs record(const Op& op, Inputs inputs, const Attributes& attributes,

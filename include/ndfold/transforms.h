@@ -30,8 +30,7 @@ struct ValuesAndGradients {
 };
 
 /// A function at one point, from which any of its derivatives can be had. The arguments must be
-/// floating or complex. They, and the tensors that the function captured, are shared and not
-/// copied.
+/// floating or complex, and are shared. The tensors that the function captured are copied.
 class Linearization {
  public:
   Linearization(const TensorFunction& function, Tensors arguments, GradientRules rules = {});

@@ -116,7 +116,7 @@ Linearization::Linearization(const TensorFunction& function, Tensors arguments, 
            "; cast it to a floating dtype, or leave it out of those to differentiate by");
     }
   }
-  graph_ = std::make_shared<Graph>(record(function, signature, Capture::kShare));
+  graph_ = std::make_shared<Graph>(record(function, signature, Capture::kCopy));
 }
 
 Tensors Linearization::values() const { return FusedGraph(*graph_).run(arguments_); }

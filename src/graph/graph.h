@@ -32,7 +32,8 @@ struct Graph {
   std::vector<int> results;
 };
 
-// What becomes of the tensors that a function uses without being given them.
+// What becomes of the tensors that a function uses without being given them. A user's function may
+// write to them later, in ways that the door never sees.
 enum class Capture : std::uint8_t { kShare, kCopy };
 
 // Ops that depend on no argument run at once, and their results are constants.

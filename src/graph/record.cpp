@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <map>
 #include <utility>
 
@@ -32,6 +33,13 @@ Tensor snapshot(const Tensor& tensor) {
   return view_of(copied, {.shape = tensor.shape(), .strides = strides, .read_only = true});
 }
 
+// For two captures of one identity. If they are copies, their source may have been written between.
+bool is_unchanged(const Tensor& earlier, const Tensor& later) {
+  if (earlier.weak_kind() || earlier.data() == later.data() || earlier.size() == 0) return true;
+  return earlier.device().is_cpu() && later.device().is_cpu() &&
+         std::memcmp(earlier.data(), later.data(), byte_range(later).end) == 0;
+}
+
 class Tracer final : public Recorder {
  public:
   Tracer(Graph& graph, Capture capture) : graph_(graph), capture_(capture) {}
@@ -48,26 +56,17 @@ class Tracer final : public Recorder {
     if (const RecordedValue* own = own_value(tensor)) return own->number;
     if (!tensor.defined()) fail(ErrorKind::kValue, "the function gave an undefined tensor");
     if (tensor.node() && !is_being_recorded(tensor)) refuse_escaped_tensor();
-    const auto [place, is_new] =
-        constants_.try_emplace(identity_of(tensor), static_cast<int>(graph_.values.size()));
-    if (is_new) {
-      graph_.values.push_back(
-          {tensor.spec(), Graph::kNone, capture_ == Capture::kCopy ? snapshot(tensor) : tensor});
+    const Tensor constant = capture_ == Capture::kCopy ? snapshot(tensor) : tensor;
+    int& number = constants_.try_emplace(identity_of(tensor), Graph::kNone).first->second;
+    if (number == Graph::kNone || !is_unchanged(graph_.values[number].constant, constant)) {
+      number = static_cast<int>(graph_.values.size());
+      graph_.values.push_back({tensor.spec(), Graph::kNone, constant});
     }
-    return place->second;
+    return number;
   }
 
   bool wants(Inputs inputs) const override {
     return std::ranges::any_of(inputs, [&](const Tensor& x) { return own_value(x) != nullptr; });
-  }
-
-  void before_write(const Tensor& out) override {
-    std::erase_if(constants_, [&](const auto& entry) {
-      Tensor& constant = graph_.values[entry.second].constant;
-      if (constant.node() || !may_overlap(constant, out)) return false;
-      constant = snapshot(constant);
-      return true;
-    });
   }
 
   Outputs record(const Op& op, Inputs inputs, const Attributes& attributes,
@@ -107,9 +106,8 @@ class Tracer final : public Recorder {
                             std::make_shared<RecordedValue>(recording_, number));
   }
 
-  // Equal only for constants that hold the same. A copied one is never met again, since its source
-  // may have changed unseen, or have been freed and its address used anew.
-  std::vector<std::int64_t> identity_of(const Tensor& tensor) const {
+  // Equal for two looks at the same memory, or the same number.
+  static std::vector<std::int64_t> identity_of(const Tensor& tensor) {
     const auto address = [](const void* pointer) {
       return reinterpret_cast<std::intptr_t>(pointer);
     };
@@ -120,7 +118,6 @@ class Tracer final : public Recorder {
       return {-1, static_cast<int>(*tensor.weak_kind()), static_cast<int>(value.dtype()), words[0],
               words[1]};
     }
-    if (capture_ == Capture::kCopy) return {-2, static_cast<std::int64_t>(graph_.values.size())};
     std::vector<std::int64_t> identity{address(tensor.data()), static_cast<int>(tensor.dtype()),
                                        tensor.byte_swapped()};
     identity.insert(identity.end(), tensor.shape().begin(), tensor.shape().end());

@@ -80,6 +80,9 @@ bool FusedGraph::has_recorded_constant() const {
 
 Tensors FusedGraph::run(const Tensors& arguments) const {
   check_signature(graph_, arguments);
+  for (const Tensor& argument : arguments) {
+    if (is_recorded(argument) && !is_being_recorded(argument)) refuse_escaped_tensor();
+  }
   Tensors values;
   if (std::ranges::any_of(arguments, is_recorded) || has_recorded_constant()) {
     values = replay(graph_, arguments);

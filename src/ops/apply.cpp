@@ -71,12 +71,9 @@ class Door {
   }
 
   static Outputs run(const Op& op, Inputs inputs, const Attributes& attributes, const Tensor* out) {
-    RecorderScope* const first = innermost_scope;
     const Suspension suspension(nullptr);
-    if (out == nullptr) return op.evaluate(inputs, attributes);
-    for (RecorderScope* scope = first; scope != nullptr; scope = scope->outer_)
-      scope->recorder_.before_write(*out);
-    return evaluate_into(op, inputs, attributes, *out);
+    return out == nullptr ? op.evaluate(inputs, attributes)
+                          : evaluate_into(op, inputs, attributes, *out);
   }
 
   static Outputs record(RecorderScope& scope, const Op& op, Inputs inputs,

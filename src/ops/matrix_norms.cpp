@@ -7,6 +7,7 @@
 #include "ndfold/elementwise.h"
 #include "ndfold/linalg.h"
 #include "ndfold/views.h"
+#include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
 #include "ops/op_forms.h"
 #include "ops/reduction_op.h"
@@ -35,6 +36,39 @@ Tensor spectral_norm(const Tensor& x, const Axes& axes, const Attributes& attrib
   return attributes.keepdims ? expand_dims(norms, axes) : norms;
 }
 
+// The sums of magnitudes along the columns for an order of 1 or -1, else along the rows.
+Tensor line_sums(const Tensor& x, const Attributes& attributes) {
+  return call(find_op("vector_norm"), {x},
+              {.axis = attributes.axis.list()[std::abs(attributes.ord) == 1 ? 0 : 1],
+               .keepdims = true,
+               .dtype = attributes.dtype,
+               .round_to = attributes.round_to,
+               .ord = 1});
+}
+
+// Rounding keeps the order, so the extreme of rounded sums is the rounded extreme.
+Outputs define_extreme_sum(Inputs inputs, const Attributes& attributes) {
+  if (attributes.axis.list().size() != 2) fail(ErrorKind::kValue, "axis must name two axes");
+  return {extreme_of(line_sums(inputs[0], attributes), attributes.axis, attributes.keepdims,
+                     attributes)};
+}
+
+// Sums that only rounding or overflow made equal are no tie, so they are found again.
+Tensor extreme_sum_gradient(const Backward& call) {
+  const Attributes& attributes = call.attributes;
+  const Tensor x = cast_input(call);
+  const Tensor scale = where(isinf(call.result()), 0x1p-128, 1.0);
+  const Slices matrices(x.shape(), attributes.axis);
+  const Tensor sums =
+      line_sums(x * matrices.aligned(scale), {.axis = attributes.axis, .ord = attributes.ord});
+  const Tensor extreme = extreme_of(sums, attributes.axis, true, attributes);
+  const Tensor gradient = widened(matrices.aligned(call.gradient()));
+  return Slices(sums.shape(), attributes.axis).deal_out(gradient, sums, extreme, *attributes.ties) *
+         sign(widened(x));
+}
+
+constexpr CompositeOp kExtremeSum{"extreme_sum", {1}, define_extreme_sum, extreme_sum_gradient};
+
 Outputs define_matrix_norm(Inputs inputs, const Attributes& attributes) {
   const Tensor& x = inputs[0];
   require_matrix(x);
@@ -59,12 +93,9 @@ Outputs define_matrix_norm(Inputs inputs, const Attributes& attributes) {
     fail(ErrorKind::kValue, "ord must be 'fro', 'nuc', or 1, 2 or inf of either sign, got ",
          attributes.ord);
   }
-  // Rounding keeps the order, so the extreme of rounded sums is the rounded extreme.
-  vectors.axis = axes.list()[size == 1 ? 0 : 1];
-  vectors.keepdims = true;
-  vectors.ord = 1;
-  return {extreme_of(call(find_op("vector_norm"), {x}, vectors), axes, attributes.keepdims,
-                     attributes)};
+  vectors.ord = attributes.ord;
+  vectors.ties = attributes.ties;
+  return {call(kExtremeSum, {x}, vectors)};
 }
 
 Outputs define_norm(Inputs inputs, const Attributes& attributes) {
@@ -87,7 +118,7 @@ Tensor norm_of(const Op& op, const Tensor& x, linalg::NormOrder ord, const Reduc
 }  // namespace
 
 void list_matrix_norms(std::vector<const Op*>& ops) {
-  ops.insert(ops.end(), {&kMatrixNorm, &kNorm});
+  ops.insert(ops.end(), {&kExtremeSum, &kMatrixNorm, &kNorm});
 }
 
 Tensor linalg::matrix_norm(const Tensor& x, NormOrder ord, const ReduceOptions& options) {

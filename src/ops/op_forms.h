@@ -26,16 +26,17 @@ class KernelOp : public Op {
                    std::span<const Tensor> outputs) const = 0;
 };
 
-// An op written with other ops. Recorders hear those in its place, so it needs no derivative, and
-// it must not read elements.
+// An op written with other ops. Recorders hear those in its place, so it needs no derivative. If it
+// has one all the same, they hear the op itself. It must not read elements.
 class CompositeOp final : public Op {
  public:
   using Definition = Outputs (*)(Inputs, const Attributes&);
 
-  constexpr CompositeOp(std::string_view name, Arity arity, Definition definition)
-      : Op(name, arity), definition_(definition) {}
+  constexpr CompositeOp(std::string_view name, Arity arity, Definition definition,
+                        Derivative derivative = nullptr)
+      : Op(name, arity, derivative), definition_(definition), is_whole_(derivative != nullptr) {}
 
-  bool is_composite() const override { return true; }
+  bool is_composite() const override { return !is_whole_; }
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
   Outputs evaluate(Inputs inputs, const Attributes& attributes) const override {
     return definition_(inputs, attributes);
@@ -43,6 +44,7 @@ class CompositeOp final : public Op {
 
  private:
   Definition definition_;
+  bool is_whole_;
 };
 
 // `apply`, for an op with a single result.

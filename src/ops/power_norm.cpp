@@ -22,7 +22,7 @@ namespace ndfold {
 namespace {
 
 Tensor find_scales(const Pass& pass, const Attributes& attributes, const Shape& shape) {
-  const Tensor scales = Tensor::empty(shape, DType::kFloat64);
+  Tensor scales = Tensor::empty(shape, DType::kFloat64);
   if (std::abs(attributes.ord) <= 0.5) {
     assign(scales, 1.0);
     return scales;

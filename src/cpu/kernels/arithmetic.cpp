@@ -85,7 +85,7 @@ void float32_power(const std::byte* bases, const std::byte* exponents, const std
       return (size + 0x1p52) - 0x1p52 == size;
     };
     F64 power = exponential(y * logarithm(magnitude(x)));
-    power = ((y == 0) | (x == 1) | ((x == -1) & (y == y))) ? splat<F64>(1.0) : power;
+    power = ((y == 0) | (x == 1) | ((x == -1) & ~is_nan(y))) ? splat<F64>(1.0) : power;
     power = ((bits(x) < 0) & is_whole(y) & ~is_whole(y / 2)) ? -power : power;
     power = ((x < 0) & (x > -kInfinity) & ~is_whole(y)) ? splat<F64>(kNan) : power;
     const auto narrow = __builtin_convertvector(power, Vector<float, kLanes<double>>);

@@ -99,8 +99,9 @@ Tensor norm_neg_inf_gradient(const StatisticBackward& call) {
 Tensor norm_p_gradient(const StatisticBackward& call) {
   const double order = call.attributes.ord;
   const AtZero at_zero = *call.attributes.at_zero;
-  // At a negative order the small elements count, and the norm is below them.
-  const Tensor x = order > 0 ? scaled_input(call).values : widened(call.x);
+  const auto [scaled, scale] = scaled_input(call);
+  // At a negative order the small elements count, and must not be scaled down.
+  const Tensor x = order > 0 ? scaled : call.x * widened(maximum(scale, 1));
   const Tensor norm = call.slices.reduce("vector_norm", x, {.ord = order, .at_zero = at_zero});
   const Tensor is_flat = (x == 0) | (norm == 0);
   const Tensor ratio = where(is_flat, 1, abs(x)) / where(is_flat, 1, norm);
