@@ -1,6 +1,9 @@
 /// `make_shortcut(op, function)` calls as `function` does, but answers `(ndarray)` and `(ndarray,
 /// axis)` itself. On a small array, a Python frame and its defaults cost half as much as the
 /// reduction.
+///
+/// `apply` is a shortcut too. torch.compile cannot follow native code, but it follows a `__call__`
+/// that is written in Python, which leads it to each shortcut's `__wrapped__`.
 
 #include <nanobind/nanobind.h>
 #include <structmember.h>
@@ -50,6 +53,11 @@ PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_c
   }
 }
 
+PyObject* forward(PyObject* self, PyObject* const* arguments, std::size_t flagged_count,
+                  PyObject* keywords) {
+  return PyObject_Vectorcall(as_shortcut(self).function, arguments, flagged_count, keywords);
+}
+
 /// Binding like a function also makes `help` and `inspect` treat a shortcut as one.
 PyObject* bind_to(PyObject* self, PyObject* instance, PyObject* /*type*/) {
   return instance == nullptr ? Py_NewRef(self) : PyMethod_New(self, instance);
@@ -87,18 +95,29 @@ nb::handle make_type() {
   return checked(PyType_FromSpec(&spec)).release();
 }
 
+nb::object make(PyTypeObject* type, vectorcallfunc entry, nb::handle function) {
+  nb::object self = checked(PyType_GenericAlloc(type, 0));
+  as_shortcut(self.ptr()).call = entry;
+  as_shortcut(self.ptr()).function = function.inc_ref().ptr();
+  return self;
+}
+
 }  // namespace
 
 void bind_shortcut(nb::module_& module) {
   auto* type = reinterpret_cast<PyTypeObject*>(make_type().ptr());
   module.def("make_shortcut", [type](OpHandle handle, const nb::callable& function) {
-    nb::object self = checked(PyType_GenericAlloc(type, 0));
+    nb::object self = make(type, call, function);
     Shortcut& shortcut = as_shortcut(self.ptr());
-    shortcut.call = call;
-    shortcut.function = function.inc_ref().ptr();
     shortcut.axis_keyword = checked(PyUnicode_InternFromString("axis")).release().ptr();
     shortcut.op = handle.op;
     return self;
+  });
+  module.attr("apply") = make(type, forward, module.attr("apply"));
+  // Setting the attribute would also send real calls there.
+  module.def("describe_shortcut_call", [type](const nb::callable& method) {
+    nb::borrow<nb::dict>(type->tp_dict)["__call__"] = method;
+    PyType_Modified(type);
   });
 }
 

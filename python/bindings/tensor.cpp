@@ -5,14 +5,18 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dlpack.h"
+#include "dtype.h"
 #include "errors.h"
 #include "ndarray.h"
 #include "ndfold/error.h"
@@ -116,6 +120,21 @@ bool is_portable(const Tensor& tensor) {
          std::ranges::all_of(tensor.strides(), is_plain);
 }
 
+/// Whether it is as a new tensor is: row-major, and the only view on its storage.
+bool owns_storage(const Tensor& tensor) {
+  return tensor.owner().use_count() == 1 && is_portable(tensor) &&
+         tensor.strides() == Tensor::row_major_strides(tensor.shape(), tensor.dtype());
+}
+
+/// A tensor with no elements, good only for its shape, dtype and device.
+Tensor placeholder(const std::vector<std::int64_t>& lengths, nb::handle dtype,
+                   const std::string& device) {
+  Shape shape;
+  for (const std::int64_t length : lengths) shape.push_back(length);
+  return Tensor::recorded({shape, parse_dtype(dtype), Device::parse(device)},
+                          std::make_shared<Node>());
+}
+
 Tensor from_numpy(nb::handle array) {
   if (!PyArray_Check(array.ptr())) {
     throw Error(ErrorKind::kType, "expected a NumPy array, got " + quoted(array));
@@ -172,6 +191,8 @@ void bind_tensor(nb::module_& module) {
       .attr("__module__") = "ndfold";
 
   module.def("is_portable", &is_portable);
+  module.def("owns_storage", &owns_storage);
+  module.def("placeholder", &placeholder);
   module.def(
       "is_recorded",
       [](nb::handle value) {

@@ -32,6 +32,7 @@ from ndfold._elementwise import *
 from ndfold._extremes import *
 from ndfold._global_norm import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
+from ndfold._interop.kinds import is_traced as _is_traced
 from ndfold._joining import *
 from ndfold._logic import *
 from ndfold._moments import *
@@ -58,7 +59,8 @@ from ndfold._transforms.compiled import *
 from ndfold._transforms.gradients import *
 from ndfold._views import *
 
-_ndfold_core.apply_foreign = _apply_foreign
+_ndfold_core.apply_foreign = vars(_ndfold_core.apply)["__wrapped__"] = _apply_foreign
+_ndfold_core.is_traced = _is_traced
 _complete_tensor_class()
 
 __array_api_version__ = _API_VERSIONS[-1]

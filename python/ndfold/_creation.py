@@ -10,7 +10,14 @@ import numpy as np
 
 from ndfold._conversion import asarray
 from ndfold._interop.host import NumPyKind
-from ndfold._interop.kinds import convert, kind_of, leading_operand, to_native, to_operand
+from ndfold._interop.kinds import (
+    convert,
+    is_traced,
+    kind_of,
+    leading_operand,
+    to_native,
+    to_operand,
+)
 from ndfold._ndfold_core import DType, Op, Tensor, apply, find_op
 from ndfold._typing import Array, DTypeLike, Integers
 
@@ -106,7 +113,8 @@ def full_like(
     device: str | None = None,
 ) -> Array:
     """As `full`, with the kind of `a`, and by default its shape, dtype and device."""
-    model, fill = _model(a), to_operand("full_like", fill_value)
+    model = _model(a)
+    fill = fill_value if is_traced(fill_value) else to_operand("full_like", fill_value)
     if isinstance(fill, Tensor) and isinstance(kind_of(model), NumPyKind):
         fill = np.asarray(fill.to("cpu"))  # Or its kind would be the result's.
     return apply(_FULL_LIKE, model, fill, dtype=dtype, shape=shape, device=device)

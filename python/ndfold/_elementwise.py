@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 from ndfold._conversion import asarray
-from ndfold._interop.kinds import to_native
-from ndfold._ndfold_core import apply, find_op, result_dtypes
+from ndfold._interop.kinds import is_traced, to_native
+from ndfold._ndfold_core import apply, find_op, placeholder, result_dtypes
 from ndfold._typing import Array, DTypeLike
 
 __all__ = [
@@ -200,7 +200,7 @@ def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: str | No
     a `device`, the result is a Tensor there.
     """
     if not copy:
-        native = to_native("astype", x)
+        native = placeholder((), x.dtype, "cpu") if is_traced(x) else to_native("astype", x)
         copy = result_dtypes(_ASTYPE, native, dtype=dtype) != result_dtypes(_COPY, native)
     cast = apply(_ASTYPE, x, dtype=dtype) if copy else x
     return cast if device is None else asarray(cast).to(device)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ndfold._ndfold_core import find_op, make_shortcut
+from ndfold._ndfold_core import describe_shortcut_call, find_op, make_shortcut
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -14,3 +14,11 @@ def shortcut(function: _Function) -> _Function:
     native = make_shortcut(find_op(function.__name__), function)
     functools.update_wrapper(native, function)
     return native
+
+
+def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """What a call of a shortcut comes to, for torch.compile to trace."""
+    return self.__wrapped__(*args, **kwargs)
+
+
+describe_shortcut_call(_call)

@@ -84,12 +84,6 @@ def test_a_numpy_out_keeps_its_width():
     assert out == 2**32
 
 
-@pytest.mark.parametrize("transform", [jax.jit, jax.grad, jax.vmap])
-def test_tracers_are_refused(transform):
-    with pytest.raises(TypeError, match=r"^sum: .*tracer"):
-        transform(nf.sum)(jnp.ones(3))
-
-
 def test_an_unsupported_dtype_is_named():
     for x in (jnp.ones(2, jnp.int4), jnp.ones(2, jnp.float8_e5m2), jax.random.key(0)):
         with pytest.raises(TypeError, match=f"^sum: unsupported dtype {x.dtype}$"):

@@ -80,22 +80,6 @@ def test_the_conjugate_bit_is_honoured():
     assert np.asarray(nf.asarray(torch.tensor([1 + 2j]).conj())).tolist() == [1 - 2j]
 
 
-def test_gradients_are_never_dropped():
-    with pytest.raises(TypeError, match=r"^mean: .*detach"):
-        nf.mean(grid().requires_grad_())
-    forward = torch.autograd.forward_ad
-    with forward.dual_level(), pytest.raises(TypeError, match="autograd"):
-        nf.mean(forward.make_dual(grid(), grid()))
-    with pytest.raises(TypeError, match="autograd"):
-        torch.func.grad(nf.mean)(grid())
-
-
-@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace")
-def test_a_compiled_function_breaks_its_graph_around_the_call():
-    compiled = torch.compile(lambda x: nf.sum(x * 2, axis=0) + 1, backend="eager")
-    assert_same(compiled(grid()), (grid() * 2).sum(0) + 1)
-
-
 def test_autograd_notices_a_write_to_out():
     weight, saved = torch.ones(4, requires_grad=True), torch.ones(4)
     loss = (weight * saved).sum()

@@ -5,9 +5,19 @@ from typing import Any
 import numpy as np
 
 from ndfold._interop.host import is_masked
-from ndfold._interop.kinds import convert, kind_of, leading_operand, read, to_native, to_operand
+from ndfold._interop.kinds import (
+    convert,
+    is_traced,
+    kind_of,
+    leading_operand,
+    read,
+    to_native,
+    to_operand,
+)
 from ndfold._interop.masked import REDUCTIONS, apply_masked
-from ndfold._ndfold_core import DType, Op, apply, is_recorded
+from ndfold._interop.torch import is_compiling, outside_graph
+from ndfold._interop.traced import call_traced
+from ndfold._ndfold_core import DType, Op, Tensor, apply, is_recorded
 from ndfold._typing import Array
 
 
@@ -15,6 +25,17 @@ def apply_foreign(
     op: Op, /, *inputs: Array, where: Array = True, out: Array = None, **attributes: Any
 ) -> Any:
     """As the extension's `apply`, for operands of any kind."""
+    if is_compiling() and out is None:
+        from ndfold._interop import torch_graph
+
+        if torch_graph.can_hold(inputs, where, attributes):
+            return torch_graph.add_call(op, inputs, where, attributes)
+    return outside_graph(_apply_now, op, inputs, where, out, attributes)
+
+
+def _apply_now(
+    op: Op, inputs: tuple[Array, ...], where: Array, out: Array, attributes: dict[str, Any]
+) -> Any:
     if is_masked(where):
         where = where.filled(False)
     elif isinstance(where, np.generic):
@@ -27,10 +48,26 @@ def apply_foreign(
             raise TypeError(f"{op.name}: only a reduction can write to a masked array")
     elif any(map(is_masked, inputs)):
         return apply_masked(op, *inputs, where=where, out=out, **attributes)
-    leader = convert(op.name, leading_operand, (where, *inputs) if is_recorded(where) else inputs)
-    return kind_of(leader).run(
-        leader, lambda: _apply_like(leader, op, inputs, where, out, attributes)
-    )
+    mask_leads = where is not True and (is_recorded(where) or is_traced(where))
+    leader = convert(op.name, leading_operand, (*inputs, where) if mask_leads else inputs)
+    kind = kind_of(leader)
+    if not kind.is_traced(leader):
+        return kind.run(leader, lambda: _apply_like(leader, op, inputs, where, out, attributes))
+    if out is not None:
+        raise TypeError(f"{op.name}: out cannot be used with a tracer, or where a gradient is due")
+    return _apply_traced(leader, op, inputs, True if where is None else where, attributes)
+
+
+def _apply_traced(
+    leader: Array, op: Op, inputs: tuple[Array, ...], where: Array, attributes: dict[str, Any]
+) -> Any:
+    def compute(operands: list[Array]) -> list[Tensor]:
+        *natives, mask = [to_operand(op.name, x) for x in operands]
+        results = kind_of(leader).compute(op, natives, attributes | {"where": mask})
+        return list(results) if isinstance(results, tuple) else [results]
+
+    results = call_traced(op.name, leader, compute, (*inputs, where))
+    return results[0] if len(results) == 1 else tuple(results)
 
 
 def _apply_like(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ndfold._interop.dlpack import check_dtype, from_dlpack, is_on_gpu
 from ndfold._interop.kind import Kind, Native, portable
+from ndfold._interop.routine import Routine, Spec
 from ndfold._ndfold_core import DType, Op, Tensor, apply, result_dtypes
 from ndfold._typing import Array
 
@@ -21,8 +22,11 @@ class JaxKind(Kind):
         return isinstance(x, getattr(sys.modules.get("jax"), "Array", ()))
 
     def to_native(self, x: Array) -> Tensor:
-        if isinstance(x, sys.modules["jax"].core.Tracer):
-            raise TypeError("a JAX tracer has no values; call ndfold outside jit, grad and vmap")
+        if self.is_traced(x):
+            raise TypeError(
+                "a JAX tracer has no values to read; pass it straight to an ndfold function, or as "
+                "an argument of the function that ndfold transforms"
+            )
         check_dtype(x.dtype.name)
         if x.is_deleted():
             raise ValueError("the JAX array has been deleted or donated")
@@ -32,7 +36,7 @@ class JaxKind(Kind):
         raise TypeError("out cannot be a JAX array, since those are immutable")
 
     def compute(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> Any:
-        if _held_as(DType.float64) == np.float64:
+        if held_as(DType.float64) == np.float64:
             return apply(op, *inputs, **attributes)
         usual = result_dtypes(op, *inputs, **attributes)
         if not any(dtype in _DOUBLE for dtype in usual):
@@ -47,29 +51,46 @@ class JaxKind(Kind):
 
     def from_native(self, result: Tensor, like: Array) -> Array:
         jax = sys.modules["jax"]
-        held_as = _held_as(result.dtype)
-        if result.dtype in _DOUBLE and result.dtype != held_as:
-            result = result.astype(held_as)
-        if result.device == "cpu" or result.dtype != held_as:
-            return jax.device_put(
-                _on_host(result, held_as), like.device if like.committed else None
-            )
+        dtype = held_as(result.dtype)
+        result = _rounded(result, dtype)
+        if result.device == "cpu" or result.dtype != dtype:
+            return jax.device_put(on_host(result, dtype), like.device if like.committed else None)
         # JAX takes only dense memory. A view of a JAX array is read-only, so this copies it.
         result = portable(result)
         # JAX knows nothing of our stream, and could reuse the input's memory while it is read.
         return jax.dlpack.from_dlpack(result).block_until_ready()
+
+    def is_traced(self, x: Array) -> bool:
+        return isinstance(x, sys.modules["jax"].core.Tracer)
+
+    def spec_of(self, x: Array) -> Spec:
+        check_dtype(x.dtype.name)
+        if not all(isinstance(length, int) for length in x.shape):
+            raise TypeError(f"a shape must be known while tracing, not symbolic as {x.shape} is")
+        return Spec(x.shape, DType[x.dtype.name])
+
+    def call(self, caller: str, routine: Routine, arrays: list[Array]) -> list[Array]:
+        from ndfold._interop import jax_primitive
+
+        return jax_primitive.call(caller, routine, arrays)
 
 
 def _stands_for(result: Tensor, usual: DType) -> bool:
     return usual is result.dtype or usual in _DOUBLE
 
 
-def _held_as(dtype: DType) -> Any:
+def _rounded(result: Tensor, dtype: np.dtype[Any]) -> Tensor:
+    return result.astype(dtype) if result.dtype in _DOUBLE and result.dtype != dtype else result
+
+
+def held_as(dtype: DType) -> Any:
+    """The dtype that JAX keeps such values in, as it is set up on this thread."""
     return sys.modules["jax"].dtypes.canonicalize_dtype(dtype.dtype)
 
 
-def _on_host(result: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
-    wide = np.asarray(result.to("cpu"))
+def on_host(result: Tensor, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The result in `dtype`, which `held_as` gave. This does not call JAX."""
+    wide = np.asarray(_rounded(result, dtype).to("cpu"))
     if wide.dtype == dtype:
         return wide
     narrow = wide.astype(dtype)

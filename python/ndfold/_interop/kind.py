@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from ndfold._interop.routine import Routine, Spec
 from ndfold._ndfold_core import Op, Tensor, apply, is_portable
 from ndfold._typing import Array
 
@@ -52,3 +53,15 @@ class Kind(ABC):
     def compute(self, op: Op, inputs: list[Native], attributes: dict[str, Any]) -> Any:
         """The op's results, in dtypes that `from_native` can take."""
         return apply(op, *inputs, **attributes)
+
+    def is_traced(self, x: Array) -> bool:
+        """Whether its framework must see what is done with `x`. If so, the next two are defined."""
+        return False
+
+    def spec_of(self, x: Array) -> Spec:
+        """What a routine is to be recorded for, to take `x`."""
+        raise NotImplementedError
+
+    def call(self, caller: str, routine: Routine, arrays: list[Array]) -> list[Array]:
+        """The routine's results, as a step that the framework can transform."""
+        raise NotImplementedError

@@ -1,6 +1,7 @@
 """Finding an operand's kind."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,13 +49,20 @@ def to_operand(caller: str, x: Array) -> Any:
     return x if type(x) in (bool, int, float, complex) else to_native(caller, x)
 
 
+def is_traced(x: object) -> bool:
+    """Whether a framework must see what is done with `x`, to differentiate, batch or compile it."""
+    return kind_of(x).is_traced(x)
+
+
 def leading_operand(operands: Sequence[Array]) -> Array:
     """The array whose kind the results take, even in a list.
 
-    That is a recorded Tensor, or else the first that is not NumPy's.
+    That is a recorded Tensor, or else a traced array, or else the first that is not NumPy's.
     """
     others = [x for operand in operands for x in arrays_in(operand) if kind_of(x) is not _NUMPY]
-    return next(filter(is_recorded, others), others[0]) if others else None
+    if len(others) < 2:
+        return others[0] if others else None
+    return next(chain(filter(is_recorded, others), filter(is_traced, others), others))
 
 
 def convert(caller: str, conversion: Callable[..., _Result], *operands: Array) -> _Result:

@@ -6,8 +6,26 @@ from typing import Any
 
 from ndfold._interop.dlpack import check_dtype, from_dlpack
 from ndfold._interop.kind import Kind, portable
-from ndfold._ndfold_core import Tensor, call_on_stream
+from ndfold._interop.routine import Routine, Spec
+from ndfold._ndfold_core import Tensor, call_on_stream, parse_dtype
 from ndfold._typing import Array
+
+
+def is_compiling() -> bool:
+    """Whether `torch.compile`, `torch.export` or `make_fx` is making a graph."""
+    return "torch" in sys.modules and (sys.modules["torch"].compiler.is_compiling() or _in_fx())
+
+
+def _in_fx() -> bool:
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    return proxies is not None and proxies.get_proxy_mode() is not None
+
+
+def outside_graph(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """A call that `torch.compile` breaks its graph for, since it reads the tensors' memory."""
+    if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+        function = sys.modules["torch"].compiler.disable(function)
+    return function(*args, **kwargs)
 
 
 class TorchKind(Kind):
@@ -18,22 +36,23 @@ class TorchKind(Kind):
 
     def to_native(self, x: Array) -> Tensor:
         torch = sys.modules["torch"]
-        has_tangent = torch.autograd.forward_ad.unpack_dual(x).tangent is not None
-        if has_tangent or (x.requires_grad and torch.is_grad_enabled()):
+        if torch.compiler.is_dynamo_compiling():
+            tensor: Tensor = outside_graph(self.to_native, x)
+            return tensor
+        if _in_fx():
+            raise TypeError("a graph can hold only the calls of ops on tensors and numbers")
+        if self.is_traced(x):
             raise TypeError(
-                "the tensor takes part in autograd, and the result would carry no gradient; "
-                "pass tensor.detach() if that is what you want"
+                "the tensor takes part in autograd or a torch.func transform, which cannot follow "
+                "it here; pass it straight to an ndfold function, or as an argument of the "
+                "function that ndfold transforms, or pass tensor.detach() to go without a gradient"
             )
-        if x.is_nested or x.layout != torch.strided:
-            layout = "nested" if x.is_nested else x.layout
-            raise TypeError(f"only dense tensors are supported, not {layout} ones")
-        if x.is_meta:
-            raise TypeError("a tensor on the meta device has no values")
-        check_dtype(str(x.dtype).removeprefix("torch."))
+        _check_readable(x)
         if x.requires_grad:  # torch refuses to export it, even under no_grad.
             x = x.detach()
         # With either bit set, the memory does not hold the tensor's values.
-        x = x.resolve_conj().resolve_neg()
+        if not self.has_memory(x):
+            x = x.resolve_conj().resolve_neg()
         if not x.is_cuda:
             return from_dlpack(x, on_gpu=False)
         with torch.cuda.device(x.device):  # torch exports only from its current device.
@@ -55,8 +74,35 @@ class TorchKind(Kind):
 
     def run(self, x: Array, call: Callable[[], Any]) -> Any:
         torch = sys.modules["torch"]
-        if torch.compiler.is_compiling():  # It would trace the export with fake tensors.
-            return torch.compiler.disable(self.run)(x, call)
         if not x.is_cuda:
             return call()
         return call_on_stream(torch.cuda.current_stream(x.device).cuda_stream, call)
+
+    def is_traced(self, x: Array) -> bool:
+        torch = sys.modules["torch"]
+        return (
+            (x.requires_grad and torch.is_grad_enabled())
+            or torch.func.debug_unwrap(x, recurse=False) is not x
+            or torch.autograd.forward_ad.unpack_dual(x).tangent is not None
+        )
+
+    def spec_of(self, x: Array) -> Spec:
+        _check_readable(x)
+        return Spec(tuple(map(int, x.shape)), parse_dtype(x.dtype), str(x.device))
+
+    def call(self, caller: str, routine: Routine, arrays: list[Array]) -> list[Array]:
+        from ndfold._interop import torch_autograd
+
+        return torch_autograd.call(torch_autograd.EagerStep(routine), arrays)
+
+
+def _check_readable(x: Array) -> None:
+    torch = sys.modules["torch"]
+    if x.is_nested or x.layout != torch.strided:
+        layout = "nested" if x.is_nested else x.layout
+        raise TypeError(f"only dense tensors are supported, not {layout} ones")
+    if x.is_meta:
+        raise TypeError("a tensor on the meta device has no values")
+    if torch.jit.is_tracing():
+        raise TypeError("torch.jit.trace would take the result for a constant; use torch.compile")
+    check_dtype(str(x.dtype).removeprefix("torch."))

@@ -1,0 +1,157 @@
+"""Ops in the graphs of `torch.compile` and `torch.export`. This module imports torch.
+
+One custom op serves them all. It takes the whole call as text, so that a graph means the same in
+any process, as torch's caches on disk assume.
+"""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ndfold._interop import torch_autograd
+from ndfold._interop.kinds import convert
+from ndfold._interop.routine import Routine, Spec
+from ndfold._interop.torch import TorchKind
+from ndfold._ndfold_core import CACHED_PROGRAMS, DType, Op, Tensor, apply, find_op, parse_dtype
+from ndfold._typing import Array
+
+_KIND = TorchKind()
+_NUMBERS = (bool, int, float, complex, torch.SymInt, torch.SymFloat)
+_DTYPE_ATTRIBUTES = ("dtype", "round_to")
+
+
+def can_hold(inputs: Sequence[Array], where: Array, attributes: dict[str, Any]) -> bool:
+    """Whether a call is on tensors and numbers alone. Dynamo traces this."""
+    tensors = [isinstance(x, torch.Tensor) for x in inputs]
+    return (
+        any(tensors)
+        and all(isinstance(x, (torch.Tensor, *_NUMBERS)) for x in inputs)
+        and (where is True or where is None or isinstance(where, torch.Tensor))
+        and all(key in _DTYPE_ATTRIBUTES or _is_plain(value) for key, value in attributes.items())
+    )
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(_is_plain(item) for item in value)
+    return value is None or isinstance(value, (str, *_NUMBERS))
+
+
+def add_call(op: Op, inputs: Sequence[Array], where: Array, attributes: dict[str, Any]) -> Any:
+    """As `apply`, for a call that `can_hold` accepts. Dynamo traces this."""
+    given = {
+        key: _dtype_name(value) if key in _DTYPE_ATTRIBUTES else value
+        for key, value in attributes.items()
+        if value is not None
+    }
+    results = _add_call(_op_name(op, id(op)), [*inputs, True if where is None else where], given)
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+@torch.compiler.assume_constant_result
+def _op_name(op: Op, _identity: int) -> str:
+    """Asking for its `id` is what makes Dynamo trace again for another op."""
+    return op.name
+
+
+@torch.compiler.assume_constant_result
+def _dtype_name(dtype: object) -> str:
+    return parse_dtype(dtype).name
+
+
+@torch.compiler.allow_in_graph
+def _add_call(name: str, operands: list[Array], attributes: dict[str, Any]) -> list[Array]:
+    arrays = [x for x in operands if isinstance(x, torch.Tensor)]
+    call = {
+        "op": name,
+        "operands": [None if isinstance(x, torch.Tensor) else x for x in operands],
+        "attributes": attributes,
+        "arguments": [convert(name, _KIND.spec_of, x) for x in arrays],
+    }
+    return torch_autograd.call(_GraphStep(_to_text(call)), arrays)
+
+
+class _GraphStep:
+    """It runs as the custom op, which takes fake tensors too."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.routine = _routine(text)
+
+    def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
+        results: list[Array] = torch.ops.ndfold.run(list(arrays), self._text)
+        return results
+
+    def pull_back(self, varied: Sequence[int], cotangents: Sequence[Spec | None]) -> "_GraphStep":
+        of = json.loads(self._text)
+        return _GraphStep(_to_text({"of": of, "varied": varied, "cotangents": cotangents}))
+
+
+def _run(arrays: list[Array], call: str) -> list[Array]:
+    return torch_autograd.EagerStep(_routine(call)).run([x.detach() for x in arrays])
+
+
+def _describe(_arrays: list[Array], call: str) -> list[Array]:
+    return [torch_autograd.empty(spec) for spec in _routine(call).results]
+
+
+def _run_with_history(arrays: list[Array], call: str) -> list[Array]:
+    """For an exported graph, which calls the op itself. torch's own would drop a tangent."""
+    if any(torch.autograd.forward_ad.unpack_dual(x).tangent is not None for x in arrays):
+        torch_autograd.Ndfold.jvp()
+    if torch.is_grad_enabled() and any(x.requires_grad for x in arrays):
+        return torch_autograd.call(_GraphStep(call), arrays)
+    with torch._C._AutoDispatchBelowAutograd():
+        results: list[Array] = torch.ops.ndfold.run(arrays, call)
+    return results
+
+
+torch.library.define("ndfold::run", "(Tensor[] arrays, str call) -> Tensor[]")
+torch.library.impl("ndfold::run", "default", torch.compiler.disable(_run))
+torch.library.impl("ndfold::run", "Autograd", torch.compiler.disable(_run_with_history))
+torch.library.register_fake("ndfold::run", _describe)
+
+
+@functools.lru_cache(CACHED_PROGRAMS * 16)
+def _routine(text: str) -> Routine:
+    return _record(json.loads(text, object_hook=_decoded))
+
+
+def _record(call: dict[str, Any]) -> Routine:
+    if "of" in call:
+        cotangents = [fields and _spec(*fields) for fields in call["cotangents"]]
+        return _record(call["of"]).pull_back(call["varied"], cotangents)
+
+    def compute(tensors: list[Tensor]) -> list[Tensor]:
+        given = iter(tensors)
+        *inputs, where = [next(given) if x is None else x for x in call["operands"]]
+        results = apply(find_op(call["op"]), *inputs, where=where, **call["attributes"])
+        return list(results) if isinstance(results, tuple) else [results]
+
+    return Routine(compute, [_spec(*fields) for fields in call["arguments"]])
+
+
+def _spec(shape: list[int], dtype: str, device: str) -> Spec:
+    return Spec(tuple(shape), DType[dtype], device)
+
+
+def _to_text(call: dict[str, Any]) -> str:
+    return json.dumps(call, default=_encoded)
+
+
+def _encoded(value: Any) -> object:
+    """A symbolic number gives up its value, and torch compiles again for another."""
+    if isinstance(value, complex):
+        return {"real": value.real, "imag": value.imag}
+    if isinstance(value, DType):
+        return value.name
+    return int(value) if isinstance(value, torch.SymInt) else float(value)
+
+
+def _decoded(fields: dict[str, Any]) -> object:
+    if "imag" in fields:
+        return complex(**fields)
+    return {key: tuple(x) if isinstance(x, list) else x for key, x in fields.items()}
