@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/block_cache.h"
 #include "core/fail.h"
 
 namespace ndfold {
@@ -15,6 +16,10 @@ namespace {
 // A vector that straddles two cache lines costs twice as much to load or store.
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kWorthAligning = 2048;
+
+// A load waits for any recent store to the same offset in a page. That stalls a loop whose result
+// lies just past its input, as blocks from malloc tend to. So large results start on a page.
+constexpr std::size_t kPage = 4096;
 
 // First touching a large result costs more than computing it, unless its pages are huge.
 void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
@@ -26,10 +31,26 @@ void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::siz
 #endif
 }
 
-std::shared_ptr<void> adopt(void* memory, std::int64_t bytes) {
+void* from_system(std::size_t bytes, bool zeroed) {
+  const auto ask = [&] { return zeroed ? std::calloc(bytes, 1) : std::malloc(bytes); };
+  void* memory = ask();
+  if (memory == nullptr) {
+    block_cache::clear();
+    memory = ask();
+  }
+  if (memory != nullptr) ask_for_huge_pages(memory, bytes);
+  return memory;
+}
+
+void* or_fail(void* memory, std::int64_t bytes) {
   if (memory == nullptr) fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes");
-  ask_for_huge_pages(memory, bytes);
-  return {memory, std::free};
+  return memory;
+}
+
+// Unlike aligned_alloc, this leaves a freed block whole for the next result of its size.
+std::shared_ptr<void> aligned_within(const std::shared_ptr<void>& block, std::size_t alignment) {
+  void* first = block.get();
+  return {block, std::align(alignment, 1, first, alignment)};
 }
 
 }  // namespace
@@ -39,17 +60,19 @@ std::shared_ptr<void> allocate_on_host(std::int64_t bytes) {
     std::array<std::byte, 16> bytes;
   };
   const auto size = static_cast<std::size_t>(bytes);
+  const auto fresh = [&](std::size_t space) { return or_fail(from_system(space, false), bytes); };
   if (size <= sizeof(OneElement)) return std::make_shared<OneElement>();
-  if (size < kWorthAligning) return adopt(std::malloc(size), bytes);
-  // Unlike aligned_alloc, this leaves a freed block whole for the next result of its size.
-  std::size_t space = size + kCacheLine;
-  const std::shared_ptr<void> block = adopt(std::malloc(space), bytes);
-  void* first = block.get();
-  return {block, std::align(kCacheLine, size, first, space)};
+  if (size < kWorthAligning) return {fresh(size), std::free};
+  if (size < block_cache::kSmallestBlock) {
+    return aligned_within({fresh(size + kCacheLine), std::free}, kCacheLine);
+  }
+  block_cache::Block block = block_cache::take(size + kPage);
+  if (block.memory == nullptr) block = {fresh(size + kPage), size + kPage};
+  return aligned_within({block.memory, [block](void*) { block_cache::keep(block); }}, kPage);
 }
 
 std::shared_ptr<void> allocate_zeros_on_host(std::int64_t bytes) {
-  return adopt(std::calloc(std::max<std::size_t>(bytes, 1), 1), bytes);
+  return {or_fail(from_system(std::max<std::size_t>(bytes, 1), true), bytes), std::free};
 }
 
 ByteRange byte_range(const Tensor& tensor) {

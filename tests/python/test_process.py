@@ -167,3 +167,22 @@ print(peak() - before - np.asarray(result).nbytes)
 )
 def test_256_megabytes_take_under_16_beyond_the_output(call):
     assert int(run_python(PEAK_GROWTH.format(call=call), NDFOLD_NUM_THREADS="2")) < 16e6
+
+
+UNDER_A_LIMIT = """
+import resource
+
+def result(mebibytes):
+    return nf.negative(np.broadcast_to(np.int8(1), mebibytes << 20))
+
+with open("/proc/self/statm") as statm:
+    limit = int(statm.read().split()[0]) * resource.getpagesize() + (300 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+result(200)
+print(result(150)[-1])
+"""
+
+
+@linux_only
+def test_memory_kept_for_reuse_is_given_up_when_it_runs_out():
+    assert run_python(UNDER_A_LIMIT, NDFOLD_NUM_THREADS="1") == "-1"
