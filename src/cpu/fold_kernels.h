@@ -43,6 +43,17 @@ struct FoldTile {
   Rows values;
   std::int64_t rows;
   std::int64_t columns;
+  // The distance from an element to one that will soon be wanted, or zero. It is prefetched.
+  std::int64_t ahead = 0;
+};
+
+// Where a scan's kernel writes a tile: rows of adjacent results.
+struct ScannedRows {
+  std::byte* data;
+  std::int64_t stride;
+  bool as_float32;  // Only for kernels that read float32.
+  bool padded;      // Whether a row's last vector may spill into the next row, or past the last.
+  std::int64_t ahead = 0;  // As a tile's.
 };
 
 // Results, like states, are written in whole vectors, into the padding.
@@ -58,8 +69,8 @@ struct FoldKernels {
   void (*finish)(States, std::int64_t count, std::byte* results);
   // Sets a state for each row, which is a block of a product.
   void (*fold_strands)(const FoldTile&, States);
-  // As `add`, and writes a packed tile of results: each running total, joined with `carried`.
-  void (*scan)(const FoldTile&, States running, States carried, std::byte* results);
+  // As `add`, and writes each running total, joined with `carried`.
+  void (*scan)(const FoldTile&, States running, States carried, const ScannedRows&);
   // Replaces each state with the total of those before it.
   void (*carry)(States, std::int64_t count);
 };

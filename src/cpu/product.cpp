@@ -125,11 +125,25 @@ class Multiplier {
     fold_across(batch, first, length_from(first), into);
   }
 
+  // To the next strand, or to the next tile if a strand is too short to hide the wait.
+  std::int64_t rows_ahead(int strand, const Piece& batch) const {
+    if (batch.length * job_.rows <= tuning::kSliceTile) return job_.rows;
+    return strand + 1 < kStrands ? 1 : job_.rows - strand;
+  }
+
   void fold_along(const Piece& batch, std::int64_t first, std::int64_t length, States into) {
     Rows values = reader_.along(batch, first, length);
-    if (length <= kProductBlock) return kernels_.fold_strands({values, batch.length, length}, into);
+    std::int64_t ahead = 0;
+    if (reader_.reads_from_afar()) {
+      // To a later slice, or further into a long one.
+      const std::int64_t bytes = job_.slices.length() * itemsize(kernels_.reads);
+      ahead = bytes >= tuning::kFoldLookahead ? tuning::kFoldLookahead
+                                              : tuning::kFoldLookahead / bytes * values.stride;
+    }
+    if (length <= kProductBlock)
+      return kernels_.fold_strands({values, batch.length, length, ahead}, into);
     for (std::int64_t done = 0; done < length; done += kProductBlock) {
-      kernels_.fold_strands({values, 1, std::min(kProductBlock, length - done)},
+      kernels_.fold_strands({values, 1, std::min(kProductBlock, length - done), ahead},
                             into.from(done / kProductBlock));
       values.data += kProductBlock * itemsize(kernels_.reads);
     }
@@ -143,9 +157,12 @@ class Multiplier {
     for (std::int64_t done = 0; done < length; done += job_.rows) {
       const std::int64_t rows = std::min(job_.rows, length - done);
       const Rows tile = reader_.across(batch, first + done, rows);
+      const bool prefetches = count > 1 && reader_.reads_from_afar();
       for (int s = 0; s < count && s < rows; ++s) {
         const Rows strand{tile.data + s * tile.stride, count * tile.stride, tile.readable_end};
-        kernels_.add({strand, divide_up<std::int64_t>(rows - s, count), batch.length}, strands[s]);
+        const std::int64_t ahead = prefetches ? rows_ahead(s, batch) * tile.stride : 0;
+        kernels_.add({strand, divide_up<std::int64_t>(rows - s, count), batch.length, ahead},
+                     strands[s]);
       }
     }
     for (int distance = count / 2; distance > 0; distance /= 2) {

@@ -1,6 +1,7 @@
 // A scan is serial along its slice, so lanes hold several slices, or several blocks of one.
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "cpu/folds.h"
@@ -34,7 +35,7 @@ struct Scan {
     const std::int64_t widest = turned ? tuning::kScanTile / longest : tuning::kScanColumns;
     const std::int64_t share = divide_up<std::int64_t>(slices.plan.kept.size, threads);
     width = std::min(kept.extent, round_up(std::min(widest, share), tuning::kSlicesPerLine));
-    rows = std::min(longest, std::max(kFoldSweep, tuning::kScanTile / width));
+    rows = std::min(longest, std::max(tuning::kScanRows, tuning::kScanTile / width));
     batches = Tiling(slices.plan.kept, width);
   }
 
@@ -72,7 +73,8 @@ class Scanner {
       for (std::int64_t first = block; first < end; first += job_.rows) {
         const std::int64_t rows = std::min(job_.rows, end - first);
         touch_ahead(batch, first, untouched);
-        const FoldTile tile{reader_.across(batch, first, rows), rows, batch.length};
+        FoldTile tile{reader_.across(batch, first, rows), rows, batch.length};
+        if (reader_.reads_from_afar()) tile.ahead = rows * tile.values.stride;
         scan_tile(tile, carried_, batch, first, job_.slices.plan.kept.main.stride.bytes[kTarget]);
       }
     }
@@ -124,33 +126,47 @@ class Scanner {
 
   void scan_tile(const FoldTile& tile, States carried, const Piece& batch, std::int64_t first,
                  std::int64_t column_stride) {
-    kernels_.scan(tile, running_, carried, results_);
     const ScanTarget& target = job_.target;
-    store({nullptr, tile.rows, tile.columns, target.step, column_stride},
-          target.data + batch.start.bytes[kTarget] + first * target.step);
+    std::byte* to = target.data + batch.start.bytes[kTarget] + first * target.step;
+    const bool as_float32 = kernels_.reads == DType::kFloat32 && target.dtype == DType::kFloat32;
+    const DType written = as_float32 ? DType::kFloat32 : kernels_.gives;
+    const int size = itemsize(written);
+    if (written == target.dtype && column_stride == size &&
+        tile.columns >= tuning::kSlicesPerLine) {
+      return kernels_.scan(
+          tile, running_, carried,
+          {to, target.step, as_float32, false, tile.ahead != 0 ? tile.rows * target.step : 0});
+    }
+    kernels_.scan(tile, running_, carried, {results_, tile.columns * size, as_float32, true});
+    store({nullptr, tile.rows, tile.columns, target.step, column_stride}, written, to);
   }
 
   // Casts the packed results, and spreads them over `layout`.
-  void store(const Region& layout, std::byte* to) {
-    const Convert convert = kernels().converter(kernels_.gives, job_.target.dtype);
+  void store(const Region& layout, DType written, std::byte* to) {
+    const Convert convert = kernels().converter(written, job_.target.dtype);
     const int size = itemsize(job_.target.dtype);
     const std::int64_t count = layout.rows * layout.columns;
     if (layout.is_packed(size)) return convert(results_, to, count);
     if (layout.column_stride == size) {
-      const std::int64_t pitch = layout.columns * itemsize(kernels_.gives);
+      const std::int64_t pitch = layout.columns * itemsize(written);
       for (std::int64_t row = 0; row < layout.rows; ++row) {
         convert(results_ + row * pitch, to + row * layout.row_stride, layout.columns);
       }
       return;
     }
-    convert(results_, spare_, count);
-    if (layout.column_stride < layout.row_stride) return scatter(spare_, size, layout, to);
+    std::byte* cast = results_;
+    std::byte* other = spare_;
+    if (written != job_.target.dtype) {
+      convert(results_, spare_, count);
+      std::swap(cast, other);
+    }
+    if (layout.column_stride < layout.row_stride) return scatter(cast, size, layout, to);
     const Region turned{nullptr, layout.columns, layout.rows, layout.column_stride,
                         layout.row_stride};
     const bool packed = turned.is_packed(size);
-    kernels().gather({spare_, turned.rows, turned.columns, size, layout.columns * size}, size,
-                     packed ? to : results_);
-    if (!packed) scatter(results_, size, turned, to);
+    kernels().gather({cast, turned.rows, turned.columns, size, layout.columns * size}, size,
+                     packed ? to : other);
+    if (!packed) scatter(other, size, turned, to);
   }
 
   const Scan& job_;

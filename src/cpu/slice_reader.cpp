@@ -135,9 +135,14 @@ Rows SliceReader::read(const Window& window) {
   const Tensor& input = slices_.input;
   const std::int64_t count = window.batch.length * window.count;
   const Region run = first_run(window, input, kValues);
-  if (!edits_ && run.rows * run.columns == count) return source_.read(run);
-
   const int size = itemsize(input.dtype());
+  if (!edits_ && run.rows * run.columns == count) {
+    const Rows rows = source_.read(run);
+    from_afar_ = rows.data == run.data && input.size() * size >= tuning::kPrefetchFromBytes;
+    return rows;
+  }
+
+  from_afar_ = false;
   if (values_ == nullptr) values_ = scratch_.take(capacity_ * size);
   if (mask_ == nullptr && slices_.mask != nullptr) mask_ = scratch_.take(capacity_);
   pack(window, input, kValues, values_);

@@ -39,6 +39,9 @@ class SliceReader {
     return read({batch, first, count, false});
   }
 
+  // Whether the last rows lie in the input itself, and that is too large to be in cache.
+  bool reads_from_afar() const { return from_afar_; }
+
   // One row of `count` elements from all over a slice that has nothing to replace.
   Rows sample(const Piece& slice, std::int64_t count);
 
@@ -57,6 +60,7 @@ class SliceReader {
 
   const Slices& slices_;
   bool edits_;
+  bool from_afar_ = false;
   std::int64_t capacity_;
   Scratch& scratch_;
   TileSource source_;

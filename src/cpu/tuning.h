@@ -50,7 +50,12 @@ inline constexpr std::int64_t kTransposedSideBytes = 256;
 inline constexpr std::int64_t kSliceTile = 16 << 10;  // Elements.
 inline constexpr std::int64_t kScanTile = 4 << 10;
 inline constexpr std::int64_t kScanColumns = 2048;
-inline constexpr std::int64_t kProductColumns = 1024;
+// Rows that lie whole pages apart share a set of L1, and so do their results and the next ones.
+inline constexpr std::int64_t kScanRows = 3;
+inline constexpr std::int64_t kProductColumns = 2048;
+// On Zen 5, a product reads a third faster with one prefetch this far ahead than with eight
+// streams.
+inline constexpr std::int64_t kFoldLookahead = 16 << 10;
 inline constexpr std::int64_t kSlicesPerLine = 16;  // So many neighbours use whole cache lines.
 inline constexpr std::int64_t kStretchesPerRound = 256;
 // A sorting network takes log² n steps an element, but each serves a vector of slices.
@@ -59,6 +64,8 @@ inline constexpr std::int64_t kWorthSampling = 4096;
 
 // Slices are swept several times. A batch of short ones holds this many elements, to stay in L1.
 inline constexpr std::int64_t kSliceBatch = 4 << 10;
+// Settling a batch stalls the processor, so rows of a large input go in larger ones, from L2.
+inline constexpr std::int64_t kLargestSliceBatch = 16 << 10;
 // A longer slice is cut into tiles of this many, which stay in L2.
 inline constexpr std::int64_t kSweptTile = 32 << 10;
 // A batch of up to this many bytes stays in L2 beside the next one.

@@ -8,6 +8,7 @@ import pytest
 
 import ndfold as nf
 from harness.compare import assert_same_bits
+from harness.devices import Cpu
 from harness.dtypes import BOOL, F32, F64, FLOATS, FORMATS, INTEGERS
 from harness.like_numpy import assert_like_numpy
 from harness.ordered import EXACT_SUMS, assert_within, everywhere, exact_values, slices_of
@@ -169,3 +170,15 @@ def test_a_result_of_many_huge_pages(axis):
     for threads in THREAD_COUNTS:
         nf.set_num_threads(threads)
         assert_like_numpy(lambda m: m.cumulative_sum(x, axis=axis, include_initial=True))
+
+
+@pytest.mark.parametrize("columns", [16, 21, 2051])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "complex128"])
+def test_a_partial_vector_is_not_written_past_out(dtype, columns):
+    x = np.random.default_rng(0).integers(1, 9, (7, columns)).astype(dtype)
+    want = np.full((9, columns), -1, dtype)
+    want[1:8] = np.cumsum(x, axis=0)
+    for _ in Cpu().settings([1]):
+        canvas = np.full_like(want, -1)
+        nf.cumsum(x, axis=0, out=canvas[1:8])
+        np.testing.assert_array_equal(canvas, want)

@@ -74,15 +74,23 @@ NDFOLD_INLINE auto load_elements(const std::byte* address, std::int64_t count, c
 }
 
 template <class V>
-NDFOLD_INLINE void store_results(std::byte* results, std::int64_t first, V values) {
-  store_bytes(results + first * sizeof(double), values);
+NDFOLD_INLINE void store_results(std::byte* results, std::int64_t first, V values,
+                                 std::int64_t count = kWidth) {
+  constexpr std::int64_t kBytes = sizeof(values[0]);
+  if (count == kWidth) return store_bytes(results + first * kBytes, values);
+  store_partial(results + first * kBytes, values, count * kBytes);
 }
 
-NDFOLD_INLINE void store_results(std::byte* results, std::int64_t first, ComplexLanes z) {
-  for (int lane = 0; lane < kWidth; ++lane) {
+NDFOLD_INLINE void store_results(std::byte* results, std::int64_t first, ComplexLanes z,
+                                 std::int64_t count = kWidth) {
+  for (int lane = 0; lane < count; ++lane) {
     store_bytes(results + (first + lane) * sizeof(Complex<double>),
                 Complex<double>{z.real[lane], z.imag[lane]});
   }
+}
+
+NDFOLD_INLINE void prefetch(const std::byte* address, std::int64_t ahead) {
+  Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(address) + ahead);
 }
 
 template <class Total>
@@ -126,29 +134,46 @@ void carry(States states, std::int64_t count) {
 }
 
 template <class Total, bool kScans>
-void sweep(const FoldTile& given, States running, States carried, std::byte* results) {
-  const FoldTile tile = given;  // A copy that the stores cannot alias.
+void sweep(const FoldTile& given, States running, States carried, const ScannedRows& written) {
+  using Element = typename Total::Element;
+  constexpr bool kNarrow = std::is_same_v<Element, float>;
+  // Copies that the stores cannot alias.
+  const FoldTile tile = given;
+  const ScannedRows results = written;
   const Rows& values = tile.values;
   const std::int64_t whole = tile.columns / kWidth * kWidth;
   for (std::int64_t top = 0; top < tile.rows; top += kFoldSweep) {
-    const std::int64_t bottom = smaller(top + kFoldSweep, tile.rows);
-    values.lookahead.prefetch(values.data + top * values.stride, kFoldSweep * values.stride);
+    const std::int64_t rows = smaller(kFoldSweep, tile.rows - top);
+    const std::byte* first = values.data + top * values.stride;
     const auto take = [&](std::int64_t column, std::int64_t count) __attribute__((always_inline)) {
       auto total = load_totals<Total>(running.from(column));
       const auto before = load_totals<Total>(carried.from(column));
-      for (std::int64_t row = top; row < bottom; ++row) {
-        const std::byte* address = values.data + row * values.stride + column * kSize<Total>;
-        total.add(load_elements<typename Total::Element>(address, count, values));
+      const std::byte* from = first + column * kSize<Total>;
+      const std::int64_t stored = results.padded ? kWidth : count;
+      for (std::int64_t row = 0; row < rows; ++row, from += values.stride) {
+        prefetch(from, tile.ahead);
+        total.add(load_elements<Element>(from, count, values));
         if constexpr (kScans) {
           Total joined = before;
           joined.join(total);
-          store_results(results, row * tile.columns + column, joined.finish());
+          const auto result = joined.finish();
+          std::byte* to = results.data + (top + row) * results.stride;
+          if constexpr (kNarrow) {
+            if (results.as_float32) {
+              prefetch(to + column * sizeof(float), results.ahead);
+              store_results(to, column, __builtin_convertvector(result, Vector<float, kWidth>),
+                            stored);
+              continue;
+            }
+          }
+          prefetch(to + column * (sizeof result / kWidth), results.ahead);
+          store_results(to, column, result, stored);
         }
       }
       total.rescale();
       store_totals(running.from(column), total);
     };
-    // The partial vector goes first, since its results spill into the next row.
+    // The partial vector goes first, since its results may spill into the next row.
     if (whole < tile.columns) take(whole, tile.columns - whole);
     for (std::int64_t column = 0; column < whole; column += kWidth) take(column, kWidth);
   }
@@ -156,7 +181,7 @@ void sweep(const FoldTile& given, States running, States carried, std::byte* res
 
 template <class Total>
 void add(const FoldTile& tile, States states) {
-  sweep<Total, false>(tile, states, states, nullptr);
+  sweep<Total, false>(tile, states, states, {});
 }
 
 // Merges lane i with lane i + kDistance, and so on down to lane 0.
@@ -174,7 +199,9 @@ NDFOLD_INLINE Total merge_lanes(const Total& total) {
 }
 
 template <class Total>
-NDFOLD_INLINE Total fold_block(const std::byte* block, std::int64_t count, const Rows& values) {
+NDFOLD_INLINE Total fold_block(const std::byte* block, const FoldTile& tile) {
+  const Rows& values = tile.values;
+  const std::int64_t count = tile.columns;
   using Element = typename Total::Element;
   constexpr int kParts = kStrands / kWidth;
   constexpr std::int64_t kStep = kStrands * kSize<Total>;
@@ -183,8 +210,11 @@ NDFOLD_INLINE Total fold_block(const std::byte* block, std::int64_t count, const
   for (Total& part : parts) part = Total::identity();
   for (std::int64_t steps = count / kStrands; steps > 0; steps -= kFoldSweep) {
     const std::int64_t bytes = smaller(steps, kFoldSweep) * kStep;
-    values.lookahead.prefetch(block, bytes);
     for (const std::byte* end = block + bytes; block != end; block += kStep) {
+      NDFOLD_UNROLL
+      for (std::int64_t byte = 0; byte < kStep; byte += tuning::kCacheLine) {
+        prefetch(block + byte, tile.ahead);
+      }
       NDFOLD_UNROLL
       for (int p = 0; p < kParts; ++p) {
         parts[p].add(load_elements<Element>(block + p * kWidth * kSize<Total>));
@@ -217,7 +247,7 @@ void fold_strands(const FoldTile& given, States states) {
   const FoldTile tile = given;  // A copy that the stores cannot alias.
   for (std::int64_t row = 0; row < tile.rows; ++row) {
     const std::byte* block = tile.values.data + row * tile.values.stride;
-    store_first_lane(states.from(row), fold_block<Total>(block, tile.columns, tile.values));
+    store_first_lane(states.from(row), fold_block<Total>(block, tile));
   }
 }
 
