@@ -54,7 +54,9 @@ SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
     length = std::min(length, round_up(tuning::kSliceBatch / slices, 2 * kWidestVector));
   } else {
     length = std::min(length, tuning::kSweptTile);
-    slices = std::max<std::int64_t>(1, tuning::kSliceBatch / std::max(length, plan.reduced.size));
+    const std::int64_t share = job.x.size() / (4 * tuning::kTilesPerThread * num_threads());
+    const std::int64_t batch = std::clamp(share, tuning::kSliceBatch, tuning::kLargestSliceBatch);
+    slices = std::max<std::int64_t>(1, batch / std::max(length, plan.reduced.size));
   }
   batches = Tiling(plan.kept, std::min(slices, kept.extent));
   pieces = Tiling(plan.reduced, length);

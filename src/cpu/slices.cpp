@@ -34,6 +34,8 @@ class Sweeper {
         parameter_sources_[i] =
             TileSource({given->dtype(), given->byte_swapped(), DType::kFloat64, DType::kFloat64},
                        schedule.capacity(), scratch_);
+      } else {
+        tile_.parameters[i] = {{reinterpret_cast<const std::byte*>(&job_.fallbacks[i])}, true};
       }
     }
   }
@@ -68,20 +70,18 @@ class Sweeper {
     const StageKernels& stage = schedule_.program.stages[number];
     const Region region = schedule_.region(job_.x.data(), 0, batch, piece);
     // A batch that is one tile is gathered and cast only once.
-    if (number == 0 || schedule_.pieces.count() > 1) values_ = source_.read(region);
-    SliceTile tile{values_, region.rows, region.columns};
-    if (values_.data == region.data) look_ahead(number, batch, piece, tile);
-    for (int i = 0; i < 2 && stage.takes_parameters; ++i) {
-      tile.parameters[i] = read_parameter(i, batch, piece);
-    }
-    if (stage.writes && stage.settle == nullptr) return sweep_writing(stage, batch, piece, tile);
-    if (stage.writes) {
-      tile.written = buffer(0);
-      tile.written_stride = tile.columns * std::int64_t{sizeof(double)};
-      values_ = {tile.written, tile.written_stride,
-                 tile.written + tile.rows * tile.written_stride + kVectorPadding};
-    }
-    stage.sweep(tile, states_);
+    if (number == 0 || schedule_.pieces.count() > 1) tile_.values = source_.read(region);
+    tile_.rows = region.rows;
+    tile_.columns = region.columns;
+    tile_.ahead[0] = tile_.ahead[1] = 0;
+    if (tile_.values.data == region.data) look_ahead(number, batch, piece);
+    for (int i = 0; i < 2 && stage.takes_parameters; ++i) read_parameter(i, batch, piece);
+    if (!stage.writes) return stage.sweep(tile_, states_);
+    if (stage.settle == nullptr) return sweep_writing(stage, batch, piece);
+    std::byte* kept = tile_.written = buffer(0);
+    const std::int64_t stride = tile_.written_stride = tile_.columns * std::int64_t{sizeof(double)};
+    stage.sweep(tile_, states_);
+    tile_.values = {kept, stride, kept + tile_.rows * stride + kVectorPadding};
   }
 
  private:
@@ -94,20 +94,20 @@ class Sweeper {
   // A batch that stays in cache has the next one, and its own results, fetched while the later
   // stages compute: by the exponentials, or else by one stage each. A larger one fetches its own
   // next piece.
-  void look_ahead(int number, const Piece& batch, const Piece& piece, SliceTile& tile) const {
+  void look_ahead(int number, const Piece& batch, const Piece& piece) {
     const Plan& plan = schedule_.plan;
     const int last_number = schedule_.program.length - 1;
     const StageKernels& last = schedule_.program.stages[last_number];
     const std::int64_t bytes = batch.length * plan.reduced.size * itemsize(schedule_.reads);
     if (bytes > tuning::kCachedSliceBytes) {
-      tile.ahead[0] = schedule_.along ? tuning::kPage : tile.rows * tile.values.stride;
+      tile_.ahead[0] = schedule_.along ? tuning::kPage : tile_.rows * tile_.values.stride;
     } else if (number == (last.writes && last.takes_parameters ? last_number : 1)) {
-      tile.ahead[0] = batch.length * plan.kept.main.stride.bytes[0];
+      tile_.ahead[0] = batch.length * plan.kept.main.stride.bytes[0];
     }
     const Tensor* out = job_.elements;
     if (number == last_number - 1 && bytes <= tuning::kCachedSliceBytes && out != nullptr &&
         out->dtype() == schedule_.reads) {
-      tile.ahead[1] = distance(tile.values.data, target_of(batch, piece).data);
+      tile_.ahead[1] = distance(tile_.values.data, target_of(batch, piece).data);
     }
   }
 
@@ -115,41 +115,40 @@ class Sweeper {
     return schedule_.region(job_.elements->data(), SliceSchedule::kWrittenOperand, batch, piece);
   }
 
-  ParameterRows read_parameter(int which, const Piece& batch, const Piece& piece) {
+  void read_parameter(int which, const Piece& batch, const Piece& piece) {
     const Tensor* given = job_.parameters[which];
-    if (given == nullptr) {
-      return {{reinterpret_cast<const std::byte*>(&job_.fallbacks[which])}, true};
-    }
+    if (given == nullptr) return;
     Region region = schedule_.region(given->data(), schedule_.operand_of(which), batch, piece);
-    const bool one_per_row = region.column_stride == 0;
+    auto& [rows, one_per_row] = tile_.parameters[which];
+    one_per_row = region.column_stride == 0;
     const bool same_rows = region.row_stride == 0;
     if (one_per_row) region.columns = 1;
     if (same_rows) region.rows = 1;
-    Rows rows = parameter_sources_[which].read(region);
-    if (same_rows) rows.stride = 0;
-    return {rows, one_per_row};
+    const Rows read = parameter_sources_[which].read(region);
+    rows.data = read.data;
+    rows.stride = same_rows ? 0 : read.stride;
+    rows.readable_end = read.readable_end;
   }
 
-  void sweep_writing(const StageKernels& stage, const Piece& batch, const Piece& piece,
-                     SliceTile& tile) {
+  void sweep_writing(const StageKernels& stage, const Piece& batch, const Piece& piece) {
     const Tensor& out = *job_.elements;
     const Region target = target_of(batch, piece);
     std::byte* first = out.mutable_data() + (target.data - out.data());
     const int size = itemsize(out.dtype());
     const bool is_half = size < 4;
-    tile.writes_float32 = out.dtype() == DType::kFloat32;
+    tile_.writes_float32 = out.dtype() == DType::kFloat32;
     if (!is_half && target.column_stride == size) {
-      tile.written = first;
-      tile.written_stride = target.row_stride;
-      return stage.sweep(tile, states_);
+      tile_.written = first;
+      tile_.written_stride = target.row_stride;
+      return stage.sweep(tile_, states_);
     }
-    tile.written = buffer(1);
-    tile.written_stride = tile.columns * (tile.writes_float32 ? 4 : 8);
-    stage.sweep(tile, states_);
-    const std::byte* packed = tile.written;
+    tile_.written = buffer(1);
+    tile_.written_stride = tile_.columns * (tile_.writes_float32 ? 4 : 8);
+    stage.sweep(tile_, states_);
+    const std::byte* packed = tile_.written;
     if (is_half) {
       std::byte* halves = target.is_packed(size) ? first : buffer(0);
-      kernels().converter(DType::kFloat64, out.dtype())(packed, halves, tile.rows * tile.columns);
+      kernels().converter(DType::kFloat64, out.dtype())(packed, halves, tile_.rows * tile_.columns);
       if (halves == first) return;
       packed = halves;
     }
@@ -157,9 +156,9 @@ class Sweeper {
       return scatter(packed, size, target, first);
     }
     // The result's neighbours lie down the tile's columns, and gathering transposes in vectors.
-    const Region turned{nullptr, tile.columns, tile.rows, target.column_stride, size};
+    const Region turned{nullptr, tile_.columns, tile_.rows, target.column_stride, size};
     std::byte* to = turned.is_packed(size) ? first : buffer(2);
-    kernels().gather({packed, tile.columns, tile.rows, size, tile.columns * size}, size, to);
+    kernels().gather({packed, tile_.columns, tile_.rows, size, tile_.columns * size}, size, to);
     if (to != first) scatter(to, size, turned, first);
   }
 
@@ -169,7 +168,7 @@ class Sweeper {
   TileSource source_;
   TileSource parameter_sources_[2];
   States states_;
-  Rows values_;
+  SliceTile tile_;  // Changed in place, since building one costs as much as sweeping a short slice.
   std::byte* buffers_[3] = {};
 };
 

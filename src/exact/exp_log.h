@@ -80,35 +80,58 @@ NDFOLD_INLINE V atanh_series(V z) {
   }
 }
 
-// With x = k ln 2 + r and |r| <= 0.347, exp(x) = 2^k (1 + r + t), where t = r^2 (1/2 + r/6 + ...).
-// `high` and the split of 1 + high are exact, so only t is in error before the last addition. It is
-// worst at r = -0.347, where t = 0.054: 0.07u from rounding r, 0.15u from the products, 0.09u from
-// the terms left out and 0.06u from two additions. With the last rounding that makes 0.87 ulp. A
-// subnormal result rounds again at twice the step or more: 0.87 / 2 + 0.5.
-//
-// The argument is x + tail, where `tail` is what rounding x left out.
+// Adding this rounds to an integer, which then stands in the low bits.
+template <class T>
+inline constexpr T kRounder = static_cast<T>(std::int64_t{3}
+                                             << (ExpLogFormat<T>::kFractionBits - 1));
+
+// x + tail = k ln 2 + high - low, where `tail` is what rounding x left out.
+template <class V>
+struct ReducedArgument {
+  V k_in_bits;
+  V high;
+  V low;
+
+  static NDFOLD_INLINE ReducedArgument of(V x, V tail) {
+    using T = LaneOf<V>;
+    const V k_in_bits = x * static_cast<T>(0x1.71547652b82fep0) + kRounder<T>;
+    const V k = k_in_bits - kRounder<T>;
+    return {k_in_bits, x - k * ExpLogFormat<T>::kLn2High, k * ExpLogFormat<T>::kLn2Low - tail};
+  }
+
+  // With r = high - low and |r| <= 0.347, exp(r) = 1 + r + t, where t = r^2 (1/2 + r/6 + ...).
+  // `high` and the split of 1 + high are exact, so only t is in error before the last addition. It
+  // is worst at r = -0.347, where t = 0.054: 0.07u from rounding r, 0.15u from the products, 0.09u
+  // from the terms left out and 0.06u from two additions. With the last rounding that makes 0.87
+  // ulp.
+  NDFOLD_INLINE V unscaled_exponential() const {
+    const V r = high - low;
+    const V t = r * r * exp_series<2, ExpLogFormat<LaneOf<V>>::kExpDegree>(r) - low;
+    const V sum = 1 + high;
+    return sum + (((1 - sum) + high) + t);
+  }
+
+  // Only for a result that is known to be a normal number.
+  NDFOLD_INLINE V normal_exponential() const {
+    return reinterpret<V>(bits(unscaled_exponential()) +
+                          (bits(k_in_bits) << ExpLogFormat<LaneOf<V>>::kFractionBits));
+  }
+};
+
+// exp(x + tail). A subnormal result rounds again at twice the step or more: 0.87 / 2 + 0.5 ulp.
 template <class V>
 NDFOLD_INLINE V exponential(V x, V tail) {
   using T = LaneOf<V>;
   using Format = ExpLogFormat<T>;
-  // Adding this rounds to an integer, which then stands in the low bits.
-  constexpr T kRounder = static_cast<T>(std::int64_t{3} << (Format::kFractionBits - 1));
-
   // Underflow is slow on many processors, so lanes that will be zero compute exp(0).
   const auto is_live = x >= Format::kVanishesBelow;
   const V bounded = is_live ? smaller(x, splat<V>(Format::kOverflowsAbove)) : V{};
-  const V k_in_bits = bounded * static_cast<T>(0x1.71547652b82fep0) + kRounder;
-  const V k = k_in_bits - kRounder;
-  const V high = bounded - k * Format::kLn2High;
-  const V low = k * Format::kLn2Low - tail;
-  const V r = high - low;
-  const V t = r * r * exp_series<2, Format::kExpDegree>(r) - low;
-  const V sum = 1 + high;
-  const V unscaled = sum + (((1 - sum) + high) + t);
+  const auto reduced = ReducedArgument<V>::of(bounded, tail);
+  const V unscaled = reduced.unscaled_exponential();
 
   // 2^k itself may be out of range. Its two halves are not, and the first goes into the exponent.
-  const auto whole = bits(k_in_bits);
-  const auto half = bits(k * static_cast<T>(0.5) + kRounder);
+  const auto whole = bits(reduced.k_in_bits);
+  const auto half = bits((reduced.k_in_bits - kRounder<T>)*static_cast<T>(0.5) + kRounder<T>);
   const V result = reinterpret<V>(bits(unscaled) + (half << Format::kFractionBits)) *
                    reinterpret<V>((whole - half + Format::kBias) << Format::kFractionBits);
   return is_live ? result : is_nan(x) ? splat<V>(static_cast<T>(kNan)) : V{};
@@ -119,24 +142,40 @@ NDFOLD_INLINE V exponential(V x) {
   return exponential(x, V{});
 }
 
-// kShortExponentialScale exp(x) for x <= 0, in float64 lanes, for a result that is rounded to
-// float32. Its relative error is below 2^-28.9: that of the minimax polynomial for 2^f on [-1/2,
-// 1/2]. Made monic, whence the scale, and in Knuth's adapted form, that takes three products. NaN
-// and what lies below 2^-500 count as 2^-500, so that nothing underflows.
-inline constexpr double kShortExponentialScale = 0x1.9746f94e75a60p+0;
+// kShortExponentialScale exp(x - top), within 2^-30 of itself, for float32 values x <= top in
+// float64 lanes. NaN and what lies below 2^-500 count as 2^-500, so that nothing underflows.
+//
+// With c near 1 / ln 2, (x - top) c = (k - 20) c ln 2 + t, where k is whole and |t - 20| <=
+// 0.500001. What remains is exp(t / c), which is the eighth power of a quartic within 2^-30.05.
+// Rounding c ln 2 adds 2^-35.5. The quartic is monic, whence the scale, and is a product of two
+// sums of squares. It is the minimax one among those in which one square is t^2; the 20 makes that
+// nearly the best of all.
+inline constexpr double kShortExponentialScale = 0x1.8e13371451f60p+0;
 
 template <class L>
-NDFOLD_INLINE typename L::F64 short_exponential(typename L::F64 x) {
+struct ShortArgument {
   using V = typename L::F64;
-  constexpr double kRounder = 0x1.8p52 - 12;  // The polynomial is 2^12 times too large.
-  const V y = L::max(x * 0x1.71547652b82fep0, splat<V>(-500.0));
-  const V k_in_bits = y + kRounder;
-  const V f = y - (k_in_bits - kRounder);
-  const V z = (f + 0x1.1ffb132f59209p+1) * f + 0x1.12c15879aa6a7p+4;
-  const V w = (f + 0x1.9dbb592ad2f51p+0) * z + 0x1.8bab4b88ff636p+8;
-  const V unscaled = ((z - 0x1.5a5d1f984c2e4p+9) + w) * w + 0x1.ba7b43dffb15ep+16;
-  return reinterpret<V>(bits(unscaled) + (bits(k_in_bits) << 52));
-}
+  V k_in_bits;
+  V t;
+
+  // The constants have 29 and 41 bits. So the products are exact, and fusing changes nothing.
+  static NDFOLD_INLINE ShortArgument of(V x, V top) {
+    constexpr double kC = 0x1.7154765p0;
+    constexpr double kCTimesLn2 = 0x1.fffffffc3bp-1;
+    constexpr double kLever = kRounder<double> - 149;  // The power is 2^149 times too large.
+    const V y = L::max(L::multiply_add(x, splat<V>(kC), top * -kC), splat<V>(-500.0));
+    const V k_in_bits = y + kLever;
+    return {k_in_bits, L::multiply_add(k_in_bits - (kLever + 20), splat<V>(-kCTimesLn2), y)};
+  }
+
+  NDFOLD_INLINE V normal_exponential() const {
+    const V other = t - 0x1.0d726312a73f5p+4;
+    V power = (t * t + 0x1.a4f681d3da165p+6) * (other * other + 0x1.a1cb7dab87fb6p+9);
+    power *= power;
+    power *= power;
+    return reinterpret<V>(bits(power * power) + (bits(k_in_bits) << 52));
+  }
+};
 
 // With x = 2^k (1 + f), 1 + f in [0.707, 1.415) and s = f / (2 + f),
 //   log(1 + f) = 2 atanh(s) = f - (h - s (h + R)), where h = f^2 / 2 and R = 2s^2/3 + 2s^4/5 + ...

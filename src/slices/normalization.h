@@ -137,7 +137,8 @@ struct NormalizationStages {
     static constexpr TallyKind kTally = TallyKind::kTwoSums;
 
     static NDFOLD_INLINE Split<V> value(const Constants& constants, Element element) {
-      const V d = (element.x - constants.shift) * constants.scale;
+      // Both products are exact, so fusing changes nothing.
+      const V d = L::multiply_add(element.x, constants.scale, -constants.shift * constants.scale);
       return {d, d * d};
     }
     static NDFOLD_INLINE void settle(State& state, SliceNumbers numbers) {
@@ -145,10 +146,15 @@ struct NormalizationStages {
       const V unit = 1 / constants.scale;
       const V mean = state.sum.coarse.value(0x1p-50, 0).rounded / numbers.length;
       const V square = state.sum.fine.value(0x1p-50, 0).rounded / numbers.length;
-      const V sum = (square - mean * mean) * unit * unit + numbers.eps;
+      const V variance = (square - mean * mean) * unit * unit;
       const auto is_finite = state.extremes.peak() + state.extremes.nan < kInfinity;
-      constants.offset = mean * unit;
-      constants.factor = is_finite ? 1 / L::sqrt(sum) : splat<V>(kNan);
+      // Within 2^10 standard deviations of zero, rounding the mean moves it by 2^-43 of one. It
+      // then needs no offset, which saves a sweep a subtraction.
+      const V rounded = constants.shift + mean * unit;
+      const auto is_near = rounded * rounded <= 0x1p20 * variance;
+      constants.shift = is_near ? rounded : constants.shift;
+      constants.offset = is_near ? V{} : mean * unit;
+      constants.factor = is_finite ? 1 / L::sqrt(variance + numbers.eps) : splat<V>(kNan);
     }
   };
 

@@ -3,7 +3,7 @@
 // The stages of logsumexp, softmax and cross-entropy. See Note [Stages].
 //
 // Below, u = 2^-53. A wide term exp(x - shift) is within 1.25u of itself, since the subtraction is
-// exact. A narrow one is within 2^-28.9, and the grid adds 2^-31 of the largest term: together 0.04
+// exact. A narrow one is within 2^-30, and the grid adds 2^-31 of the largest term: together 0.03
 // ulp of a float32. No narrow result has more than two such errors, so each is within 0.6 ulp.
 
 #include "exact/exp_log.h"
@@ -27,8 +27,17 @@ struct SoftmaxStages {
       const Split<V> difference = two_sum(x, -shift);
       return exponential(difference.rounded, difference.error);
     } else {
-      return short_exponential<L>(x - shift);
+      return ShortArgument<L>::of(x, shift).normal_exponential();
     }
+  }
+
+  // A term that is only summed. A wide one of e^-80 or less is zero on the grid.
+  static NDFOLD_INLINE V summand(V x, V shift) {
+    if constexpr (!kWide) return term(x, shift);
+    const auto [difference, tail] = two_sum(x, -shift);
+    const V least = splat<V>(-80.0);
+    return ReducedArgument<V>::of(L::max(difference, least), difference > least ? tail : V{})
+        .normal_exponential();
   }
 
   // Whether the slice has no NaN, and a finite top.
@@ -51,9 +60,14 @@ struct SoftmaxStages {
   struct Terms : Stage {
     static constexpr TallyKind kTally = kSumFor<kPrecision>;
     static constexpr bool kWrites = kKeepsTerms;
+    static constexpr bool kHasTwoSteps = !kWide;
 
+    static NDFOLD_INLINE auto first_step(const Constants& constants, V x) {
+      return ShortArgument<L>::of(x, constants.shift);
+    }
     static NDFOLD_INLINE Split<V> value(const Constants& constants, Element element) {
-      return whole(term(element.x, constants.shift));
+      return whole(kKeepsTerms ? term(element.x, constants.shift)
+                               : summand(element.x, constants.shift));
     }
     static NDFOLD_INLINE void settle(State& state, SliceNumbers /*numbers*/) {
       const V sum = state.sum.template value<kFine>().rounded;
@@ -95,9 +109,13 @@ struct SoftmaxStages {
   // if the slice has no softmax.
   struct Rest : Stage {
     static constexpr TallyKind kTally = kSumFor<kPrecision>;
+    static constexpr bool kHasTwoSteps = !kWide;
 
+    static NDFOLD_INLINE auto first_step(const Constants& constants, V x) {
+      return ShortArgument<L>::of(L::min(x, constants.shift), constants.shift);
+    }
     static NDFOLD_INLINE Split<V> value(const Constants& constants, Element element) {
-      return whole(term(L::min(element.x, constants.shift), constants.shift));
+      return whole(summand(L::min(element.x, constants.shift), constants.shift));
     }
     static NDFOLD_INLINE void settle(State& state, SliceNumbers /*numbers*/) {
       const auto [top, second, nan] = state.extremes;

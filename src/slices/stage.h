@@ -5,8 +5,9 @@
 // `value` maps each element, given the slice's constants, and the values are tallied, written, or
 // both. Then `settle` turns the tally into the constants of the next stage.
 //
-// Every tally is exact, and the arithmetic is in float64 with no fused multiply-add. So no result
-// depends on order, tiles, threads or instruction set. Stages are written over Note [Lanes].
+// Every tally is exact, and the arithmetic is in float64, fused only where a product is exact. So
+// no result depends on order, tiles, threads or instruction set. Stages are written over Note
+// [Lanes].
 
 #include <cstdint>
 
@@ -62,6 +63,19 @@ struct Extremes {
   template <class L, TallyKind kTally>
   NDFOLD_INLINE void add(V x) {
     nan = is_nan(x) ? x : nan;
+    rank<L, kTally>(x);
+  }
+
+  // One comparison finds a NaN in either.
+  template <class L, TallyKind kTally>
+  NDFOLD_INLINE void add(V x, V y) {
+    nan = L::note_nan(nan, x, y);
+    rank<L, kTally>(x);
+    rank<L, kTally>(y);
+  }
+
+  template <class L, TallyKind kTally>
+  NDFOLD_INLINE void rank(V x) {
     if constexpr (kTally == TallyKind::kTopTwo) other = L::max(L::min(top, x), other);
     if constexpr (kTally == TallyKind::kSpan) other = L::min(x, other);
     top = L::max(x, top);
@@ -122,6 +136,9 @@ struct Stage {
   static constexpr bool kTakesParameters = false;
   // Whether it tallies the extremes of the elements as they are, and so has no `value`.
   static constexpr bool kSurveys = false;
+  // Whether its value is also `first_step(constants, x).normal_exponential()`. That chain is longer
+  // than a processor looks ahead, so a sweep takes each first step one turn early.
+  static constexpr bool kHasTwoSteps = false;
 };
 
 // A value with nothing left out. Adding -0 changes nothing, so compilers drop it.

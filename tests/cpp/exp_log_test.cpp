@@ -86,5 +86,20 @@ TEST(Exp, Float64IsWithinOneUlpAndAlikeEverywhere) { check<double>(exp, exponent
 TEST(Log, Float32IsWithinOneUlpAndAlikeEverywhere) { check<float>(log, logarithm, mpfr_log); }
 TEST(Log, Float64IsWithinOneUlpAndAlikeEverywhere) { check<double>(log, logarithm, mpfr_log); }
 
+TEST(ShortExponential, KeepsItsBoundAtAnyDistanceFromAnyTop) {
+  MPFR_DECL_INIT(exact, 256);
+  for (const float top : {0.0F, 1e-30F, 3.7F, -88.1F, 1e4F, -2e7F}) {
+    for (int step = 0; step < 20000; ++step) {
+      const float x = top - static_cast<float>(step) * 0.0171F;
+      mpfr_set_flt(exact, x, MPFR_RNDN);
+      mpfr_sub_d(exact, exact, top, MPFR_RNDN);
+      mpfr_exp(exact, exact, MPFR_RNDN);
+      const double got = ShortArgument<ScalarLanes>::of(x, top).normal_exponential();
+      ASSERT_NEAR(got / kShortExponentialScale / mpfr_get_d(exact, MPFR_RNDN), 1, 0x1p-30)
+          << x << " below " << top;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ndfold

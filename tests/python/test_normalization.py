@@ -75,6 +75,17 @@ def test_one_outlier_in_a_long_slice(dtype, outlier, length):
         assert_within(got, [root, -1 / root], 2 if dtype == F64 else 0.6, [1, 1])
 
 
+@pytest.mark.parametrize("mean", [0, 900, 1024, 1200, 1e6])
+def test_rows_near_zero_and_far_from_it_share_a_batch(mean):
+    x = RNG(0).standard_normal((12, 100))
+    x[::3] += mean
+    x = x.astype(F32)
+    parameters = {"weight": np.ones(100, F32), "bias": np.zeros(100, F32)}
+    got = assert_same_everywhere(lambda a: nf.layer_norm(a, **parameters), x)
+    assert_same_bits(got, np.stack([nf.layer_norm(row, **parameters) for row in x]))
+    np.testing.assert_allclose(got, plain(x, 1), rtol=2**-24, atol=2**-27)
+
+
 @pytest.mark.parametrize("shape", [(40, 6), (2, 6, 1, 50), (20, 6, 3, 2)])
 @pytest.mark.parametrize("groups", [1, 3, 6])
 def test_groups(shape, groups):

@@ -18,6 +18,11 @@ NDFOLD_INLINE F64 mended(F64 x) {
 #endif
 }
 
+struct Place {
+  std::int64_t row;
+  std::int64_t column;
+};
+
 // A tile's elements, a vector of float64 at a time. Only a partial vector minds `count`.
 template <class S, class T>
 struct TileCursor {
@@ -50,6 +55,60 @@ struct TileCursor {
     } else {
       return S::value(constants, {x, parameter<kPartial>(0, row, column, count),
                                   parameter<kPartial>(1, row, column, count)});
+    }
+  }
+
+  // Takes `turns` times kInterleaved whole vectors from `first` on, along a row or down a column.
+  template <bool kAlong>
+  NDFOLD_INLINE void take_turns(const SliceConstants<F64>& constants, Running<S::kTally>& running,
+                                Place first, std::int64_t turns) const {
+    const auto place = [first](std::int64_t n) {
+      return kAlong ? Place{first.row, first.column + n * kLanes<double>}
+                    : Place{first.row + n, first.column};
+    };
+    if (turns == 0) return;
+    const auto first_step = [&](std::int64_t n) {
+      if constexpr (S::kHasTwoSteps) {
+        return S::first_step(constants,
+                             read<T, false>(tile.values, place(n).row, place(n).column, 0));
+      } else {
+        return n;
+      }
+    };
+    decltype(first_step(0)) begun[kInterleaved];
+    NDFOLD_UNROLL
+    for (int i = 0; i < kInterleaved; ++i) begun[i] = first_step(i);
+    const std::int64_t last = (turns - 1) * kInterleaved;
+    for (std::int64_t n = 0; n <= last; n += kInterleaved) {
+      if constexpr (!kAlong) {
+        NDFOLD_UNROLL
+        for (int i = 0; i < kInterleaved; ++i)
+          prefetch(place(n + i).row, first.column, kLanes<double>);
+      } else if constexpr (kIsSum<S::kTally> || S::kTakesParameters) {
+        prefetch(first.row, place(n).column, kInterleaved * kLanes<double>);
+      }
+      Split<F64> values[kInterleaved];
+      if constexpr (S::kHasTwoSteps) {
+        decltype(first_step(0)) next[kInterleaved];
+        const std::int64_t ahead = smaller(n + kInterleaved, last);
+        NDFOLD_UNROLL
+        for (int i = 0; i < kInterleaved; ++i) next[i] = first_step(ahead + i);
+        NDFOLD_UNROLL
+        for (int i = 0; i < kInterleaved; ++i) {
+          values[i] = whole(begun[i].normal_exponential());
+          begun[i] = next[i];
+        }
+      } else {
+        NDFOLD_UNROLL
+        for (int i = 0; i < kInterleaved; ++i) {
+          values[i] = value<false>(constants, place(n + i).row, place(n + i).column);
+        }
+      }
+      NDFOLD_UNROLL
+      for (int i = 0; i < kInterleaved; ++i) {
+        running.add(values[i]);
+        write<false>(values[i].rounded, place(n + i).row, place(n + i).column);
+      }
     }
   }
 
@@ -89,15 +148,12 @@ template <TallyKind kTally, class T>
     Running<kTally, V, T> even;
     Running<kTally, V, T> odd;
     std::int64_t left = tile.columns;
-    for (; left >= 2 * kLanes<T>; left -= 2 * kLanes<T>, at += 2 * sizeof(V)) {
-      even.add(whole(load_bytes<V>(at)));
-      odd.add(whole(load_bytes<V>(at + sizeof(V))));
+    const auto vector = [&](int i) { return load_bytes<V>(at + i * sizeof(V)); };
+    for (; left >= 4 * kLanes<T>; left -= 4 * kLanes<T>, at += 4 * sizeof(V)) {
+      even.extremes.template add<VectorLanes, kTally>(vector(0), vector(1));
+      odd.extremes.template add<VectorLanes, kTally>(vector(2), vector(3));
     }
-    if (left >= kLanes<T>) {
-      even.add(whole(load_bytes<V>(at)));
-      left -= kLanes<T>;
-      at += sizeof(V);
-    }
+    for (; left >= kLanes<T>; left -= kLanes<T>, at += sizeof(V)) even.add(whole(vector(0)));
     if (left > 0) {
       odd.add_first_lanes(whole(load_partial<T, T>(at, left, tile.values.readable_end)),
                           static_cast<int>(left));
@@ -107,32 +163,20 @@ template <TallyKind kTally, class T>
   }
 }
 
-template <class S, class T>
+template <bool kOffset, class S, class T>
 NDFOLD_INLINE void sweep_rows(const TileCursor<S, T> cursor, States states) {
   constexpr int kStep = kLanes<double>;
   for (std::int64_t row = 0; row < cursor.tile.rows; ++row) {
     const auto one = StateAt<double>{states.from(row)}.constants();
-    const SliceConstants<F64> constants{splat<F64>(one.result), splat<F64>(one.shift),
-                                        splat<F64>(one.offset), splat<F64>(one.scale),
-                                        splat<F64>(one.factor), splat<F64>(one.factor_tail)};
+    const SliceConstants<F64> constants{
+        splat<F64>(one.result), splat<F64>(one.shift),  splat<F64>(kOffset ? one.offset : 0),
+        splat<F64>(one.scale),  splat<F64>(one.factor), splat<F64>(one.factor_tail)};
     for (std::int64_t start = 0; start < cursor.tile.columns; start += kGridBlockTerms) {
       const std::int64_t end = smaller(start + kGridBlockTerms, cursor.tile.columns);
       Running<S::kTally> running;
-      std::int64_t column = start;
-      for (; column + kInterleaved * kStep <= end; column += kInterleaved * kStep) {
-        if (kIsSum<S::kTally> || S::kTakesParameters)
-          cursor.prefetch(row, column, kInterleaved * kStep);
-        Split<F64> values[kInterleaved];
-        NDFOLD_UNROLL
-        for (int i = 0; i < kInterleaved; ++i) {
-          values[i] = cursor.template value<false>(constants, row, column + i * kStep);
-        }
-        NDFOLD_UNROLL
-        for (int i = 0; i < kInterleaved; ++i) {
-          running.add(values[i]);
-          cursor.template write<false>(values[i].rounded, row, column + i * kStep);
-        }
-      }
+      const std::int64_t turns = (end - start) / (kInterleaved * kStep);
+      cursor.template take_turns<true>(constants, running, {row, start}, turns);
+      std::int64_t column = start + turns * kInterleaved * kStep;
       for (; column < end; column += kStep) {
         const auto count = static_cast<int>(smaller<std::int64_t>(kStep, end - column));
         const Split<F64> value = cursor.template value<true>(constants, row, column, count);
@@ -148,15 +192,19 @@ template <class S, class T>
 [[gnu::flatten]] void sweep_along(const SliceTile& tile, States states) {
   TileCursor<S, T> cursor{tile};
   if constexpr (S::kWrites && S::kTakesParameters && sizeof(T) == 4) {
-    // The commonest case gets a loop without branches.
+    // The commonest case gets a loop without branches or offsets.
     auto& [first, second] = cursor.tile.parameters;
-    if (!first.one_per_row && !second.one_per_row && tile.writes_float32) {
+    std::int64_t offsets = 0;
+    for (std::int64_t row = 0; row < tile.rows; ++row) {
+      offsets |= bits(StateAt<double>{states.from(row)}.constants().offset);
+    }
+    if (!first.one_per_row && !second.one_per_row && tile.writes_float32 && offsets == 0) {
       first.one_per_row = second.one_per_row = false;
       cursor.tile.writes_float32 = true;
-      return sweep_rows(cursor, states);
+      return sweep_rows<false>(cursor, states);
     }
   }
-  sweep_rows(cursor, states);
+  sweep_rows<true>(cursor, states);
 }
 
 template <class S, class T>
@@ -168,25 +216,17 @@ template <class S, class T>
     const auto count = static_cast<int>(smaller<std::int64_t>(kStep, cursor.tile.columns - column));
     const SliceConstants<F64> constants = StateAt<F64>{states.from(column)}.constants();
     Running<S::kTally> running;
-    std::int64_t row = 0;
-    const auto take = [&]<int kRows, bool kPartial>() {
-      Split<F64> values[kRows];
-      NDFOLD_UNROLL
-      for (int i = 0; i < kRows; ++i) {
-        cursor.prefetch(row + i, column, kStep);
-        values[i] = cursor.template value<kPartial>(constants, row + i, column, count);
-      }
-      NDFOLD_UNROLL
-      for (int i = 0; i < kRows; ++i, ++row) {
-        running.add(values[i]);
-        cursor.template write<kPartial>(values[i].rounded, row, column, count);
-      }
+    const std::int64_t turns = count == kStep ? rows / kInterleaved : 0;
+    cursor.template take_turns<false>(constants, running, {0, column}, turns);
+    std::int64_t row = turns * kInterleaved;
+    const auto take = [&]<bool kPartial>() {
+      cursor.prefetch(row, column, kStep);
+      const Split<F64> value = cursor.template value<kPartial>(constants, row, column, count);
+      running.add(value);
+      cursor.template write<kPartial>(value.rounded, row, column, count);
     };
-    if (count == kStep) {
-      while (row + kInterleaved <= rows) take.template operator()<kInterleaved, false>();
-      while (row < rows) take.template operator()<1, false>();
-    }
-    while (row < rows) take.template operator()<1, true>();
+    for (; count == kStep && row < rows; ++row) take.template operator()<false>();
+    for (; row < rows; ++row) take.template operator()<true>();
     running.flush_across(states.from(column), rows);
   }
 }

@@ -165,6 +165,21 @@ struct VectorLanes {
   static NDFOLD_INLINE F64 sqrt(F64 x) { return F64{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])}; }
 #endif
 
+  // `seen`, with NaN in the lanes where `a` or `b` has one.
+  template <class V>
+  static NDFOLD_INLINE V note_nan(V seen, V a, V b) {
+#if defined(__AVX512F__)
+    if constexpr (std::is_same_v<V, F32>) {
+      return _mm512_mask_mov_ps(seen, _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q),
+                                splat<V>(static_cast<float>(kNan)));
+    } else {
+      return _mm512_mask_mov_pd(seen, _mm512_cmp_pd_mask(a, b, _CMP_UNORD_Q), splat<V>(kNan));
+    }
+#else
+    return reinterpret<V>(bits(seen) | is_nan(a) | is_nan(b));
+#endif
+  }
+
 #if defined(__AVX512F__)
   // One instruction each. They pass over a quiet NaN; after a signalling one the result is
   // arbitrary.
