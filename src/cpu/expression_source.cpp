@@ -1,9 +1,10 @@
 #include "cpu/expression_source.h"
 
-#include <array>
+#include <algorithm>
 
 #include "cpu/tile_functions.h"
 #include "cpu/tile_source.h"
+#include <utility>
 
 namespace ndfold::cpu {
 namespace {
@@ -25,9 +26,16 @@ ExpressionSource::ExpressionSource(const Expression& expression, Value result,
       inputs_(inputs),
       capacity_(capacity),
       scratch_(scratch) {
+  while (std::cmp_less_equal(stages_.size(), result)) stages_.append_result_of([] { return Stage{}; });
+  int widest = 1;
   for (Value value = 0; value <= result; ++value) {
     const Expression::Step& step = expression.steps()[value];
-    Stage& stage = stages_.append_result_of([] { return Stage{}; });
+    Stage& stage = stages_[value];
+    widest = std::max(widest, itemsize(step.dtype));
+    for (std::size_t i = 0; i < stage.operands.size(); ++i) {
+      // The first stands in for those that a function does not have.
+      stage.operands[i] = step.operands[i] != Expression::kNone ? &stages_[step.operands[i]] : stage.operands[0];
+    }
     if (step.function == Function::kConstant) {
       const auto* constant = static_cast<const std::byte*>(expression.constant_of(step).data());
       stage.values = room(value, nullptr);
@@ -39,6 +47,7 @@ ExpressionSource::ExpressionSource(const Expression& expression, Value result,
       stage.function = tile_function(step.function, expression.dtype(typical));
     }
   }
+  stretch_ = std::max(tuning::kStretchBytes / widest, tuning::kLeastStretch);
 }
 
 std::byte* ExpressionSource::room(Value value, std::byte* destination) {
@@ -50,53 +59,66 @@ std::byte* ExpressionSource::room(Value value, std::byte* destination) {
 
 void ExpressionSource::load(Value value, const Region& region, std::byte* destination) {
   Stage& stage = stages_[value];
-  stage.changed = value == result_ || !is_same(stage.region, region);
-  if (!stage.changed) return;
+  stage.is_new = value == result_ || !is_same(stage.region, region);
+  if (!stage.is_new) return;
   stage.region = region;
   const Tensor& input = inputs_[expression_.steps()[value].number];
-  if (region.is_packed(itemsize(input.dtype())) && !input.byte_swapped()) {
-    region.lookahead.prefetch(region.data, region.rows * region.columns * itemsize(input.dtype()));
+  const int size = itemsize(input.dtype());
+  stage.advance = size;
+  if (region.is_packed(size) && !input.byte_swapped()) {
     stage.values = region.data;
+    if (region.lookahead.is_wanted()) streams_.push_back(&stage);
     return;
   }
   std::byte* packed = room(value, destination);
-  kernels().gather(region, itemsize(input.dtype()), packed);
+  kernels().gather(region, size, packed);
   if (input.byte_swapped()) swap_bytes(packed, region.rows * region.columns, input.dtype());
   stage.values = packed;
 }
 
-void ExpressionSource::compute(Value value, std::int64_t count, std::byte* destination) {
+// A step keeps a whole tile only if that is the result, or could serve the next tile too.
+void ExpressionSource::prepare(Value value, std::int64_t count, std::byte* destination) {
   Stage& stage = stages_[value];
-  stage.changed = value == result_ || count > stage.count;
-  std::array<const std::byte*, 3> operands{};
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    const Value operand = expression_.steps()[value].operands[i];
-    if (operand == Expression::kNone) break;
-    operands[i] = stages_[operand].values;
-    stage.changed = stage.changed || stages_[operand].changed;
+  stage.is_new = std::ranges::any_of(stage.operands, &Stage::is_new);
+  if (!stage.is_new && value != result_ && count <= stage.kept) return;
+  const bool is_whole = value == result_ || !stage.is_new;
+  stage.values = stage.results = room(value, destination);
+  stage.advance = is_whole ? itemsize(expression_.dtype(value)) : 0;
+  stage.kept = is_whole ? count : 0;
+  due_.push_back(&stage);
+}
+
+void ExpressionSource::run(std::int64_t count) const {
+  const std::int64_t stretch = streams_.empty() && due_.size() == 1 ? count : stretch_;
+  for (std::int64_t done = 0; done < count; done += stretch) {
+    const std::int64_t length = std::min(stretch, count - done);
+    for (const Stage* input : streams_) input->region.lookahead.prefetch(input->at(done), length * input->advance);
+    for (const Stage* step : due_) {
+      const auto [a, b, c] = step->operands;
+      std::byte* const results = step->results + done * step->advance;
+      if (step->convert != nullptr) {
+        step->convert(a->at(done), results, length);
+      } else {
+        step->function(a->at(done), b->at(done), c->at(done), results, length);
+      }
+    }
   }
-  if (!stage.changed) return;
-  std::byte* results = room(value, destination);
-  if (stage.convert != nullptr) {
-    stage.convert(operands[0], results, count);
-  } else {
-    stage.function(operands[0], operands[1], operands[2], results, count);
-  }
-  stage.values = results;
-  stage.count = count;
 }
 
 const std::byte* ExpressionSource::read(std::span<const Region> regions, std::int64_t count,
                                         std::byte* destination) {
+  streams_.clear();
+  due_.clear();
   for (Value value = 0; value <= result_; ++value) {
     const Expression::Step& step = expression_.steps()[value];
     std::byte* target = value == result_ ? destination : nullptr;
     if (step.function == Function::kInput) {
       load(value, regions[step.number], target);
     } else if (step.function != Function::kConstant) {
-      compute(value, count, target);
+      prepare(value, count, target);
     }
   }
+  run(count);
   return stages_[result_].values;
 }
 

@@ -1,7 +1,5 @@
 #include "cpu/operand_reader.h"
 
-#include <algorithm>
-#include <cstring>
 #include <span>
 
 namespace ndfold::cpu {
@@ -46,7 +44,6 @@ OperandReader::OperandReader(const Reduction& reduction, DType second_reads, std
     : reduction_(reduction), mask_source_(reduction.mask_inverted, capacity, scratch) {
   if (const Fusion* fusion = reduction.fusion) {
     fusion_source_.emplace(fusion->expression, fusion->result, fusion->inputs, capacity, scratch);
-    fused_ = scratch.take(capacity * itemsize(fusion->dtype()));
   } else if (const Tensor* second = reduction.second) {
     const Conversion conversion{second->dtype(), second->byte_swapped(),
                                 reduction.recipes[0].second, second_reads};
@@ -59,28 +56,7 @@ Region OperandReader::elements(const Regions& regions) {
   if (!fusion_source_) return input;
   const std::int64_t size = itemsize(reduction_.fusion->dtype());
   const std::span<const Region> sources = std::span(regions).subspan(kSecond);
-  const auto is_packed = [&](const Region& source) {
-    return source.is_packed(itemsize(reduction_.fusion->inputs[&source - sources.data()].dtype()));
-  };
-  const std::int64_t count = input.rows * input.columns;
-  if (input.rows > 1 && !std::ranges::all_of(sources, is_packed)) {
-    return {fusion_source_->read(sources, count, nullptr), input.rows, input.columns,
-            input.columns * size, size};
-  }
-  // As one row, it goes in short stretches, whose prefetches overlap the steps of the last.
-  Regions stretches(sources.begin(), sources.end());
-  for (std::int64_t done = 0; done < count; done += tuning::kFusedStretch) {
-    const std::int64_t length = std::min(tuning::kFusedStretch, count - done);
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      const Region& source = sources[i];
-      const std::int64_t stride = source.columns > 1 ? source.column_stride : source.row_stride;
-      stretches[i] = {source.data + done * stride, 1, length, 0, stride, source.lookahead};
-    }
-    std::byte* const place = fused_ + done * size;
-    const std::byte* values = fusion_source_->read(stretches, length, place);
-    if (values != place) std::memcpy(place, values, length * size);
-  }
-  return {fused_, input.rows, input.columns, input.columns * size, size};
+  return {fusion_source_->read(sources, input.rows * input.columns, nullptr), input.rows, input.columns, input.columns * size, size};
 }
 
 Rows OperandReader::mask(const Regions& regions) {

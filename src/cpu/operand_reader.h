@@ -40,7 +40,6 @@ class OperandReader {
   MaskSource mask_source_;
   std::optional<TileSource> second_source_;
   std::optional<ExpressionSource> fusion_source_;
-  std::byte* fused_ = nullptr;
 };
 
 }  // namespace ndfold::cpu

@@ -40,7 +40,10 @@ inline constexpr std::int64_t kRowsPerSweep = 8;
 
 // An elementwise pass keeps one tile per step in L1.
 inline constexpr std::int64_t kMapTileBytes = 8 << 10;
-inline constexpr std::int64_t kFusedStretch = 512;  // Elements, where it feeds a reduction.
+// Its steps take turns on so many bytes, or elements if that is more. Prefetches then come in bursts
+// short enough to overlap the arithmetic.
+inline constexpr std::int64_t kStretchBytes = 1024;
+inline constexpr std::int64_t kLeastStretch = 256;
 inline constexpr std::int64_t kLongRowBytes = 512;
 inline constexpr std::int64_t kNarrowColumns = 8;
 inline constexpr std::int64_t kTransposedTileBytes = 32 << 10;
