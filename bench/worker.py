@@ -12,7 +12,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from bench import array_ops, ordered_ops, softmax_ops
+from bench import array_ops, fused_ops, ordered_ops, softmax_ops
 from bench.libraries import BINDERS, Call
 from bench.workloads import Workload
 
@@ -81,10 +81,9 @@ def _serve(library: str) -> None:
         if row := json.loads(line):
             workload = Workload(**row)
             binders = array_ops.BINDERS if array_ops.is_array_op(workload) else BINDERS
-            if workload.op in softmax_ops.OPS:
-                binders = softmax_ops.BINDERS
-            if workload.op in ordered_ops.OPS:
-                binders = ordered_ops.BINDERS
+            for family in (fused_ops, ordered_ops, softmax_ops):
+                if workload.op in family.OPS:
+                    binders = family.BINDERS
             call = binders[library](workload, workload.make_input()) if library in binders else None
             _reply(call is not None)
         else:

@@ -1,10 +1,10 @@
 #include "cpu/expression_source.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cpu/tile_functions.h"
 #include "cpu/tile_source.h"
-#include <utility>
 
 namespace ndfold::cpu {
 namespace {
@@ -26,7 +26,8 @@ ExpressionSource::ExpressionSource(const Expression& expression, Value result,
       inputs_(inputs),
       capacity_(capacity),
       scratch_(scratch) {
-  while (std::cmp_less_equal(stages_.size(), result)) stages_.append_result_of([] { return Stage{}; });
+  while (std::cmp_less_equal(stages_.size(), result))
+    stages_.append_result_of([] { return Stage{}; });
   int widest = 1;
   for (Value value = 0; value <= result; ++value) {
     const Expression::Step& step = expression.steps()[value];
@@ -34,7 +35,8 @@ ExpressionSource::ExpressionSource(const Expression& expression, Value result,
     widest = std::max(widest, itemsize(step.dtype));
     for (std::size_t i = 0; i < stage.operands.size(); ++i) {
       // The first stands in for those that a function does not have.
-      stage.operands[i] = step.operands[i] != Expression::kNone ? &stages_[step.operands[i]] : stage.operands[0];
+      stage.operands[i] =
+          step.operands[i] != Expression::kNone ? &stages_[step.operands[i]] : stage.operands[0];
     }
     if (step.function == Function::kConstant) {
       const auto* constant = static_cast<const std::byte*>(expression.constant_of(step).data());
@@ -92,7 +94,8 @@ void ExpressionSource::run(std::int64_t count) const {
   const std::int64_t stretch = streams_.empty() && due_.size() == 1 ? count : stretch_;
   for (std::int64_t done = 0; done < count; done += stretch) {
     const std::int64_t length = std::min(stretch, count - done);
-    for (const Stage* input : streams_) input->region.lookahead.prefetch(input->at(done), length * input->advance);
+    for (const Stage* input : streams_)
+      input->region.lookahead.prefetch(input->at(done), length * input->advance);
     for (const Stage* step : due_) {
       const auto [a, b, c] = step->operands;
       std::byte* const results = step->results + done * step->advance;

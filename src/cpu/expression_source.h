@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,12 +9,12 @@
 #include "cpu/scratch.h"
 #include "ndfold/tensor.h"
 #include "plan/expression.h"
-#include <array>
 
 namespace ndfold::cpu {
 
-// Computes tiles of an expression, in short stretches, so that each step's values stay in L1. Steps whose
-// operands are those of the last tile, as constants and broadcast rows are, are not computed again.
+// Computes tiles of an expression, in short stretches, so that each step's values stay in L1. Steps
+// whose operands are those of the last tile, as constants and broadcast rows are, are not computed
+// again.
 class ExpressionSource {
  public:
   // No tile will have more than `capacity` elements.

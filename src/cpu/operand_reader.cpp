@@ -56,7 +56,8 @@ Region OperandReader::elements(const Regions& regions) {
   if (!fusion_source_) return input;
   const std::int64_t size = itemsize(reduction_.fusion->dtype());
   const std::span<const Region> sources = std::span(regions).subspan(kSecond);
-  return {fusion_source_->read(sources, input.rows * input.columns, nullptr), input.rows, input.columns, input.columns * size, size};
+  return {fusion_source_->read(sources, input.rows * input.columns, nullptr), input.rows,
+          input.columns, input.columns * size, size};
 }
 
 Rows OperandReader::mask(const Regions& regions) {

@@ -40,8 +40,8 @@ inline constexpr std::int64_t kRowsPerSweep = 8;
 
 // An elementwise pass keeps one tile per step in L1.
 inline constexpr std::int64_t kMapTileBytes = 8 << 10;
-// Its steps take turns on so many bytes, or elements if that is more. Prefetches then come in bursts
-// short enough to overlap the arithmetic.
+// Its steps take turns on so many bytes, or elements if that is more. Prefetches then come in
+// bursts short enough to overlap the arithmetic.
 inline constexpr std::int64_t kStretchBytes = 1024;
 inline constexpr std::int64_t kLeastStretch = 256;
 inline constexpr std::int64_t kLongRowBytes = 512;

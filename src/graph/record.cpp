@@ -20,9 +20,17 @@ struct RecordedValue final : Node {
   int number;
 };
 
+// The deleter that marks a snapshot's storage, which nothing can write to.
+struct Frozen {
+  std::shared_ptr<void> storage;
+
+  void operator()(void* /*address*/) { storage.reset(); }
+};
+
 // A copy that repeats wherever `tensor` does.
 Tensor snapshot(const Tensor& tensor) {
-  if (tensor.weak_kind() || tensor.node()) return tensor;
+  if (tensor.weak_kind() || tensor.node() || std::get_deleter<Frozen>(tensor.owner()) != nullptr)
+    return tensor;
   Shape distinct = tensor.shape();
   for (int axis = 0; axis < tensor.ndim(); ++axis) {
     if (tensor.strides()[axis] == 0) distinct[axis] = std::min<std::int64_t>(distinct[axis], 1);
@@ -30,7 +38,9 @@ Tensor snapshot(const Tensor& tensor) {
   const Tensor copied = copy(view_of(tensor, {distinct, tensor.strides()}));
   Strides strides = copied.strides();
   for (int axis = 0; axis < tensor.ndim(); ++axis) strides[axis] *= distinct[axis] == 1 ? 0 : 1;
-  return view_of(copied, {.shape = tensor.shape(), .strides = strides, .read_only = true});
+  return Tensor::borrow(
+      copied.data(), copied.dtype(), tensor.shape(), strides,
+      {.owner = {copied.owner().get(), Frozen{copied.owner()}}, .device = copied.device()});
 }
 
 // For two captures of one identity. If they are copies, their source may have been written between.

@@ -67,6 +67,13 @@ def test_vjp():
         pull_back({"scaled": X[:2], "top": (None, None)})
 
 
+def test_vjp_calls_the_function_once():
+    rng = np.random.default_rng(0)
+    value, pull_back = nf.vjp(lambda x: x * rng.random(3), np.ones(3))
+    for _ in range(2):
+        np.testing.assert_array_equal(pull_back(np.ones(3))[0], value)
+
+
 def test_vjp_takes_a_list_as_a_cotangent():
     assert nf.vjp(nf.square, X)[1]([1, 0, 1])[0].tolist() == [2, 0, 6]
 

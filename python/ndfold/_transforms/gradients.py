@@ -9,7 +9,8 @@ import numpy as np
 
 from ndfold._conversion import asarray
 from ndfold._interop.functions import call_on_arrays
-from ndfold._ndfold_core import GradientRules, Linearization, Tensor
+from ndfold._interop.routine import TensorFunction
+from ndfold._ndfold_core import GradientRules, Linearization, Program, Tensor
 from ndfold._transforms.trees import (
     Structure,
     flatten,
@@ -68,7 +69,7 @@ def value_and_grad(
         call = _Call(f, args, kwargs, _resolve(numbers, len(args)), has_aux, needs_scalar=True)
 
         def compute(tensors: list[Tensor]) -> list[Tensor]:
-            values, gradients = call.linearize(tensors, rules).value_and_grad()
+            values, gradients = call.linearize(call.evaluate, tensors, rules).value_and_grad()
             return values + gradients
 
         results = iter(call_on_arrays("grad", compute, call.arrays))
@@ -94,7 +95,15 @@ def vjp(
     rules = GradientRules(ties, at_zero)
     call = _Call(f, primals, {}, range(len(primals)), has_aux, needs_scalar=False)
     arrays = call.arrays
-    values = call_on_arrays("vjp", lambda tensors: call.linearize(tensors, rules).values(), arrays)
+    program: Program
+
+    # `f` is called only once, since it may draw random numbers.
+    def record(tensors: list[Tensor]) -> list[Tensor]:
+        nonlocal program
+        program = Program(call.evaluate, tensors)
+        return call.linearize(program, tensors, rules).values()
+
+    values = call_on_arrays("vjp", record, arrays)
     value = unflatten(call.result, values)
     count, structure = len(values), call.result
 
@@ -105,7 +114,7 @@ def vjp(
         def compute(tensors: list[Tensor]) -> list[Tensor]:
             given = iter(tensors[len(arrays) :])
             cotangents = [None if seed is None else next(given) for seed in seeds]
-            return call.linearize(tensors[: len(arrays)], rules).pull_back(cotangents)
+            return call.linearize(program, tensors[: len(arrays)], rules).pull_back(cotangents)
 
         operands = arrays + [seed for seed in seeds if seed is not None]
         return unflatten(call.varied, call_on_arrays("vjp", compute, operands))
@@ -135,17 +144,19 @@ class _Call:
         self.arrays: list[Any] = varied + foreign
         self.result: Structure = None
 
-    def linearize(self, tensors: list[Tensor], rules: GradientRules) -> Linearization:
+    def evaluate(self, tensors: list[Tensor]) -> list[Tensor]:
         args, kwargs = list(self._args), self._kwargs
         if foreign := tensors[self._count :]:
             args, kwargs = unflatten(self._others, foreign)
+        for place, arg in zip(self._places, unflatten(self.varied, tensors), strict=True):
+            args[place] = arg
+        return self._flatten_result(self._f(*args, **kwargs))
 
-        def flat(recorded: list[Tensor]) -> list[Tensor]:
-            for place, arg in zip(self._places, unflatten(self.varied, recorded), strict=True):
-                args[place] = arg
-            return self._flatten_result(self._f(*args, **kwargs))
-
-        return Linearization(flat, tensors[: self._count], rules)
+    def linearize(
+        self, function: TensorFunction, tensors: list[Tensor], rules: GradientRules
+    ) -> Linearization:
+        varied, foreign = tensors[: self._count], tensors[self._count :]
+        return Linearization(lambda recorded: function(recorded + foreign), varied, rules)
 
     def _flatten_result(self, result: Any) -> list[Tensor]:
         if self._has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
