@@ -36,11 +36,12 @@ bool reduce_short_run(const Reduction& reduction) {
   alignas(kVectorPadding) std::int64_t words[kMaxStateWords * kPitch];
   alignas(kVectorPadding) std::int64_t results[kPitch];
   alignas(kVectorPadding) std::int64_t proven[kPitch];
-  const Tile tile{.values = {input.data() + plan.reduced.origin.bytes[kInput]},
-                  .rows = 1,
-                  .columns = run.extent,
-                  .position_stride = run.stride.index,
-                  .first = true};
+  Tile tile;  // Braces would zero all of it first, with an instruction that is slow to start.
+  tile.values.data = input.data() + plan.reduced.origin.bytes[kInput];
+  tile.rows = 1;
+  tile.columns = run.extent;
+  tile.position_stride = run.stride.index;
+  tile.first = true;
   reducer.add(recipe, tile, {words, kPitch}, nullptr);
   if (!reducer.finish(recipe, {words, kPitch}, 1, results, proven)) return false;
   store_values(reinterpret_cast<const std::byte*>(results), recipe.result_lanes(), 1,

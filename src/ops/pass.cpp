@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "cpu/reduce.h"
@@ -17,12 +17,12 @@ namespace ndfold {
 void Pass::run(std::span<const Recipe> recipes, std::span<const Tensor> outputs,
                const Fusion* fusion) const {
   if (outputs[0].size() == 0) return;
-  std::optional<Numbering> numbering;
+  std::unique_ptr<Numbering> numbering;  // An empty optional would be zeroed, which is slow.
   if (fusion != nullptr) {
     std::vector<Strides> fused;
     for (const Tensor& x : fusion->inputs)
       fused.push_back(broadcast_strides(x, input.shape(), "an input"));
-    numbering.emplace(input.shape(), input.strides(), std::move(fused));
+    numbering = std::make_unique<Numbering>(input.shape(), input.strides(), std::move(fused));
   }
   const bool has_second = numbering || second != nullptr;
   const Strides second_strides = numbering ? numbering->strides()
@@ -37,15 +37,9 @@ void Pass::run(std::span<const Recipe> recipes, std::span<const Tensor> outputs,
   const std::size_t operands = 1 + (has_second ? kSecond : mask != nullptr ? kMask : kInput);
   const Plan plan = make_plan(input.shape(), reduced, std::span(strides).first(operands),
                               std::ranges::any_of(recipes, finds_position, &Recipe::statistic));
-  const Reduction reduction{plan,
-                            input,
-                            mask,
-                            mask_inverted,
-                            recipes,
-                            outputs,
-                            numbering ? nullptr : second,
-                            fusion,
-                            numbering ? &*numbering : nullptr};
+  const Reduction reduction{
+      plan,   input,          mask, mask_inverted, recipes, outputs, numbering ? nullptr : second,
+      fusion, numbering.get()};
   if (input.device().is_cpu()) return cpu::reduce(reduction);
   if (has_second || is_complex(input.dtype())) require_cpu(input);
   cuda::reduce(reduction);
