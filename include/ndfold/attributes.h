@@ -44,11 +44,20 @@ enum class LossReduction : std::uint8_t { kNone, kSum, kMean };
 enum class Ties : std::uint8_t {
   kShared,  ///< Each an even share.
   kFirst,
-  kEach,  ///< Each all of it.
+  kEach,         ///< Each all of it.
+  kSharedOrNan,  ///< As kShared, but if the extreme is NaN, so is every element's gradient.
 };
 
 /// The gradient of a norm or a standard deviation where that is zero.
-enum class AtZero : std::uint8_t { kZero, kNan };
+enum class AtZero : std::uint8_t {
+  kZero,
+  kNan,
+  kNanOrOne,  ///< NaN, and in the norms that have a kink at each zero element, a slope of one
+              ///< there.
+};
+
+/// How a caller wrote the axes, which some frameworks mind.
+enum class AxisForm : std::uint8_t { kAny, kInteger, kTuple, kList };
 
 /// The arguments of `arange`.
 struct Range {
@@ -74,8 +83,9 @@ struct Attributes {
   Skip skip = Skip::kNothing;
   /// The mask marks the elements to leave out, as that of a masked array does.
   bool where_inverted = false;
-  bool has_mean = false;    ///< A variance's second input is the mean to measure from.
-  bool with_total = false;  ///< The sum of the weights is a second result.
+  bool has_mean = false;           ///< A variance's second input is the mean to measure from.
+  bool with_total = false;         ///< The sum of the weights is a second result.
+  bool allows_zero_total = false;  ///< Weights that sum to zero give NaN, and no error.
   std::vector<std::string> statistics = {};
 
   // Scans and order statistics.
@@ -108,6 +118,12 @@ struct Attributes {
   std::int64_t samples = 50;
   bool endpoint = true;
   bool with_step = false;  ///< The distance between samples is a second result.
+
+  // Dialects.
+  AxisForm axis_form = AxisForm::kAny;
+  std::optional<double> correction = {};  ///< In place of `ddof`, whose default is the framework's.
+  bool exclusive = false;                 ///< A scan leaves out each position's own element.
+  bool reverse = false;                   ///< A scan starts from the end.
 
   // Derivatives. What is not set follows the rules that the gradient was asked with.
   std::optional<Ties> ties = {};

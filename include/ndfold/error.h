@@ -17,6 +17,10 @@ enum class ErrorKind {
   kZeroDivision,  ///< ZeroDivisionError
   kMemory,        ///< MemoryError
   kDevice,        ///< RuntimeError
+  // Only the dialects raise these.
+  kRuntime,          ///< RuntimeError
+  kNotImplemented,   ///< NotImplementedError
+  kInvalidArgument,  ///< TensorFlow's InvalidArgumentError
 };
 
 /// The library's exception. Its message names the op and the offending value.
@@ -30,6 +34,13 @@ class Error : public std::runtime_error {
   Error blaming(std::string_view op) const {
     Error error(kind_, std::string(op) + ": " + (what() + cause_start_));
     error.cause_start_ = op.size() + 2;
+    return error;
+  }
+
+  /// The same message as another kind of error.
+  Error as(ErrorKind kind) const {
+    Error error = *this;
+    error.kind_ = kind;
     return error;
   }
 

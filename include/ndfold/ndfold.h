@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ndfold/creation.h"
+#include "ndfold/dialects.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/error.h"
 #include "ndfold/joining.h"

@@ -22,6 +22,7 @@
 #include "errors.h"
 #include "module.h"
 #include "ndarray.h"
+#include "ndfold/dialects.h"
 #include "ndfold/error.h"
 #include "ndfold/op.h"
 #include "number.h"
@@ -36,6 +37,7 @@ constexpr std::int64_t kMostElementsUnderGil = 4096;
 struct InternedKeywords {
   PyObject* where = PyUnicode_InternFromString("where");
   PyObject* out = PyUnicode_InternFromString("out");
+  PyObject* axis = PyUnicode_InternFromString("axis");
 };
 
 bool is_keyword(PyObject* given, PyObject* interned) {
@@ -75,6 +77,7 @@ class Call {
     }
     op_ = handle->op;
     gives_scalars_ = handle->gives_scalars;
+    of_dialect_ = handle->of_dialect;
     operands_ = {arguments + 1, arguments + count};
     if (keywords == nullptr) return;
     naming_the_op([&] {
@@ -123,6 +126,13 @@ class Call {
     return dtypes;
   }
 
+  nb::object result_shape() const {
+    nb::list extents;
+    const OutputSpecs specs = infer(view_inputs());
+    for (const std::int64_t extent : specs[0].shape) extents.append(extent);
+    return nb::tuple(extents);
+  }
+
  private:
   using InputList = SmallVector<Tensor, 3>;
 
@@ -139,6 +149,8 @@ class Call {
       if (value != Py_True) where_ = value;
     } else if (is_keyword(keyword, interned.out)) {
       out_ = value;
+    } else if (of_dialect_ && is_keyword(keyword, interned.axis)) {
+      parse_axes_as_written(value, attributes_);
     } else {
       const bool had_initial = attributes_.initial.has_value();
       attribute_parser(keyword).parse(value, attributes_);
@@ -188,6 +200,7 @@ class Call {
 
   const Op* op_ = nullptr;
   bool gives_scalars_ = true;
+  bool of_dialect_ = false;
   std::span<PyObject* const> operands_;
   nb::handle where_;
   nb::handle out_;
@@ -208,10 +221,11 @@ PyObject* apply_entry(PyObject* module, PyObject* const* arguments, Py_ssize_t c
   }
 }
 
-PyObject* result_dtypes_entry(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count,
-                              PyObject* keywords) {
+template <nb::object (Call::*kQuestion)() const>
+PyObject* question_entry(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count,
+                         PyObject* keywords) {
   try {
-    return Call(arguments, count, keywords).result_dtypes().release().ptr();
+    return (Call(arguments, count, keywords).*kQuestion)().release().ptr();
   } catch (...) {
     restore_current_exception();
     return nullptr;
@@ -249,12 +263,15 @@ void bind_apply(nb::module_& module) {
   module.def(
       "find_op",
       [](std::string_view name, bool gives_scalars) {
-        return OpHandle{&find_op(name), gives_scalars};
+        const bool of_dialect = name.find('.') != std::string_view::npos;
+        return OpHandle{of_dialect ? &find_dialect_op(name) : &find_op(name), gives_scalars,
+                        of_dialect};
       },
       nb::arg("name"), nb::kw_only(), nb::arg("gives_scalars") = true);
 
-  static std::array<PyMethodDef, 3> methods{
-      method("apply", &apply_entry), method("result_dtypes", &result_dtypes_entry), PyMethodDef{}};
+  static std::array<PyMethodDef, 4> methods{
+      method("apply", &apply_entry), method("result_dtypes", &question_entry<&Call::result_dtypes>),
+      method("result_shape", &question_entry<&Call::result_shape>), PyMethodDef{}};
   if (PyModule_AddFunctions(module.ptr(), methods.data()) < 0) throw nb::python_error();
 }
 

@@ -13,6 +13,7 @@ struct OpHandle {
   const Op* op;
   /// Whether a 0-d result for NumPy is a scalar, as those of its reductions and ufuncs are.
   bool gives_scalars;
+  bool of_dialect = false;
 };
 
 /// `apply(op, array, axis=axis)` for a reduction of an exact ndarray, with no arguments to sort.

@@ -230,6 +230,11 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"samples", [](Value v, Attributes& a) { a.samples = parse_integer(v, "num is an integer"); }},
     {"endpoint", [](Value v, Attributes& a) { a.endpoint = parse_flag(v); }},
     {"with_step", [](Value v, Attributes& a) { a.with_step = parse_flag(v); }},
+    {"correction",
+     [](Value v,
+        Attributes& a) { a.correction = parse_real(v, "correction must be a real number"); }},
+    {"exclusive", [](Value v, Attributes& a) { a.exclusive = parse_flag(v); }},
+    {"reverse", [](Value v, Attributes& a) { a.reverse = parse_flag(v); }},
     {"ties", [](Value v, Attributes& a) { a.ties = parse_ties(v); }},
     {"at_zero", [](Value v, Attributes& a) { a.at_zero = parse_at_zero(v); }},
 });
@@ -246,6 +251,15 @@ Axes parse_axes(nb::handle value) {
   Dims axes;
   for (const nb::handle axis : nb::borrow<nb::tuple>(value)) axes.push_back(parse_axis(axis));
   return Axes(std::move(axes));
+}
+
+void parse_axes_as_written(nb::handle value, Attributes& attributes) {
+  const bool is_integer = PyIndex_Check(value.ptr()) != 0 && PySequence_Size(value.ptr()) < 0;
+  PyErr_Clear();
+  attributes.axis = Axes(parse_dims(value, "axis must be None, an integer or integers"));
+  attributes.axis_form = is_integer                   ? AxisForm::kInteger
+                         : PyTuple_Check(value.ptr()) ? AxisForm::kTuple
+                                                      : AxisForm::kList;
 }
 
 Ties parse_ties(nb::handle value) {

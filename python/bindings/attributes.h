@@ -21,6 +21,9 @@ const AttributeParser& attribute_parser(nb::handle keyword);
 /// An integer or a tuple of them.
 Axes parse_axes(nb::handle value);
 
+/// For a dialect: an integer or any sequence of them, and which of those it was.
+void parse_axes_as_written(nb::handle value, Attributes& attributes);
+
 Ties parse_ties(nb::handle value);
 AtZero parse_at_zero(nb::handle value);
 

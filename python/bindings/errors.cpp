@@ -24,6 +24,10 @@ nb::object exception_class(ErrorKind kind) {
       return nb::borrow(PyExc_OverflowError);
     case ErrorKind::kMemory:
       return nb::borrow(PyExc_MemoryError);
+    case ErrorKind::kNotImplemented:
+      return nb::borrow(PyExc_NotImplementedError);
+    case ErrorKind::kInvalidArgument:
+    case ErrorKind::kRuntime:
     case ErrorKind::kDevice:
       break;
   }

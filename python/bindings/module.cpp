@@ -17,6 +17,7 @@ NB_MODULE(_ndfold_core, module) {
   bind_nested(module);
   bind_promotion(module);
   bind_apply(module);
+  bind_dialects(module);
   bind_shortcut(module);
   bind_runtime(module);
   bind_transforms(module);

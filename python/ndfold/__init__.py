@@ -20,7 +20,9 @@ initial
     One more term of a sum, minimum or maximum.
 """
 
+from importlib import import_module as _import_module
 from math import e as e, inf as inf, nan as nan, pi as pi
+from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ndfold import _ndfold_core, cuda as cuda, linalg as linalg
@@ -29,6 +31,7 @@ from ndfold._creation import *
 from ndfold._describe import *
 from ndfold._dtypes import *
 from ndfold._elementwise import *
+from ndfold._explain import *
 from ndfold._extremes import *
 from ndfold._global_norm import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
@@ -83,6 +86,16 @@ float32 = DType.float32
 float64 = DType.float64
 complex64 = DType.complex64
 complex128 = DType.complex128
+
+_DIALECTS = ("ggml", "ivy", "jax", "mindspore", "numpy", "onnx", "paddle", "tensorflow", "torch")
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """A dialect is imported when it is first named."""
+    if name in _DIALECTS:
+        return _import_module(f"ndfold.{name}")
+    raise AttributeError(f"module 'ndfold' has no attribute {name!r}")
+
 
 # For `help` and `import *`. Type checkers cannot evaluate it, and follow the imports above.
 if not _TYPE_CHECKING:

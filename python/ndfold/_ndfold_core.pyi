@@ -264,6 +264,27 @@ def apply(
 def make_shortcut(op: Op, function: _Function, /) -> _Function: ...
 def describe_shortcut_call(method: Callable[..., Any], /) -> None: ...
 def result_dtypes(op: Op, /, *inputs: Any, where: Any = True, **attributes: Any) -> list[DType]: ...
+def result_shape(op: Op, /, *inputs: Any, **attributes: Any) -> tuple[int, ...]: ...
+
+@final
+class Answer:
+    outcome: str
+    dialects: list[str]
+
+@final
+class Difference:
+    situation: str
+    answers: list[Answer]
+
+@final
+class Comparison:
+    op: str
+    functions: list[str]
+    differences: list[Difference]
+
+def compare_dialects(op: str, /) -> Comparison: ...
+def compared_ops() -> list[str]: ...
+def dialect_op_names() -> list[str]: ...
 
 # Set by the package: `apply` hands it the calls with operands other than NumPy arrays and Tensors.
 apply_foreign: Callable[..., Any]

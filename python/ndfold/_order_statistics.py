@@ -67,7 +67,7 @@ def quantile(
     elements, `method` is "linear", "lower", "higher", "nearest" or "midpoint". A slice with a NaN
     gives NaN. `weights` are not supported. `help(ndfold)` describes the other parameters.
     """
-    _refuse_weights(_QUANTILE, weights)
+    refuse_weights(_QUANTILE, weights)
     return apply(_QUANTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
 
 
@@ -83,7 +83,7 @@ def nanquantile(
     weights: None = None,
 ) -> Array:
     """As `quantile`, leaving out NaN."""
-    _refuse_weights(_NANQUANTILE, weights)
+    refuse_weights(_NANQUANTILE, weights)
     return apply(_NANQUANTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
 
 
@@ -99,7 +99,7 @@ def percentile(
     weights: None = None,
 ) -> Array:
     """As `quantile`, with `q` in [0, 100]."""
-    _refuse_weights(_PERCENTILE, weights)
+    refuse_weights(_PERCENTILE, weights)
     return apply(_PERCENTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
 
 
@@ -115,7 +115,7 @@ def nanpercentile(
     weights: None = None,
 ) -> Array:
     """As `percentile`, leaving out NaN."""
-    _refuse_weights(_NANPERCENTILE, weights)
+    refuse_weights(_NANPERCENTILE, weights)
     return apply(_NANPERCENTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
 
 
@@ -129,19 +129,27 @@ def histogram(
     `density` divides each count by its bin's width and by the total. `weights` and named rules for
     the number of bins are not supported.
     """
-    _refuse_weights(_HISTOGRAM, weights)
+    return find_histogram(_HISTOGRAM, a, bins, range, density, weights)
+
+
+def find_histogram(
+    op: Op, a: Array, bins: Any, range: Any, density: bool | None, weights: None
+) -> tuple[Array, Array]:
+    """`histogram`, or a dialect's."""
+    refuse_weights(op, weights)
     if isinstance(bins, str):
-        raise ValueError(f"histogram: bins must be a number or edges, not the rule {bins!r}")
+        raise ValueError(f"{op.name}: bins must be a number or edges, not the rule {bins!r}")
     if getattr(bins, "ndim", hasattr(bins, "__len__")):
-        counts, edges = apply(_HISTOGRAM, a, bins, density=density)
+        counts, edges = apply(op, a, bins, density=density)
     else:
         if range is not None and len(range) != 2:
-            raise ValueError(f"histogram: range must be two numbers, got {len(range)}")
+            raise ValueError(f"{op.name}: range must be two numbers, got {len(range)}")
         ends = () if range is None else range
-        counts, edges = apply(_HISTOGRAM, a, *ends, bins=bins, density=density)
+        counts, edges = apply(op, a, *ends, bins=bins, density=density)
     return counts, edges
 
 
-def _refuse_weights(op: Op, weights: object) -> None:
+def refuse_weights(op: Op, weights: object) -> None:
+    """Quantiles and histograms have the parameter only to match NumPy's signatures."""
     if weights is not None:
         raise ValueError(f"{op.name}: weights are not supported")

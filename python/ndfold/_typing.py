@@ -8,5 +8,6 @@ Array: TypeAlias = Any
 DTypeLike: TypeAlias = Any
 
 Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
+DialectAxes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 Initial: TypeAlias = SupportsFloat | None
 Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]

@@ -64,7 +64,7 @@ Tensor extreme_sum_gradient(const Backward& call) {
   const Tensor extreme = extreme_of(sums, attributes.axis, true, attributes);
   const Tensor gradient = widened(matrices.aligned(call.gradient()));
   return Slices(sums.shape(), attributes.axis).deal_out(gradient, sums, extreme, *attributes.ties) *
-         sign(widened(x));
+         slope_of_magnitude(widened(x), *attributes.at_zero);
 }
 
 constexpr CompositeOp kExtremeSum{"extreme_sum", {1}, define_extreme_sum, extreme_sum_gradient};

@@ -88,11 +88,11 @@ void KernelOp::evaluate_into(Inputs inputs, const Attributes& attributes, const 
   copy_elements(result, out);
 }
 
-OutputSpecs CompositeOp::infer(Inputs inputs, const Attributes& attributes) const {
+OutputSpecs infer_by_dry_run(const Op& op, Inputs inputs, const Attributes& attributes) {
   DryRun dry_run;
   const RecorderScope scope(dry_run);
   OutputSpecs specs;
-  for (const Tensor& output : definition_(inputs, attributes)) specs.push_back(output.spec());
+  for (const Tensor& output : op.evaluate(inputs, attributes)) specs.push_back(output.spec());
   return specs;
 }
 

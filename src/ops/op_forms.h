@@ -26,6 +26,9 @@ class KernelOp : public Op {
                    std::span<const Tensor> outputs) const = 0;
 };
 
+// The results of an op that only calls others, found without running those.
+OutputSpecs infer_by_dry_run(const Op& op, Inputs inputs, const Attributes& attributes);
+
 // An op written with other ops. Recorders hear those in its place, so it needs no derivative. If it
 // has one all the same, they hear the op itself. It must not read elements.
 class CompositeOp final : public Op {
@@ -37,7 +40,9 @@ class CompositeOp final : public Op {
       : Op(name, arity, derivative), definition_(definition), is_whole_(derivative != nullptr) {}
 
   bool is_composite() const override { return !is_whole_; }
-  OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
+  OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
+    return infer_by_dry_run(*this, inputs, attributes);
+  }
   Outputs evaluate(Inputs inputs, const Attributes& attributes) const override {
     return definition_(inputs, attributes);
   }

@@ -159,7 +159,8 @@ void weighted_mean(Inputs inputs, const Pass& pass, const Attributes& attributes
     pass.run(recipe, out);
   }
   // Weights that sum to zero gave NaN, so only then do they need another look.
-  if (attributes.skip != Skip::kNothing || !any(isnan(out)).item<bool>()) return;
+  if (attributes.skip != Skip::kNothing || attributes.allows_zero_total) return;
+  if (!any(isnan(out)).item<bool>()) return;
   const Tensor totals = Tensor::empty(out.shape(), DType::kFloat64);
   run_statistic(find_statistic("sum"), {broadcast_to(inputs[1], pass.input.shape()), pass.reduced},
                 {}, totals);

@@ -51,7 +51,8 @@ Outputs define_average(Inputs inputs, const Attributes& attributes) {
   const Attributes shared{.axis = attributes.axis,
                           .keepdims = attributes.keepdims,
                           .round_to = attributes.round_to,
-                          .skip = kSkip};
+                          .skip = kSkip,
+                          .allows_zero_total = attributes.allows_zero_total};
   const bool is_weighted = inputs.size() > 1;
   const Tensor weights =
       is_weighted ? place_weights(inputs[1], x, attributes.axis) : Tensor::weak(1);

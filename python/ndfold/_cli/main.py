@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ndfold import __version__
-from ndfold._cli import stats
+from ndfold._cli import explain, stats
 
 # What a shell reports for a process that these signals ended.
 _EXIT_INTERRUPTED = 130
@@ -16,11 +16,11 @@ _EXIT_BROKEN_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit code."""
-    parser = argparse.ArgumentParser(
-        prog="ndfold", description="Exact statistics of tensor files, at memory speed."
-    )
+    parser = argparse.ArgumentParser(prog="ndfold", description="Exact reductions at memory speed.")
     parser.add_argument("--version", action="version", version=f"ndfold {__version__}")
-    stats.add_command(parser.add_subparsers(title="commands", metavar="COMMAND", required=True))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    stats.add_command(commands)
+    explain.add_command(commands)
     arguments = parser.parse_args(argv)
 
     # Python has None for a stream that the caller closed.

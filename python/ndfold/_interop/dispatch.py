@@ -14,7 +14,7 @@ from ndfold._interop.kinds import (
     to_native,
     to_operand,
 )
-from ndfold._interop.masked import REDUCTIONS, apply_masked
+from ndfold._interop.masked import REDUCTIONS, apply_masked, without_dialect
 from ndfold._interop.torch import is_compiling, outside_graph
 from ndfold._interop.traced import call_traced
 from ndfold._ndfold_core import DType, Op, Tensor, apply, is_recorded
@@ -43,6 +43,8 @@ def _apply_now(
     if isinstance(where, list | tuple | int | float) and where is not True:
         # As in NumPy, only arrays must be bool.
         where = convert(op.name, read, where, DType.bool)
+    if op.name.startswith("numpy.") and any(map(is_masked, (*inputs, out))):
+        op, attributes = without_dialect(op, attributes)
     if op.name not in REDUCTIONS:
         if is_masked(out):
             raise TypeError(f"{op.name}: only a reduction can write to a masked array")

@@ -26,6 +26,13 @@ _VARIANCES = frozenset({"var", "std", "nanvar", "nanstd"})
 _SELECTIONS = frozenset({"min", "max", "argmin", "argmax", "norm_neg_inf"})
 
 
+def without_dialect(op: Op, attributes: dict[str, Any]) -> tuple[Op, dict[str, Any]]:
+    """A call of `nf.numpy` as one of ours, which follow NumPy on masked arrays."""
+    name = op.name.rpartition(".")[2]
+    renamed = {"ddof" if key == "correction" else key: x for key, x in attributes.items()}
+    return find_op({"amin": "min", "amax": "max"}.get(name, name)), renamed
+
+
 def apply_masked(op: Op, x: Array, /, *, where: Array, out: Array, **attributes: Any) -> Any:
     """As the extension's `apply`, for a masked array."""
     data = np.asarray(x)

@@ -53,7 +53,8 @@ Tensor extreme_magnitude_gradient(const StatisticBackward& call, std::string_vie
   const Tensor x = widened(call.x);
   const Tensor size = abs(x);
   const Tensor value = call.slices.reduce(extreme, size, {.initial = beyond});
-  return call.slices.deal_out(call.gradient, size, value, *call.attributes.ties) * sign(x);
+  return call.slices.deal_out(call.gradient, size, value, *call.attributes.ties) *
+         slope_of_magnitude(x, *call.attributes.at_zero);
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ Tensor extreme_gradient(const StatisticBackward& call) {
 }
 
 Tensor norm1_gradient(const StatisticBackward& call) {
-  return call.gradient * sign(widened(call.x));
+  return call.gradient * slope_of_magnitude(widened(call.x), *call.attributes.at_zero);
 }
 
 Tensor norm2_gradient(const StatisticBackward& call) {

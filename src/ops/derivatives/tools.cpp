@@ -33,6 +33,11 @@ Tensor divide_by_norm(const Tensor& x, const Tensor& norm, AtZero at_zero) {
   return x / where(norm == 0, at_zero == AtZero::kZero ? kInfinity : kNan, norm);
 }
 
+Tensor slope_of_magnitude(const Tensor& x, AtZero at_zero) {
+  const bool from_right = at_zero == AtZero::kNanOrOne && !is_complex(x.dtype());
+  return from_right ? where(x == 0, 1, sign(x)) : sign(x);
+}
+
 Tensor positions_in(const Shape& shape) { return reshape(arange(0, size_of(shape)), shape); }
 
 Slices::Slices(Shape shape, AxisSet reduced) : shape_(std::move(shape)), reduced_(reduced) {
@@ -89,7 +94,8 @@ Tensor Slices::deal_out(const Tensor& gradient, const Tensor& x, const Tensor& v
     return where(hits & (positions_in(shape_of_one()) == argmax(hits, each_slice)), gradient, 0);
   }
   if (ties == Ties::kEach) return where(hits, gradient, 0);
-  return where(hits, gradient / maximum(count_nonzero(hits, each_slice), 1), 0);
+  const Tensor shares = where(hits, gradient / maximum(count_nonzero(hits, each_slice), 1), 0);
+  return ties == Ties::kShared ? shares : where(isnan(value), kNan, shares);
 }
 
 }  // namespace ndfold

@@ -34,6 +34,9 @@ Tensor scale_for(const Tensor& peak);
 // x / norm, where a norm of zero follows the rule.
 Tensor divide_by_norm(const Tensor& x, const Tensor& norm, AtZero at_zero);
 
+// The gradient of the magnitude of `x`.
+Tensor slope_of_magnitude(const Tensor& x, AtZero at_zero);
+
 // The positions 0, 1, ... in row-major order, in `shape`.
 Tensor positions_in(const Shape& shape);
 

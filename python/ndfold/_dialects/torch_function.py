@@ -1,0 +1,75 @@
+"""What torch's functions share: their other keywords, and their way with `out`."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from ndfold._dialects.function import Function
+from ndfold._interop.kinds import is_traced, to_operand
+from ndfold._interop.torch import TorchKind
+from ndfold._ndfold_core import Op, apply, find_op, parse_dtype, result_shape
+from ndfold._typing import Array
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+_ALIASES = {"axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "A": "input"}
+_TORCH = TorchKind()
+_COPY = find_op("astype")
+
+
+def numpy_keywords(call: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Let a function take NumPy's names for its parameters too."""
+
+    @functools.wraps(call)
+    def renaming(*args: Any, **kwargs: Any) -> _Result:
+        renamed = {_ALIASES.get(key, key): value for key, value in kwargs.items()}
+        if len(renamed) < len(kwargs):
+            raise TypeError(f"two of the keywords {', '.join(kwargs)} name one parameter")
+        return call(*args, **renamed)
+
+    return renaming
+
+
+class TorchFunction(Function):
+    """An `out` that is a torch tensor is resized to fit."""
+
+    def _apply(self, *inputs: Array, out: Array = None, **attributes: Any) -> Any:
+        return apply_like_torch(self._op, *inputs, out=out, **attributes)
+
+
+def apply_like_torch(op: Op, *inputs: Array, out: Array, **attributes: Any) -> Any:
+    """As `apply`. An op of several results takes a tuple for `out`."""
+    if out is None:
+        return apply(op, *inputs, **attributes)
+    if any(map(is_traced, inputs)):
+        raise RuntimeError(f"{op.name}: out cannot be used where a gradient is due")
+    if isinstance(out, tuple | list):
+        return _fill_each(op, apply(op, *inputs, **attributes), out)
+    if _TORCH.matches(out):
+        operands = [to_operand(op.name, x) for x in inputs]
+        _resize(op, out, result_shape(op, *operands, **attributes))
+    return apply(op, *inputs, out=out, **attributes)
+
+
+def _fill_each(op: Op, results: Any, outs: Any) -> tuple[Array, ...]:
+    if not isinstance(results, tuple) or len(results) != len(outs):
+        raise TypeError(f"{op.name}: out must have one tensor for each result, got {len(outs)}")
+    for result, out in zip(results, outs, strict=True):
+        if parse_dtype(out.dtype) is not parse_dtype(result.dtype):
+            raise RuntimeError(f"{op.name}: out is {out.dtype} but the result is {result.dtype}")
+    for result, out in zip(results, outs, strict=True):
+        if _TORCH.matches(out):
+            _resize(op, out, tuple(result.shape))
+        apply(_COPY, result, dtype=result.dtype, out=out)
+    return tuple(outs)
+
+
+def _resize(op: Op, out: Array, shape: tuple[int, ...]) -> None:
+    if out.shape == shape:
+        return
+    if out.numel():
+        message = f"{op.name}: out was resized from {tuple(out.shape)} to {shape}"
+        warnings.warn(message, stacklevel=6)
+    out.resize_(shape)

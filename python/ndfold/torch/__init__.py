@@ -1,0 +1,36 @@
+"""torch's reductions, with ndfold's numbers."""
+
+from ndfold._dialects import torch_signatures as _like
+from ndfold.torch import linalg as linalg, nn as nn
+from ndfold.torch._legacy_norm import norm as norm
+
+sum = _like.Total("torch.sum")
+nansum = _like.Total("torch.nansum")
+mean = _like.Total("torch.mean")
+nanmean = _like.Total("torch.nanmean")
+prod = _like.Product("torch.prod")
+var = _like.Spread("torch.var")
+std = _like.Spread("torch.std")
+var_mean = _like.Spread("torch.var_mean")
+std_mean = _like.Spread("torch.std_mean")
+min = _like.Extreme("torch.min")
+max = _like.Extreme("torch.max")
+amin = _like.Plain("torch.amin")
+amax = _like.Plain("torch.amax")
+aminmax = _like.BothExtremes("torch.aminmax")
+argmin = _like.Plain("torch.argmin")
+argmax = _like.Plain("torch.argmax")
+any = _like.Plain("torch.any")
+all = _like.Plain("torch.all")
+count_nonzero = _like.Count("torch.count_nonzero")
+cumsum = _like.Along("torch.cumsum")
+cumprod = _like.Along("torch.cumprod")
+median = _like.Median("torch.median")
+nanmedian = _like.Median("torch.nanmedian")
+quantile = _like.Quantile("torch.quantile")
+nanquantile = _like.Quantile("torch.nanquantile")
+trace = _like.Trace("torch.trace")
+histogram = _like.Histogram("torch.histogram")
+logsumexp = _like.Plain("torch.logsumexp")
+softmax = _like.Along("torch.softmax")
+log_softmax = _like.Along("torch.log_softmax")

@@ -1,0 +1,3 @@
+"""The reductions of `torch.nn`."""
+
+from ndfold.torch.nn import functional as functional

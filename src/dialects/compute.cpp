@@ -1,0 +1,109 @@
+// The outcomes that take more than an attribute. Each is written with ops.
+
+#include <string>
+#include <vector>
+
+#include "core/float_format.h"
+#include "dialects/call.h"
+#include "ndfold/elementwise.h"
+#include "ndfold/reductions.h"
+#include "ndfold/views.h"
+#include "ops/derivatives/tools.h"
+#include "ops/op_forms.h"
+
+namespace ndfold::dialects {
+namespace {
+
+bool skips_nan(const Call& call) { return call.function.computes.starts_with("nan"); }
+bool seeks_greatest(const Call& call) { return call.function.computes.ends_with("max"); }
+
+// Marks the extremes of complex numbers, ordered by real part and then by imaginary part.
+Tensor lexicographic_extremes(const Call& call) {
+  if (call.inputs.size() > 1 || call.attributes.initial) {
+    fail(ErrorKind::kType, "complex input takes neither where nor initial");
+  }
+  const Axes& axes = call.attributes.axis;
+  const bool greatest = seeks_greatest(call);
+  const Tensor is_nan = isnan(call.x());
+  Tensor hits = ~is_nan;
+  for (const Tensor& part : {real(call.x()), imag(call.x())}) {
+    const ReduceOptions among_hits{.axis = axes,
+                                   .keepdims = true,
+                                   .where = hits,
+                                   .initial = greatest ? -kInfinity : kInfinity};
+    hits = hits & (part == (greatest ? max : min)(part, among_hits));
+  }
+  const Tensor nan_wins = (skips_nan(call) ? all : any)(is_nan, {.axis = axes, .keepdims = true});
+  return where(nan_wins, is_nan, hits);
+}
+
+Tensor lexicographic(const Call& call) {
+  const ReduceOptions slices{.axis = call.attributes.axis, .keepdims = call.attributes.keepdims};
+  const Tensor hits = lexicographic_extremes(call);
+  if (call.function.family == Family::kPosition) return argmax(hits, slices);
+  const Tensor positions = positions_in(Slices(hits.shape(), slices.axis).shape_of_one());
+  const Tensor first = argmax(hits, {.axis = slices.axis, .keepdims = true});
+  return sum(where(positions == first, call.x(), 0), slices);
+}
+
+Tensor position(const Call& call) {
+  const Function& function = call.function;
+  Attributes attributes = call.attributes;
+  const Tensor x = attributes.reverse ? flip(call.x(), attributes.axis) : call.x();
+  const bool gives_minus_one = function.does(kOnlyNan, kMinusOne);
+  const bool gives_zero =
+      function.does(kOnlyNan, kZero) && function.does(kNanAmongValues, kSkipped);
+  // Only `describe` lets a slice have no position.
+  if (gives_minus_one || gives_zero)
+    attributes.statistics = {seeks_greatest(call) ? "nanargmax" : "nanargmin"};
+  Tensor found =
+      ndfold::call(attributes.statistics.empty() ? call.op : find_op("describe"), {x}, attributes);
+  if (gives_zero) found = maximum(found, 0);
+  return attributes.reverse ? slice_length(call) - 1 - found : found;
+}
+
+Tensor scan(const Call& call) {
+  Attributes attributes = call.attributes;
+  attributes.include_initial = attributes.include_initial || attributes.exclusive;
+  const Tensor x = attributes.reverse ? flip(call.x(), attributes.axis) : call.x();
+  Tensor totals = ndfold::call(call.op, {x}, attributes);
+  if (attributes.exclusive) {
+    std::vector<Index> all_but_last(attributes.axis.is_all() ? 0 : attributes.axis.list()[0],
+                                    Slice{});
+    all_but_last.emplace_back(Slice{.stop = -1});
+    totals = index(totals, all_but_last);
+  }
+  if (attributes.reverse) totals = flip(totals, attributes.axis);
+  if (attributes.exclusive || attributes.reverse) totals = copy(totals);
+  return call.keeps_scalar ? reshape(totals, {}) : totals;
+}
+
+// The op divides by zero there, which gives infinity unless the values are all alike.
+Tensor nan_without_freedom(const Call& call, const Tensor& spread) {
+  const Attributes& attributes = call.attributes;
+  const bool is_masked = call.inputs.size() > (attributes.has_mean ? 2U : 1U);
+  const bool counts_all = !is_masked && !skips_nan(call);
+  if (attributes.ddof <= 0 || (counts_all && slice_length(call) > attributes.ddof)) return spread;
+  SmallVector<Tensor, 2> counted{call.x()};
+  if (is_masked) counted.push_back(call.inputs.back());
+  const Tensor count = apply(find_op("describe"), counted,
+                             {.axis = attributes.axis,
+                              .keepdims = attributes.keepdims,
+                              .skip = skips_nan(call) ? Skip::kNan : Skip::kNothing,
+                              .statistics = {"count"}})[0];
+  return where(count > attributes.ddof, spread, ndfold::kNan);
+}
+
+}  // namespace
+
+Outputs compute(const Call& call) {
+  const Function& function = call.function;
+  if (function.does(input_of(call.x().dtype()), kLexicographic)) return {lexicographic(call)};
+  if (function.family == Family::kPosition) return {position(call)};
+  if (function.family == Family::kScan) return {scan(call)};
+  Outputs outputs = apply(call.op, call.inputs, call.attributes);
+  if (function.does(kNoFreedom, kNan)) outputs[0] = nan_without_freedom(call, outputs[0]);
+  return outputs;
+}
+
+}  // namespace ndfold::dialects

@@ -1,0 +1,63 @@
+// JAX 0.10, with and without `jax_enable_x64`.
+
+#include <array>
+
+#include "dialects/rules.h"
+
+namespace ndfold::dialects {
+namespace {
+
+using enum DType;
+
+constexpr Cases kShortIntegers = kBools | (kIntegers & ~kInputs<kInt64, kUInt64>);
+
+constexpr auto kWideRules = std::to_array<Rule>({
+    {"*", kListOfAxes, kAccepted},
+    {"argmin argmax cumsum cumprod cumulative_sum cumulative_prod", kEmptyAxes | kSeveralAxes,
+     kTypeError},
+    {"median quantile percentile count_nonzero", kListOfAxes, kValueError},
+    {"*", kAxisOutOfRange | kAxisOfScalar, kValueError},
+    {"mean var std argmin argmax", kAxisOutOfRange | kAxisOfScalar, kIndexError},
+
+    {kScans, kIntegers, kSameDType},
+    {"mean var std median quantile percentile average histogram vector_norm matrix_norm norm "
+     "logsumexp softmax log_softmax",
+     kShortIntegers, kFloat32},
+    {"histogram", kFloats, kSameDType},
+    {"histogram", kInputs<kInt64, kUInt64>, kFloat64},
+    {"min max", kComplexes, kLexicographic},
+    {"var std", kRealDTypeOfComplex | kIntegerDType, kValueError},
+    {"*", kOutCases, kNotImplementedError},
+    {"vector_norm matrix_norm norm logsumexp softmax log_softmax", kDTypeCases | kOutCases,
+     kUnruled},
+
+    {"median quantile percentile", kEmptyInput, kTypeError},
+    {".numpy.nanargmin .numpy.nanargmax", kNanAmongValues, kSkipped},
+    {".numpy.nanargmin .numpy.nanargmax", kOnlyNan, kMinusOne},
+    {"*", kNoFreedom | kZeroWeights, kNan},
+
+    {"min max ptp", kTiedGradient, kSharedOrNan},
+    {"std", kGradientAtZero, kNan},
+    {kNorms, kGradientAtZero, kNanOrOne},
+});
+
+constexpr auto kNarrowRules = std::to_array<Rule>({{"*", kWideValues, kNarrowed}});
+
+constexpr std::string_view kFunctions =
+    "numpy.sum numpy.nansum numpy.prod numpy.nanprod numpy.mean numpy.nanmean numpy.var "
+    "numpy.nanvar numpy.std numpy.nanstd numpy.min numpy.amin=min numpy.nanmin numpy.max "
+    "numpy.amax=max numpy.nanmax numpy.ptp numpy.argmin numpy.nanargmin numpy.argmax "
+    "numpy.nanargmax numpy.any numpy.all numpy.count_nonzero numpy.cumsum numpy.nancumsum "
+    "numpy.cumprod numpy.nancumprod numpy.cumulative_sum numpy.cumulative_prod numpy.median "
+    "numpy.nanmedian numpy.quantile numpy.nanquantile numpy.percentile numpy.nanpercentile "
+    "numpy.average numpy.trace numpy.vecdot numpy.histogram numpy.linalg.trace numpy.linalg.vecdot "
+    "numpy.linalg.vector_norm "
+    "numpy.linalg.matrix_norm numpy.linalg.norm nn.logsumexp=logsumexp.weighted "
+    "nn.softmax=softmax.masked nn.log_softmax=log_softmax.masked";
+
+}  // namespace
+
+const Dialect kJaxX64{"jax_x64", &kNdfold, kFunctions, kWideRules};
+const Dialect kJax{"jax", &kJaxX64, kFunctions, kNarrowRules};
+
+}  // namespace ndfold::dialects

@@ -1,0 +1,38 @@
+#pragma once
+
+// The rules table, resolved: for each function of each dialect, the outcome of every case.
+
+#include <array>
+#include <bit>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "core/fail.h"
+#include "dialects/families.h"
+#include "dialects/rules.h"
+
+namespace ndfold::dialects {
+
+struct Function {
+  std::string name;  // Such as "torch.amax".
+  std::string_view dialect;
+  std::string_view computes;  // An op or a compound.
+  Family family;
+  std::array<Outcome, kCaseCount> outcomes;
+
+  const Outcome& in(Cases one) const { return outcomes[std::countr_zero(one)]; }
+  bool does(Cases one, Behaviour behaviour) const { return in(one) == Outcome(behaviour); }
+
+  // The call has met this case. Throws if its outcome is an error.
+  template <class... Pieces>
+  void meet(Cases one, const Pieces&... cause) const {
+    if (const auto* error = std::get_if<ErrorKind>(&in(one))) fail(*error, cause...);
+  }
+};
+
+// Row after row.
+std::span<const Function> all_functions();
+
+}  // namespace ndfold::dialects
