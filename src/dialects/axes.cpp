@@ -16,10 +16,11 @@ void translate_no_axis(Call& call) {
 
 void check_form(const Function& function, const Attributes& attributes) {
   const Dims& axes = attributes.axis.list();
+  if (attributes.axis_form == AxisForm::kList) {
+    function.meet(kListOfAxes, "the axes must not be a list, got ", axes);
+  }
   if (axes.empty()) {
     function.meet(kEmptyAxes, "the axes must not be empty");
-  } else if (attributes.axis_form == AxisForm::kList) {
-    function.meet(kListOfAxes, "the axes must not be a list, got ", axes);
   } else if (attributes.axis_form == AxisForm::kTuple || axes.size() > 1) {
     function.meet(kTupleOfAxes, "axis must be one integer, got ", axes);
   }

@@ -18,12 +18,11 @@ bool skips_nan(const Call& call) { return call.function.computes.starts_with("na
 bool seeks_greatest(const Call& call) { return call.function.computes.ends_with("max"); }
 
 // Marks the extremes of complex numbers, ordered by real part and then by imaginary part.
-Tensor lexicographic_extremes(const Call& call) {
+Tensor lexicographic_extremes(const Call& call, bool greatest) {
   if (call.inputs.size() > 1 || call.attributes.initial) {
     fail(ErrorKind::kType, "complex input takes neither where nor initial");
   }
   const Axes& axes = call.attributes.axis;
-  const bool greatest = seeks_greatest(call);
   const Tensor is_nan = isnan(call.x());
   Tensor hits = ~is_nan;
   for (const Tensor& part : {real(call.x()), imag(call.x())}) {
@@ -37,19 +36,36 @@ Tensor lexicographic_extremes(const Call& call) {
   return where(nan_wins, is_nan, hits);
 }
 
+Tensor lexicographic_extreme(const Call& call, bool greatest) {
+  const Axes& axes = call.attributes.axis;
+  const Tensor first =
+      argmax(lexicographic_extremes(call, greatest), {.axis = axes, .keepdims = true});
+  const Tensor positions = positions_in(Slices(call.x().shape(), axes).shape_of_one());
+  return sum(where(positions == first, call.x(), 0),
+             {.axis = axes, .keepdims = call.attributes.keepdims});
+}
+
 Tensor lexicographic(const Call& call) {
-  const ReduceOptions slices{.axis = call.attributes.axis, .keepdims = call.attributes.keepdims};
-  const Tensor hits = lexicographic_extremes(call);
-  if (call.function.family == Family::kPosition) return argmax(hits, slices);
-  const Tensor positions = positions_in(Slices(hits.shape(), slices.axis).shape_of_one());
-  const Tensor first = argmax(hits, {.axis = slices.axis, .keepdims = true});
-  return sum(where(positions == first, call.x(), 0), slices);
+  if (call.function.computes != "ptp") return lexicographic_extreme(call, seeks_greatest(call));
+  return lexicographic_extreme(call, true) - lexicographic_extreme(call, false);
+}
+
+// Real numbers that have their extremes and their NaN where the complex input has.
+Tensor lexicographic_ranks(const Call& call) {
+  const bool greatest = seeks_greatest(call);
+  const Tensor ranks = where(lexicographic_extremes(call, greatest), greatest ? 1.0 : -1.0, 0.0);
+  return where(isnan(call.x()), ndfold::kNan, ranks);
+}
+
+bool is_lexicographic(const Call& call) {
+  return call.function.does(input_of(call.x().dtype()), kLexicographic);
 }
 
 Tensor position(const Call& call) {
   const Function& function = call.function;
   Attributes attributes = call.attributes;
-  const Tensor x = attributes.reverse ? flip(call.x(), attributes.axis) : call.x();
+  Tensor x = is_lexicographic(call) ? lexicographic_ranks(call) : call.x();
+  if (attributes.reverse) x = flip(x, attributes.axis);
   const bool gives_minus_one = function.does(kOnlyNan, kMinusOne);
   const bool gives_zero =
       function.does(kOnlyNan, kZero) && function.does(kNanAmongValues, kSkipped);
@@ -98,8 +114,8 @@ Tensor nan_without_freedom(const Call& call, const Tensor& spread) {
 
 Outputs compute(const Call& call) {
   const Function& function = call.function;
-  if (function.does(input_of(call.x().dtype()), kLexicographic)) return {lexicographic(call)};
   if (function.family == Family::kPosition) return {position(call)};
+  if (is_lexicographic(call)) return {lexicographic(call)};
   if (function.family == Family::kScan) return {scan(call)};
   Outputs outputs = apply(call.op, call.inputs, call.attributes);
   if (function.does(kNoFreedom, kNan)) outputs[0] = nan_without_freedom(call, outputs[0]);

@@ -62,7 +62,8 @@ Tensor extreme_sum_gradient(const Backward& call) {
   const Tensor sums =
       line_sums(x * matrices.aligned(scale), {.axis = attributes.axis, .ord = attributes.ord});
   const Tensor extreme = extreme_of(sums, attributes.axis, true, attributes);
-  const Tensor gradient = widened(matrices.aligned(call.gradient()));
+  Tensor gradient = widened(matrices.aligned(call.gradient()));
+  if (attributes.ord > 0) gradient = share_beside_zero(gradient, extreme, *attributes.at_zero);
   return Slices(sums.shape(), attributes.axis).deal_out(gradient, sums, extreme, *attributes.ties) *
          slope_of_magnitude(widened(x), *attributes.at_zero);
 }

@@ -32,6 +32,9 @@ class Function:
         return self._x64_op if self._x64_op and _jax_has_x64() else self._op
 
     def _apply(self, *inputs: Array, **attributes: Any) -> Any:
+        # Before a JAX array could be refused as immutable, with another error.
+        if self._x64_op and attributes.get("out") is not None:
+            raise NotImplementedError(f"{self._name}: out is not supported")
         return apply(self._current_op(), *inputs, **attributes)
 
 

@@ -12,20 +12,26 @@ using enum DType;
 constexpr Cases kShortIntegers = kBools | (kIntegers & ~kInputs<kInt64, kUInt64>);
 
 constexpr auto kWideRules = std::to_array<Rule>({
-    {"*", kListOfAxes, kAccepted},
-    {"argmin argmax cumsum cumprod cumulative_sum cumulative_prod", kEmptyAxes | kSeveralAxes,
-     kTypeError},
-    {"median quantile percentile count_nonzero", kListOfAxes, kValueError},
+    {"argmin argmax", kEmptyAxes | kSeveralAxes, kTypeError},
+    // A jitted function cannot hash a list.
+    {"*", kListOfAxes, kValueError},
+    {".numpy.sum .numpy.prod .numpy.mean .numpy.var .numpy.std .numpy.min .numpy.amin .numpy.max "
+     ".numpy.amax ptp any all average vector_norm logsumexp softmax",
+     kListOfAxes, kAccepted},
+    {".numpy.argmin .numpy.argmax .numpy.nanargmin .numpy.nanargmax cumulative_sum cumulative_prod",
+     kListOfAxes, kTypeError},
     {"*", kAxisOutOfRange | kAxisOfScalar, kValueError},
-    {"mean var std argmin argmax", kAxisOutOfRange | kAxisOfScalar, kIndexError},
+    {".numpy.mean .numpy.var .numpy.std argmin argmax", kAxisOutOfRange | kAxisOfScalar,
+     kIndexError},
 
-    {kScans, kIntegers, kSameDType},
-    {"mean var std median quantile percentile average histogram vector_norm matrix_norm norm "
+    {"cumsum cumprod cumulative_prod", kIntegers, kSameDType},
+    {"mean var std median quantile percentile average histogram matrix_norm norm "
      "logsumexp softmax log_softmax",
      kShortIntegers, kFloat32},
     {"histogram", kFloats, kSameDType},
     {"histogram", kInputs<kInt64, kUInt64>, kFloat64},
-    {"min max", kComplexes, kLexicographic},
+    {"min max ptp", kComplexes, kLexicographic},
+    {"median quantile percentile", kComplexes, kValueError},
     {"var std", kRealDTypeOfComplex | kIntegerDType, kValueError},
     {"*", kOutCases, kNotImplementedError},
     {"vector_norm matrix_norm norm logsumexp softmax log_softmax", kDTypeCases | kOutCases,

@@ -13,8 +13,11 @@ constexpr auto kRules = std::to_array<Rule>({
     {"sum prod min max ptp any all count_nonzero logsumexp .nanmean .nanvar .nanstd", kAxisOfScalar,
      kAcceptedBare},
     {"matrix_norm", kVectorAsMatrix, kAxisError},
-    {"min max argmin argmax", kComplexes, kLexicographic},
+    {"min max ptp argmin argmax", kComplexes, kLexicographic},
     {".quantile .percentile", kEmptyInput, kIndexError},
+    {".nanvar .nanstd", kNoFreedom, kNan},
+    {"cumulative_sum cumulative_prod", kTupleOfAxes, kAccepted},
+    {"cumulative_sum cumulative_prod", kEmptyAxes | kRepeatedAxis | kOtherBadType, kValueError},
     // It has no gradients, so the rules that `grad` was given apply.
     {"*", kTiedGradient | kGradientAtZero, kUnruled},
     {"vector_norm matrix_norm norm logsumexp", kDTypeCases | kOutCases, kUnruled},

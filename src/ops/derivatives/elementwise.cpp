@@ -75,7 +75,7 @@ Tensor choice_gradient(const Backward& call) {
   const Tensor& gradient = call.gradient();
   const Ties ties = *call.attributes.ties;
   Tensor share = gradient;
-  if (ties == Ties::kShared)
+  if (ties == Ties::kShared || ties == Ties::kSharedOrNan)
     share = where(is_chosen(call, 1 - call.input), 0.5 * gradient, gradient);
   if (ties == Ties::kFirst && call.input == 1) share = where(is_chosen(call, 0), 0, gradient);
   return where(is_chosen(call, call.input), share, 0);

@@ -53,7 +53,10 @@ Tensor extreme_magnitude_gradient(const StatisticBackward& call, std::string_vie
   const Tensor x = widened(call.x);
   const Tensor size = abs(x);
   const Tensor value = call.slices.reduce(extreme, size, {.initial = beyond});
-  return call.slices.deal_out(call.gradient, size, value, *call.attributes.ties) *
+  const Tensor gradient = extreme == "max"
+                              ? share_beside_zero(call.gradient, value, *call.attributes.at_zero)
+                              : call.gradient;
+  return call.slices.deal_out(gradient, size, value, *call.attributes.ties) *
          slope_of_magnitude(x, *call.attributes.at_zero);
 }
 

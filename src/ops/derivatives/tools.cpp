@@ -38,6 +38,10 @@ Tensor slope_of_magnitude(const Tensor& x, AtZero at_zero) {
   return from_right ? where(x == 0, 1, sign(x)) : sign(x);
 }
 
+Tensor share_beside_zero(const Tensor& gradient, const Tensor& largest, AtZero at_zero) {
+  return at_zero == AtZero::kNanOrOne ? where(largest == 0, 0.5 * gradient, gradient) : gradient;
+}
+
 Tensor positions_in(const Shape& shape) { return reshape(arange(0, size_of(shape)), shape); }
 
 Slices::Slices(Shape shape, AxisSet reduced) : shape_(std::move(shape)), reduced_(reduced) {

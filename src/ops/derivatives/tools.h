@@ -37,6 +37,10 @@ Tensor divide_by_norm(const Tensor& x, const Tensor& norm, AtZero at_zero);
 // The gradient of the magnitude of `x`.
 Tensor slope_of_magnitude(const Tensor& x, AtZero at_zero);
 
+// The part of a largest magnitude's gradient that goes to the elements. JAX starts its search from
+// zero, which takes half if it ties.
+Tensor share_beside_zero(const Tensor& gradient, const Tensor& largest, AtZero at_zero);
+
 // The positions 0, 1, ... in row-major order, in `shape`.
 Tensor positions_in(const Shape& shape);
 

@@ -1,5 +1,6 @@
 """Makes one call in a real framework and in its dialect, and reports how the outcomes differ."""
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -61,6 +62,8 @@ class Peer:
     gradient: Callable | None = None
     # Whether an error only says that the framework has no kernel. The dialect may then answer.
     lacks_kernel: Callable = lambda _error: False
+    # Patterns for the reports of differences that are meant, and that the docs list.
+    departures: tuple[str, ...] = ()
     differences: list[str] = field(default_factory=list)
 
     def compare(self, name, *args, **kwargs):
@@ -86,7 +89,8 @@ class Peer:
         self._compare(call, f"gradient of {name}({x.tolist()}, {_brief(args)}, {kwargs})")
 
     def assert_agreement(self):
-        found, self.differences = self.differences, []
+        found = [x for x in self.differences if not any(re.match(p, x) for p in self.departures)]
+        self.differences = []
         assert not found, "\n".join(["", *found])
 
     def _native(self, value):

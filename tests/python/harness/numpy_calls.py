@@ -37,7 +37,7 @@ def compare_reduction(peer, name, dtypes=DTYPES):
 
 
 def compare_matrix_norms(peer):
-    for order in [*MATRIX_ORDERS, None, 0, 3, "euclid"]:
+    for order in [*MATRIX_ORDERS, None, 0, 3]:
         for dtype in ("int32", "float32", "complex64"):
             peer.compare("linalg.matrix_norm", sample(dtype), ord=order, keepdims=True)
         for shape in [(3,), (0, 3), (3, 0), (0, 2, 2)]:
@@ -45,9 +45,10 @@ def compare_matrix_norms(peer):
         for shape in [(4,), (3, 4), (2, 3, 4), (0,)]:
             peer.compare("linalg.norm", sample(shape=shape), order)
         peer.compare("linalg.norm", sample(), order, (2, 0))
+    peer.compare("linalg.matrix_norm", sample(), ord="other")
 
 
-def compare_options(peer):
+def compare_options(peer, dtypes=DTYPES):
     x, pair = sample(), np.float32([1, 2])
     for name in ("sum", "prod", "max", "nanmin"):
         peer.compare(name, x, 1, initial=2, where=x > 1)
@@ -57,14 +58,15 @@ def compare_options(peer):
     for name in ("var", "std", "nanvar"):
         for lost in (0.5, 1, 2, 3):
             peer.compare(name, pair, ddof=lost)
-            peer.compare(name, x, 1, correction=lost, where=x > 0.5)
-        peer.compare(name, pair, ddof=1, correction=1)
+            peer.compare(name, x, 1, ddof=lost, where=x > 0.5)
         peer.compare(name, x, 1, mean=np.ones((2, 1, 4), np.float32))
+    peer.compare("var", pair, correction=1)
+    peer.compare("var", pair, ddof=1, correction=1)
     for weights in (np.float32([1, 2, 3]), np.float32([1, -1, 0]), np.int32([1, 2, 3]), x):
         peer.compare("average", x - x[0], 1, weights, True)
     for method in ("linear", "lower", "higher", "nearest", "midpoint", "other"):
         peer.compare("quantile", x, np.float32([0.1, 0.6]), 2, method=method)
-    for dtype in DTYPES:
+    for dtype in dtypes:
         peer.compare("trace", sample(dtype), 1, 1, 2)
         peer.compare("linalg.trace", sample(dtype))
         peer.compare("vecdot", sample(dtype), sample(dtype), axis=1)

@@ -1,0 +1,114 @@
+"""`nf.jax` against JAX."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import ndfold as nf
+from harness import numpy_calls
+from harness.differential import AXES, DTYPES, KINKS, MATRIX_ORDERS, SPECIAL, Peer, sample
+
+DEPARTURES = (
+    r"nn\.\w*softmax\(uint.*want .*(nan|-inf)",
+    r"average.*float32\[1\.0, -1\.0, 0\.0\].*got .*nan",
+    r"var.*dtype\('(int32|complex64)'\)\) : want \[",
+    r"nan(median|quantile|percentile)\(float32\(0,.*got TypeError",
+    r"cumulative_\w+\(float321\.5\).*want ValueError",
+)
+
+
+def gradient(function, x):
+    return jax.grad(lambda v: function(v).sum())(x)
+
+
+def make_peer(real, ours):
+    return Peer(real, ours, jnp.asarray, gradient=gradient, departures=DEPARTURES)
+
+
+@pytest.fixture
+def peer():
+    return make_peer(jnp, nf.jax.numpy)
+
+
+@pytest.mark.parametrize("name", numpy_calls.REDUCTIONS)
+def test_dtypes_axes_and_special_values(peer, name):
+    numpy_calls.compare_reduction(peer, name)
+    peer.assert_agreement()
+
+
+def test_dtypes_with_x64(peer):
+    with jax.enable_x64():
+        for name in (
+            "sum",
+            "cumsum",
+            "mean",
+            "std",
+            "argmax",
+            "median",
+            "linalg.vector_norm",
+            "linalg.norm",
+            "average",
+        ):
+            for dtype in ("bool", "uint8", "int32", "int64", "float64"):
+                peer.compare(name, sample(dtype), axis=1)
+    peer.assert_agreement()
+
+
+def test_matrix_norms(peer):
+    numpy_calls.compare_matrix_norms(peer)
+    peer.assert_agreement()
+
+
+def test_options(peer):
+    numpy_calls.compare_options(peer)
+    for name in ("sum", "mean", "var", "cumsum"):
+        for given in ("int32", "float32", "complex64"):
+            for dtype in ("int32", "float16", "float64", "complex64"):
+                peer.compare(name, sample(given) * 6, 1, np.dtype(dtype))
+    for name in ("sum", "mean", "max", "argmax", "cumsum"):
+        peer.compare(name, sample(), 1, out=np.zeros((2, 4), np.float32))
+    peer.compare("sum", sample("int8"), promote_integers=False)
+    peer.assert_agreement()
+
+
+def test_numpy_input_is_narrowed_first():
+    x = np.array([1 + 2.0**-30, -1])
+    for name in ("sum", "argmax", "count_nonzero"):
+        got, want = getattr(nf.jax.numpy, name)(x), getattr(jnp, name)(x)
+        assert (got.dtype, got) == (want.dtype, want)
+
+
+@pytest.mark.parametrize("name", ["nn.logsumexp", "nn.softmax", "nn.log_softmax"])
+def test_exponentials(name):
+    peer, x = make_peer(jax, nf.jax), sample()
+    for dtype in DTYPES[1:-2]:
+        peer.compare(name, sample(dtype))
+    for axis in AXES:
+        peer.compare(name, x, axis)
+    for values in SPECIAL:
+        peer.compare(name, values)
+    peer.compare(name, x, 1, where=x > 1)
+    peer.compare(name.replace("nn", "scipy.special"), x)
+    peer.compare_gradient(name, KINKS[-1])
+    peer.assert_agreement()
+
+
+def test_gradients_at_ties_and_kinks(peer):
+    for x in KINKS:
+        for name in ("max", "min", "nanmax", "ptp", "prod", "var", "std", "cumprod", "mean"):
+            peer.compare_gradient(name, x)
+        for order in (1, 2, 3, np.inf, -np.inf):
+            peer.compare_gradient("linalg.vector_norm", x, ord=order)
+    peer.compare_gradient("max", SPECIAL[1])
+    for x in (np.float32([[1, -2], [-2, 1]]), np.zeros((2, 2), np.float32)):
+        for order in [MATRIX_ORDERS[0], 1, -1, np.inf, -np.inf]:
+            peer.compare_gradient("linalg.matrix_norm", x, ord=order)
+    peer.assert_agreement()
+
+
+def test_under_jit_and_vmap():
+    x = jnp.asarray(sample("int8"))
+    got, want = jax.jit(jax.vmap(nf.jax.numpy.var))(x), jax.vmap(jnp.var)(x)
+    assert got.dtype == want.dtype
+    np.testing.assert_allclose(got, want, 1e-6)

@@ -1,0 +1,94 @@
+"""`nf.numpy` against NumPy, and its `logsumexp` against SciPy."""
+
+import numpy as np
+import pytest
+import scipy.special
+
+import ndfold as nf
+from harness import numpy_calls
+from harness.differential import AXES, DTYPES, SPECIAL, Peer, sample
+
+# NumPy's own handling of bfloat16 depends on ml_dtypes' casts, and follows no convention.
+OWN_DTYPES = [dtype for dtype in DTYPES if dtype.name != "bfloat16"]
+DEPARTURES = (
+    r"\w*median\(complex.*got TypeError",
+    r"\w*(quantile|percentile)\(float32\[-inf, -inf\].*want .*nan.*got .*-inf",
+    r"average\(float32\(0, \d\)\) axis=1: want ZeroDivisionError.*got .*\(0,\)",
+    r"linalg\.\w*norm.* axis=1\.0: .*got TypeError",
+    # Of two faults in one call, another is reported.
+    r"nanarg.* axis=\(0.*got TypeError",
+)
+
+
+@pytest.fixture
+def peer():
+    return Peer(
+        np,
+        nf.numpy,
+        lacks_kernel=lambda error: "boolean subtract" in str(error),
+        departures=DEPARTURES,
+    )
+
+
+@pytest.mark.parametrize("name", numpy_calls.REDUCTIONS)
+def test_dtypes_axes_and_special_values(peer, name):
+    numpy_calls.compare_reduction(peer, name, OWN_DTYPES)
+    peer.assert_agreement()
+
+
+def test_matrix_norms(peer):
+    numpy_calls.compare_matrix_norms(peer)
+    peer.assert_agreement()
+
+
+def test_options(peer):
+    numpy_calls.compare_options(peer, OWN_DTYPES)
+    peer.assert_agreement()
+
+
+def test_dtype_and_out(peer):
+    kinds = [np.dtype(name) for name in ("int32", "float16", "float64", "complex128")]
+    for name in ("sum", "prod", "mean", "cumsum"):
+        for given in kinds:
+            for dtype in kinds:
+                peer.compare(name, sample(given), 1, dtype)
+    for name in ("sum", "mean", "var", "max", "argmax"):
+        for dtype in ("int32", "float32", "float64"):
+            peer.compare(name, sample() * 6, 1, out=np.zeros((2, 4), dtype))
+        peer.compare(name, sample(), 1, out=np.zeros(3, np.int64))
+    peer.compare("sum", np.float32([0.6, 0.6]), out=np.zeros((), np.int32))
+    peer.compare("sum", np.float32([1e8, 1, -1e8]), out=np.zeros(()))
+    peer.assert_agreement()
+
+
+def test_complex_extremes(peer):
+    nan = complex(np.nan, 0)
+    for values in ([1 + 2j, 1 + 3j, 1 + 3j, 9j], [1, nan, 5], [nan, nan], [np.inf, -np.inf]):
+        for name in ("min", "max", "argmin", "argmax", "nanmin", "nanmax", "nanargmax"):
+            peer.compare(name, np.complex64(values))
+    peer.assert_agreement()
+
+
+def test_logsumexp():
+    peer, x = Peer(scipy.special, nf.numpy), sample()
+    for dtype in ("bool", "int8", "int64", "float16", "float32", "float64"):
+        peer.compare("logsumexp", sample(dtype), 1)
+    for axis in AXES:
+        peer.compare("logsumexp", x, axis)
+    # SciPy fails on all of an empty matrix, by a fault of its own.
+    for shape, axis in [((0,), None), ((0, 3), 0), ((0, 3), 1)]:
+        peer.compare("logsumexp", sample(shape=shape), axis)
+    for values in SPECIAL:
+        peer.compare("logsumexp", values)
+        peer.compare("logsumexp", values, b=np.float32([2]), return_sign=True)
+    for weights in (np.float32([1, 0, 2, 3]), np.float64([1, -4, 0, 1]), 2.0):
+        for return_sign in (False, True):
+            peer.compare("logsumexp", x * 500, -1, weights, True, return_sign)
+    peer.assert_agreement()
+
+
+def test_masked_arrays_keep_their_mask():
+    x = np.ma.masked_greater(np.arange(6.0).reshape(2, 3), 2)
+    for name in ("sum", "mean", "amax", "argmin"):
+        assert getattr(nf.numpy, name)(x, 0).tolist() == getattr(np, name)(x, 0).tolist()
+    assert nf.numpy.var(x, 1, ddof=1).tolist() == [1, None]
