@@ -63,7 +63,8 @@ bool parse_flag(nb::handle value) {
 
 /// Reading it as a number would cut it from its derivatives.
 void refuse_traced(nb::handle value) {
-  if (is_number(value) || !nb::hasattr(value, "__dlpack__")) return;
+  if (is_number(value) || PyArray_IsScalar(value.ptr(), Generic)) return;
+  if (!nb::hasattr(value, "__dlpack__") && !nb::hasattr(value, "__array__")) return;
   if (nb::cast<bool>(nb::module_::import_("ndfold._ndfold_core").attr("is_traced")(value))) {
     reject(ErrorKind::kType, "an option must be a constant, not traced or due a gradient", value);
   }

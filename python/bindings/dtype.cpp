@@ -43,11 +43,30 @@ std::optional<DType> dtype_named(std::string_view text) {
   throw Error(ErrorKind::kType, std::string("unsupported dtype ") + nb::str(dtype).c_str());
 }
 
-DType dtype_from_torch(nb::handle value) {
+/// torch and Paddle print theirs as "torch.float32" and "paddle.float32".
+DType dtype_from_dotted_name(nb::handle value) {
   const nb::str text(value);
   const std::string_view dotted = text.c_str();
   if (const auto dtype = dtype_named(dotted.substr(dotted.find('.') + 1))) return *dtype;
   throw_unsupported(value);
+}
+
+/// Whether the class of `value` has this name, and belongs to this package.
+bool is_instance_of(nb::handle value, std::string_view package, std::string_view class_name) {
+  const nb::str module(nb::getattr(value.type(), "__module__", nb::none()));
+  const std::string_view dotted = module.c_str();
+  return dotted.substr(0, dotted.find('.')) == package &&
+         nb::str(value.type().attr("__name__")).c_str() == class_name;
+}
+
+DType dtype_unknown_to_numpy(nb::handle value) {
+  if (is_instance_of(value, "paddle", "DataType")) return dtype_from_dotted_name(value);
+  if (is_instance_of(value, "tensorflow", "DType")) {
+    const nb::str text(value.attr("name"));
+    if (const auto dtype = dtype_named(text.c_str())) return *dtype;
+    throw_unsupported(text);
+  }
+  throw Error(ErrorKind::kType, quoted(value) + " is not a dtype");
 }
 
 /// Equal to whatever NumPy's dtype is equal to, but for None, which NumPy takes for float64.
@@ -87,7 +106,7 @@ nb::object dtype_to_numpy(DType dtype) {
 DType parse_dtype(nb::handle value) {
   if (DType ours{}; nb::try_cast(value, ours, /*convert=*/false)) return ours;
   if (std::string_view(Py_TYPE(value.ptr())->tp_name) == "torch.dtype") {
-    return dtype_from_torch(value);
+    return dtype_from_dotted_name(value);
   }
   // NumPy knows this name only once ml_dtypes is imported.
   if (PyUnicode_Check(value.ptr()) &&
@@ -99,7 +118,7 @@ DType parse_dtype(nb::handle value) {
   PyArray_Descr* descr = nullptr;
   if (PyArray_DescrConverter(value.ptr(), &descr) == NPY_FAIL) {
     PyErr_Clear();
-    throw Error(ErrorKind::kType, quoted(value) + " is not a dtype");
+    return dtype_unknown_to_numpy(value);
   }
   const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descr));
   return dtype_from_numpy(descr);

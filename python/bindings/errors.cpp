@@ -36,6 +36,13 @@ nb::object exception_class(ErrorKind kind) {
 
 void restore(const Error& error) {
   try {
+    if (error.kind() == ErrorKind::kInvalidArgument) {
+      // TensorFlow's exception takes more than a message.
+      const nb::object exception = nb::module_::import_("ndfold._dialects.tensorflow_errors")
+                                       .attr("invalid_argument")(error.what());
+      PyErr_SetObject(exception.type().ptr(), exception.ptr());
+      return;
+    }
     PyErr_SetString(exception_class(error.kind()).ptr(), error.what());
   } catch (nb::python_error& failed_import) {
     failed_import.restore();

@@ -8,7 +8,7 @@ axis
     An integer or a tuple of them. None reduces every axis, and () reduces none.
 dtype
     Each element is cast to this first, and it is the result's dtype. It may be ours, NumPy's,
-    torch's or JAX's, a name or a Python type.
+    torch's, JAX's, TensorFlow's or Paddle's, a name or a Python type.
 out
     Receives the result and is returned. It may overlap the input. If it is floating and no `dtype`
     is given, the one rounding goes straight to its dtype.

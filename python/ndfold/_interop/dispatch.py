@@ -15,12 +15,14 @@ from ndfold._interop.kinds import (
     to_operand,
 )
 from ndfold._interop.masked import REDUCTIONS, apply_masked, without_dialect
+from ndfold._interop.tensorflow import outside_autograph
 from ndfold._interop.torch import is_compiling, outside_graph
 from ndfold._interop.traced import call_traced
 from ndfold._ndfold_core import DType, Op, Tensor, apply, is_recorded
 from ndfold._typing import Array
 
 
+@outside_autograph
 def apply_foreign(
     op: Op, /, *inputs: Array, where: Array = True, out: Array = None, **attributes: Any
 ) -> Any:

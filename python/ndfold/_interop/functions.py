@@ -4,12 +4,14 @@ import numpy as np
 
 from ndfold._interop.kinds import convert, kind_of, leading_operand, to_native
 from ndfold._interop.routine import TensorFunction
+from ndfold._interop.tensorflow import outside_autograph
 from ndfold._interop.torch import outside_graph
 from ndfold._interop.traced import call_traced
 from ndfold._ndfold_core import Tensor, from_numpy, is_recorded
 from ndfold._typing import Array
 
 
+@outside_autograph
 def call_on_arrays(caller: str, function: TensorFunction, arrays: list[Array]) -> list[Array]:
     """The results are of the leading array's kind, unless an enclosing recording has them."""
     results: list[Array] = outside_graph(_call_now, caller, function, arrays)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from ndfold._interop.routine import Routine, Spec
-from ndfold._ndfold_core import Op, Tensor, apply, is_portable
+from ndfold._ndfold_core import Op, Tensor, apply, is_portable, owns_storage
 from ndfold._typing import Array
 
 # What the extension reads by itself.
@@ -17,6 +17,11 @@ Native: TypeAlias = NDArray[Any] | Tensor
 def portable(result: Tensor) -> Tensor:
     """Copy a view that is read-only, reversed or oddly stored, on which a library may abort."""
     return result if is_portable(result) else result.copy()
+
+
+def unshared(result: Tensor) -> Tensor:
+    """Copy a view, for a library that would miss a write to the memory that it shares."""
+    return result if owns_storage(result) else result.copy()
 
 
 class Kind(ABC):

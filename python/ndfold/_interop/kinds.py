@@ -12,6 +12,8 @@ from ndfold._interop.host import NumPyKind, TensorKind
 from ndfold._interop.jax import JaxKind
 from ndfold._interop.kind import Kind, Native
 from ndfold._interop.nested import read_nested
+from ndfold._interop.paddle import PaddleKind
+from ndfold._interop.tensorflow import TensorFlowKind
 from ndfold._interop.torch import TorchKind
 from ndfold._ndfold_core import DType, arrays_in, is_recorded
 from ndfold._typing import Array
@@ -20,7 +22,16 @@ _Result = TypeVar("_Result")
 
 _NUMPY = NumPyKind()
 # The first match wins. The last two match everything between them.
-_KINDS = (TensorKind(), TorchKind(), JaxKind(), CuPyKind(), _NUMPY, DLPackKind())
+_KINDS = (
+    TensorKind(),
+    TorchKind(),
+    JaxKind(),
+    TensorFlowKind(),
+    PaddleKind(),
+    CuPyKind(),
+    _NUMPY,
+    DLPackKind(),
+)
 
 
 def kind_of(x: object) -> Kind:

@@ -5,9 +5,9 @@ from typing import Any, NoReturn, Protocol
 
 import torch
 
+from ndfold._interop.kind import unshared
 from ndfold._interop.routine import Routine, Spec
 from ndfold._interop.torch import TorchKind
-from ndfold._ndfold_core import Tensor, owns_storage
 from ndfold._typing import Array
 
 _KIND = TorchKind()
@@ -36,18 +36,13 @@ class EagerStep:
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         def call() -> list[Array]:
             tensors = [_KIND.to_native(x) for x in arrays]
-            return [_to_torch(result) for result in self.routine.run(tensors)]
+            return [torch.from_dlpack(unshared(result)) for result in self.routine.run(tensors)]
 
         results: list[Array] = _KIND.run(arrays[0], call)
         return results
 
     def pull_back(self, varied: Sequence[int], cotangents: Sequence[Spec | None]) -> "EagerStep":
         return EagerStep(self.routine.pull_back(varied, cotangents))
-
-
-def _to_torch(result: Tensor) -> Array:
-    # torch would not know a view for one, and so would miss a write to values that it has saved.
-    return torch.from_dlpack(result if owns_storage(result) else result.copy())
 
 
 def call(step: Step, arrays: Sequence[Array]) -> list[Array]:
