@@ -21,9 +21,11 @@ struct Comparison {
   struct Answer {
     std::string outcome;
     std::vector<std::string> dialects;  ///< Or functions, where a dialect's own disagree.
+
+    bool operator==(const Answer&) const = default;
   };
   struct Difference {
-    std::string situation;
+    std::string situation;  ///< Or several that have the same answers, with "; " between.
     std::vector<Answer> answers;
   };
 

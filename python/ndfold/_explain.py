@@ -8,8 +8,9 @@ _PAGE_HEAD = """\
 # Where the dialects differ
 
 `ndfold explain --markdown` generates this page from the rules table that
-[the dialects](dialects.md) run on. It leaves out each case in which they all agree. `jax_x64` is
-JAX with `jax_enable_x64`.
+[the dialects](dialects.md) run on. It leaves out the `nan` forms, and each case in which the
+dialects all agree. Under each op is what ndfold itself does, then who differs. A dialect that is
+not named agrees with ndfold, or has no such case. `jax_x64` is JAX with `jax_enable_x64`.
 """
 
 
@@ -31,14 +32,17 @@ def as_markdown(ops: list[str]) -> str:
     """A section for each op. With none, it is the whole page of the docs."""
     if ops:
         return "\n".join(_section(compare_dialects(op)) for op in ops)
-    comparisons = [compare_dialects(op) for op in compared_ops()]
+    comparisons = [compare_dialects(op) for op in compared_ops() if not op.startswith("nan")]
     return "\n".join([_PAGE_HEAD, *(_section(x) for x in comparisons if x.differences)])
 
 
 def _section(comparison: Comparison) -> str:
-    functions = ", ".join(f"`{name}`" for name in comparison.functions)
-    lines = [f"## {comparison.op}", "", functions, "", "| Case | Outcomes |", "|---|---|"]
+    dialects = dict.fromkeys(name.partition(".")[0] for name in comparison.functions[1:])
+    lines = [f"## {comparison.op}", "", f"In {', '.join(dialects)}.", ""]
+    lines += ["| Case | ndfold | Otherwise |", "|---|---|---|"]
     for difference in comparison.differences:
-        answers = (f"**{x.outcome}**: {', '.join(x.dialects)}" for x in difference.answers)
-        lines.append(f"| {difference.situation} | {'<br>'.join(answers)} |")
+        ours = [x.outcome for x in difference.answers if "ndfold" in x.dialects]
+        others = [x for x in difference.answers if x.outcome not in ours]
+        otherwise = "<br>".join(f"{', '.join(x.dialects)}: **{x.outcome}**" for x in others)
+        lines.append(f"| {difference.situation} | {''.join(ours)} | {otherwise} |")
     return "\n".join([*lines, ""])

@@ -46,15 +46,15 @@ Outcome op_outcome(const Function& function, DType dtype) {
   return function.in(kOtherBadType);
 }
 
-std::string_view dtype_cell(const Function& function, DType given) {
+std::string_view dtype_cell(const Function& function, DType dtype) {
   const bool narrows = function.does(kWideValues, kNarrowed);
-  const DType dtype = narrows ? narrowed(given) : given;
+  if (narrows && narrowed(dtype) != dtype) return {};
   Outcome outcome = function.in(input_of(dtype));
   if (outcome == Outcome(kUnruled)) outcome = op_outcome(function, dtype);
   if (outcome == Outcome(kSameDType)) outcome = dtype;
   if (auto* result = std::get_if<DType>(&outcome); result != nullptr && narrows)
     *result = narrowed(*result);
-  return in_words(outcome == Outcome(given) ? kSameDType : outcome);
+  return in_words(outcome == Outcome(dtype) ? kSameDType : outcome);
 }
 
 // A dialect stands for its functions where they all agree.
@@ -76,8 +76,13 @@ void add_if_different(std::string situation, const Functions& functions, const C
     std::string who = label(functions, cells, i);
     if (std::ranges::count(answer->dialects, who) == 0) answer->dialects.push_back(std::move(who));
   }
-  if (answers.size() > 1)
-    comparison.differences.push_back({std::move(situation), std::move(answers)});
+  if (answers.size() < 2) return;
+  auto& differences = comparison.differences;
+  if (!differences.empty() && differences.back().answers == answers) {
+    differences.back().situation += "; " + situation;
+  } else {
+    differences.push_back({std::move(situation), std::move(answers)});
+  }
 }
 
 // Dtypes that fare alike everywhere share a situation.
@@ -112,7 +117,6 @@ Comparison compare_dialects(std::string_view op) {
   compare_dtypes(functions, comparison);
   for (int bit = kDTypes.size(); bit < kCaseCount; ++bit) {
     const auto one = static_cast<Case>(Cases{1} << bit);
-    if (one == kWideValues) continue;  // The dtypes have shown it.
     Cells cells;
     for (const Function* function : functions) cells.push_back(in_words(function->in(one)));
     add_if_different(std::string(in_words(one)), functions, cells, comparison);

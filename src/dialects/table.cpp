@@ -12,19 +12,11 @@ constexpr std::array kRows{
     &kNdfold, &kNumPy, &kTorch, &kJax, &kJaxX64, &kIvy,
 };
 
-bool chooses(std::string_view word, std::string_view own_name, std::string_view subject) {
-  if (word.starts_with('.')) return word.substr(1) == own_name;
-  return word == "*" || word == subject ||
-         (subject.starts_with("nan") && word == subject.substr(3));
-}
-
-void follow(const Dialect& dialect, std::string_view own_name, Function& function) {
-  if (dialect.parent != nullptr) follow(*dialect.parent, own_name, function);
-  const auto is_chosen = [&](std::string_view word) {
-    return chooses(word, own_name, subject_of(function.computes));
-  };
+void follow(const Dialect& dialect, Function& function) {
+  if (dialect.parent != nullptr) follow(*dialect.parent, function);
+  const auto chooses = [&](std::string_view word) { return function.is_chosen_by(word); };
   for (const Rule& rule : dialect.rules) {
-    if (std::ranges::none_of(words_of(rule.functions), is_chosen)) continue;
+    if (std::ranges::none_of(words_of(rule.functions), chooses)) continue;
     for (Cases left = rule.cases & cases_of(function.family); left != 0; left &= left - 1) {
       function.outcomes[std::countr_zero(left)] = rule.outcome;
     }
@@ -41,11 +33,19 @@ Function resolve(const Dialect& dialect, std::string_view word) {
                     computes,
                     family_of(computes),
                     {}};
-  follow(dialect, own_name, function);
+  follow(dialect, function);
   return function;
 }
 
 }  // namespace
+
+bool Function::is_chosen_by(std::string_view word) const {
+  if (word.starts_with('.')) return word == std::string_view(name).substr(dialect.size());
+  const std::string_view op = subject_of(computes);
+  return word == "*" || word == op || (op.starts_with("nan") && word == op.substr(3));
+}
+
+std::span<const Dialect* const> all_rows() { return kRows; }
 
 std::span<const Function> all_functions() {
   static const auto functions = [] {

@@ -22,6 +22,9 @@ struct Function {
   Family family;
   std::array<Outcome, kCaseCount> outcomes;
 
+  // `word` is one of a Rule's.
+  bool is_chosen_by(std::string_view word) const;
+
   const Outcome& in(Cases one) const { return outcomes[std::countr_zero(one)]; }
   bool does(Cases one, Behaviour behaviour) const { return in(one) == Outcome(behaviour); }
 
@@ -31,6 +34,8 @@ struct Function {
     if (const auto* error = std::get_if<ErrorKind>(&in(one))) fail(*error, cause...);
   }
 };
+
+std::span<const Dialect* const> all_rows();
 
 // Row after row.
 std::span<const Function> all_functions();
