@@ -6,10 +6,11 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := $(CURDIR)/.venv
 BUILD := $(CURDIR)/build/dev
 TORCH_ENV := $(CURDIR)/build/torch
-CXX_FILES = $(shell find include src python tests examples bench bench -type f \
+CXX_FILES = $(shell find include src python tests examples bench -type f \
 	\( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 # The compile commands also list nanobind's sources, which are in .venv.
 OUR_SOURCES = '^(?!.*/\.venv/).*\.(cpp|cu)$$'
+ONLY_FOR_GCC = -fsched-pressure|-include [^ ]*cmake_pch.hxx
 
 export PATH := $(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -52,7 +53,9 @@ lint: install-lint configure
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD) $(OUR_SOURCES)
+	mkdir -p build/tidy
+	sed -E 's/$(ONLY_FOR_GCC)//g' $(BUILD)/compile_commands.json > build/tidy/compile_commands.json
+	run-clang-tidy -quiet -j $(JOBS) -p build/tidy $(OUR_SOURCES)
 	clang-tidy --quiet examples/cpp/*.cpp -- -std=c++20 -Iinclude
 
 format: install-lint

@@ -28,6 +28,12 @@ target_compile_options(ndfold PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-in
 set_source_files_properties(
   core/version.cpp PROPERTIES COMPILE_DEFINITIONS NDFOLD_VERSION="${PROJECT_VERSION}")
 
+# Parsing these takes a fifth of the build otherwise.
+target_precompile_headers(
+  ndfold PRIVATE <algorithm> <array> <cmath> <memory> <span> <string> <variant> <vector> <ndfold/op.h>)
+set_source_files_properties(
+  core/version.cpp cpu/singular_values.cpp cpu/tile_functions.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 # One build of the kernel sources, with the flags of one instruction set. They are optimised in every
 # configuration: otherwise they would emit shared inline functions with instructions that the
 # baseline lacks. Ignoring floating-point exceptions, which are masked, lets casts vectorise.
