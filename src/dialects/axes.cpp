@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dialects/call.h"
+#include "ndfold/views.h"
 #include "ops/dimensions.h"
 
 namespace ndfold::dialects {
@@ -59,6 +60,13 @@ void translate_axes(Call& call) {
   const Function& function = call.function;
   Axes& axes = call.attributes.axis;
   if (function.family == Family::kOther) return;
+  // Weights or a mask may bring axes of their own.
+  if (function.family == Family::kExponential) {
+    for (const Tensor& other : call.inputs) {
+      if (other.ndim() <= call.x().ndim()) continue;
+      call.inputs[0] = broadcast_to(call.x(), broadcast_shapes(call.x().shape(), other.shape()));
+    }
+  }
   if (function.family == Family::kMatrixNorm && call.x().ndim() < 2) {
     function.meet(kVectorAsMatrix, "a matrix has two dimensions or more, got ", call.x().ndim());
   }

@@ -81,6 +81,7 @@ def test_logsumexp():
     for values in SPECIAL:
         peer.compare("logsumexp", values)
         peer.compare("logsumexp", values, b=np.float32([2]), return_sign=True)
+    peer.compare("logsumexp", x[0, 0], -1, x)
     for weights in (np.float32([1, 0, 2, 3]), np.float64([1, -4, 0, 1]), 2.0):
         for return_sign in (False, True):
             peer.compare("logsumexp", x * 500, -1, weights, True, return_sign)

@@ -124,6 +124,7 @@ def test_other_spellings(peer):
         peer.compare(name, x, axis=1, keepdims=True)
     peer.compare("sum", x, dim=1, axis=1)
     peer.compare("max", x, x[::-1])
+    peer.compare("max", x, np.array(1))
     peer.compare("min", x, other=x[::-1])
     assert nf.torch.max(torch.tensor([1, 5]), 0)._asdict() == {"values": 5, "indices": 1}
     assert nf.torch.aminmax(torch.tensor([1, 5]))._asdict() == {"min": 1, "max": 5}
@@ -146,6 +147,11 @@ def test_out(peer):
     assert all(map(torch.equal, out, torch.max(x, 1)))
     with pytest.warns(UserWarning, match="resized"):
         nf.torch.mean(x, 1, out=torch.empty(5))
+    own = x.clone()
+    with pytest.raises(RuntimeError, match="single result"):
+        nf.torch.max(own, 0, out=own)
+    with pytest.warns(UserWarning, match="resized"):
+        assert torch.equal(nf.torch.sum(own, 0, out=own), x.sum(0))
     with pytest.raises(RuntimeError, match="gradient"):
         nf.torch.sum(x.requires_grad_(), 1, out=torch.empty(0))
 
@@ -175,6 +181,8 @@ def test_functions_of_other_shapes(peer):
         peer.compare("nn.functional.cross_entropy", sample(dtype), classes)
     peer.compare("trace", x)
     peer.compare("quantile", x, 1.5)
+    peer.compare("quantile", x, 0.5, interpolation="other")
+    peer.compare("linalg.matrix_norm", x, "other")
     peer.compare("quantile", x, np.float32([0.1, 0.6]), 2, interpolation="nearest")
     peer.compare("nn.functional.layer_norm", x, (3,))
     peer.compare("nn.functional.layer_norm", x, [4], None, x[0, 0], 0.1)

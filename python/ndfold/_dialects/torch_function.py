@@ -41,16 +41,26 @@ class TorchFunction(Function):
 
 def apply_like_torch(op: Op, *inputs: Array, out: Array, **attributes: Any) -> Any:
     """As `apply`. An op of several results takes a tuple for `out`."""
-    if out is None:
-        return apply(op, *inputs, **attributes)
+    try:
+        if out is None:
+            return apply(op, *inputs, **attributes)
+        return _apply_into(op, inputs, out, attributes)
+    except ValueError as error:  # From reading an option, before the table could rename it.
+        raise RuntimeError(*error.args) from None
+
+
+def _apply_into(op: Op, inputs: tuple[Array, ...], out: Array, attributes: dict[str, Any]) -> Any:
     if any(map(is_traced, inputs)):
         raise RuntimeError(f"{op.name}: out cannot be used where a gradient is due")
     if isinstance(out, tuple | list):
         return _fill_each(op, apply(op, *inputs, **attributes), out)
-    if _TORCH.matches(out):
-        operands = [to_operand(op.name, x) for x in inputs]
-        _resize(op, out, result_shape(op, *operands, **attributes))
-    return apply(op, *inputs, out=out, **attributes)
+    shape = result_shape(op, *[to_operand(op.name, x) for x in inputs], **attributes)
+    if not _TORCH.matches(out) or out.shape == shape:
+        return apply(op, *inputs, out=out, **attributes)
+    # It is resized last, since the call may yet fail, and may read it.
+    result = apply(op, *inputs, out=out.new_empty(shape), **attributes)
+    _resize(op, out, shape)
+    return out.copy_(result)
 
 
 def _fill_each(op: Op, results: Any, outs: Any) -> tuple[Array, ...]:
@@ -71,5 +81,5 @@ def _resize(op: Op, out: Array, shape: tuple[int, ...]) -> None:
         return
     if out.numel():
         message = f"{op.name}: out was resized from {tuple(out.shape)} to {shape}"
-        warnings.warn(message, stacklevel=6)
+        warnings.warn(message, stacklevel=7)
     out.resize_(shape)

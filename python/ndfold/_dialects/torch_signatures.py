@@ -1,8 +1,12 @@
 """The signatures of the functions at the top of torch."""
 
+import sys
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ndfold._dialects.torch_function import TorchFunction, apply_like_torch, numpy_keywords
+from ndfold._interop.torch import TorchKind
 from ndfold._ndfold_core import apply, find_op
 from ndfold._order_statistics import find_histogram
 from ndfold._typing import Array, DialectAxes as Axes, DTypeLike
@@ -102,10 +106,15 @@ class Extreme(_Overloaded):
         out: Array = None,
     ) -> Any:
         if hasattr(dim, "__dlpack__") or other is not None:
-            pairwise = find_op(f"{self.__name__}imum")
-            return apply(pairwise, input, dim if other is None else other, out=out)
+            return self._pairwise(input, dim if other is None else other, out)
         found = self._apply_along(input, dim, keepdim, out=out)
         return found if dim is _ABSENT else ValuesAndIndices(*found)
+
+    def _pairwise(self, a: Array, b: Array, out: Array) -> Array:
+        if TorchKind().matches(a) and TorchKind().matches(b):
+            dtype = sys.modules["torch"].result_type(a, b)
+            a, b = a.to(dtype), b.to(dtype)
+        return apply(find_op(f"{self.__name__}imum"), a, b, out=out)
 
 
 class Spread(TorchFunction):
@@ -176,8 +185,8 @@ class Quantile(TorchFunction):
 
 class Trace(TorchFunction):
     def __call__(self, input: Array) -> Array:
-        if input.ndim != 2:
-            raise RuntimeError(f"{self._name}: expected a matrix, got {input.ndim} dimension(s)")
+        if (ndim := np.ndim(input)) != 2:
+            raise RuntimeError(f"{self._name}: expected a matrix, got {ndim} dimension(s)")
         return self._apply(input, axes=(0, 1))
 
 

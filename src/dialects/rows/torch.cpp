@@ -31,7 +31,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"softmax log_softmax layer_norm rms_norm group_norm cross_entropy histogram",
      kBools | kIntegers, kNotImplementedError},
     {"logsumexp", kBools | kIntegers, kFloat32},
-    {"histogram", kFloats, kSameDType},
+    {"histogram quantile", kFloats, kSameDType},
     {"min max minmax median", kComplexes, kNotImplementedError},
     {"softmax log_softmax histogram", kComplexes, kNotImplementedError},
     {".max(dim) .min(dim)", kComplexes, kRuntimeError},
