@@ -18,6 +18,8 @@ NB_MODULE(_ndfold_core, module) {
   bind_promotion(module);
   bind_apply(module);
   bind_dialects(module);
+  bind_onnx(module);
+  bind_ggml(module);
   bind_shortcut(module);
   bind_runtime(module);
   bind_transforms(module);

@@ -52,8 +52,8 @@ enum Case : Cases {
   kEmptyWhole = kNoAxis << 17,
   kEmptyLeastNorm = kNoAxis << 18,
   kEmptyLargestNorm = kNoAxis << 19,
-  kNanAmongValues = kNoAxis << 20,     // kFirstNan, kSkipped
-  kOnlyNan = kNoAxis << 21,            // kZero, kMinusOne
+  kNanAmongValues = kNoAxis << 20,     // kFirstNan, kLastNan, kSkipped
+  kOnlyNan = kNoAxis << 21,            // kZero, kMinusOne, kLast
   kTiedPositions = kNoAxis << 22,      // kFirst, kLast
   kEvenCount = kNoAxis << 23,          // kMidpoint, kLower
   kDefaultCorrection = kNoAxis << 24,  // kZero, kOne
@@ -103,6 +103,7 @@ enum Behaviour : std::uint8_t {
   kOne,
   kMinusOne,
   kFirstNan,
+  kLastNan,
   kSkipped,
   kFirst,
   kLast,
@@ -153,5 +154,7 @@ extern const Dialect kTorch;
 extern const Dialect kJax;
 extern const Dialect kJaxX64;
 extern const Dialect kIvy;
+extern const Dialect kOnnx;
+extern const Dialect kGgml;
 
 }  // namespace ndfold::dialects

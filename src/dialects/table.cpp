@@ -9,7 +9,7 @@ namespace ndfold::dialects {
 namespace {
 
 constexpr std::array kRows{
-    &kNdfold, &kNumPy, &kTorch, &kJax, &kJaxX64, &kIvy,
+    &kNdfold, &kNumPy, &kTorch, &kJax, &kJaxX64, &kIvy, &kOnnx, &kGgml,
 };
 
 void follow(const Dialect& dialect, Function& function) {

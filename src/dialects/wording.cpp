@@ -74,6 +74,8 @@ std::string_view words_for(Behaviour behaviour) {
       return "-1";
     case kFirstNan:
       return "the first NaN wins";
+    case kLastNan:
+      return "the last NaN wins";
     case kSkipped:
       return "NaN is skipped";
     case kFirst:

@@ -19,6 +19,7 @@ from ndfold._ndfold_core import apply, dialect_op_names, find_op
 
 MODULES = [
     *("numpy.linalg", "jax.numpy.linalg", "jax.scipy.special", "torch.nn.functional", "ivy"),
+    *("onnx", "ggml"),
 ]
 
 
@@ -39,6 +40,16 @@ def test_each_function_of_a_row_is_in_its_module(dialect):
     for name in names:
         module, _, function = name.removesuffix("(dim)").rpartition(".")
         assert getattr(import_module(f"ndfold.{module}"), function).__name__ == function
+
+
+def test_the_rows_of_onnx_and_ggml_name_their_operators():
+    def row(dialect):
+        return {x.partition(".")[2] for x in dialect_op_names() if x.startswith(f"{dialect}.")}
+
+    assert row("ggml") == set(nf.ggml.__all__)
+    reductions = {name for name in nf.onnx.operators() if name.startswith(("Reduce", "Arg"))}
+    assert len(reductions) == 12
+    assert reductions < row("onnx") < set(nf.onnx.operators())
 
 
 def test_they_behave_as_functions():
