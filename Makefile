@@ -6,8 +6,9 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := $(CURDIR)/.venv
 BUILD := $(CURDIR)/build/dev
 TORCH_ENV := $(CURDIR)/build/torch
+GGML_ENV := $(CURDIR)/build/ggml
 CXX_FILES = $(shell find include src python tests examples bench -type f \
-	\( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
+	\( -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 # The compile commands also list nanobind's sources, which are in .venv.
 OUR_SOURCES = '^(?!.*/\.venv/).*\.(cpp|cu)$$'
 ONLY_FOR_GCC = -fsched-pressure|-include [^ ]*cmake_pch.hxx
@@ -24,13 +25,32 @@ demo: install
 
 test: test-cpp test-python
 
-test-cpp: install-test configure
+# The C++ package, as its users get it.
+.PHONY: package
+package: install-test configure
 	cmake --build $(BUILD)
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	cmake --install $(BUILD) --prefix build/prefix
+
+test-cpp: package
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	cmake -S examples/cpp -B build/example -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix
 	cmake --build build/example
 	build/example/example | diff examples/cpp/expected_output.txt -
+	cmake -S tests/c -B build/c -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix
+	cmake --build build/c
+	build/c/ggml_api_test
+
+.PHONY: test-ggml
+test-ggml: package $(GGML_ENV)/ready
+	cmake -S tests/c -B build/c-ggml -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix -DGGML_PREFIX=$(GGML_ENV)
+	cmake --build build/c-ggml --target ggml_graph_test
+	build/c-ggml/ggml_graph_test
+
+# conda-forge's llama.cpp brings libggml and its headers. Build 9222 has version 0.12.
+$(GGML_ENV)/ready:
+	micromamba create --yes --quiet --prefix $(GGML_ENV) --override-channels --channel conda-forge \
+		'llama.cpp=9222=cpu*'
+	touch $@
 
 test-python: install-test
 	$(VENV)/bin/pytest
