@@ -19,6 +19,8 @@ def explain(op: str) -> str:
 
     `op` is our name for it or a framework's, such as "max", "amax" or "torch.amax".
     """
+    if not isinstance(op, str):
+        raise TypeError(f"explain: expected a name such as 'torch.amax', got {op!r}")
     comparison = compare_dialects(op)
     lines = [f"{comparison.op}: {', '.join(comparison.functions)}"]
     for difference in comparison.differences:

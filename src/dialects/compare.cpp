@@ -23,9 +23,12 @@ std::string joined(const std::vector<std::string_view>& names) {
 }
 
 std::string_view subject_named(std::string_view name) {
+  // Python's path to a function has the package in front.
+  const bool is_path = name.starts_with("nf.") || name.starts_with("ndfold.");
+  const std::string_view inner = is_path ? name.substr(name.find('.') + 1) : name;
   for (const Function& function : all_functions()) {
     const std::string_view full = function.name;
-    if (name == full || name == full.substr(full.rfind('.') + 1))
+    if (name == full || inner == full || inner == full.substr(full.rfind('.') + 1))
       return subject_of(function.computes);
   }
   fail(ErrorKind::kValue, "no dialect has an op called '", name, "': expected one of ",

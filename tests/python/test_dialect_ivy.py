@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import operator
 
 import numpy as np
 import pytest
@@ -180,6 +181,22 @@ def test_arguments_that_are_containers():
         x.matrix_norm(ord=ivy.Container(a=2))
     with pytest.raises(TypeError, match="out must be nested"):
         x.mean(out=ivy.array(0.0))
+
+
+def test_a_container_has_its_key_chains():
+    nested = ivy.Container(a=TIED, b={"c": {"d": TIED}})
+    assert all(chain in nested for chain in ("a", "b/c", "b/c/d"))
+    assert not any(chain in nested for chain in ("c", "a/b", "b/d", "b/c/d/e"))
+    assert ivy.Container.static_mean(nested)["b/c/d"] == -1
+
+
+def test_results_compare_by_value(backend):  # noqa: ARG001
+    x = ivy.array(TIED)
+    for compare in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge):
+        assert compare(x, 1).to_list() == compare(TIED, 1).tolist()
+        assert bool(compare(-4, x.sum())) is compare(-4, -4)
+    assert abs(x).nanmedian(overwrite_input=True).item() == 2
+    assert (2.0**x).max() == 2
 
 
 def test_sequences():

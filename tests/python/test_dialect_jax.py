@@ -68,7 +68,22 @@ def test_options(peer):
                 peer.compare(name, sample(given) * 6, 1, np.dtype(dtype))
     for name in ("sum", "mean", "max", "argmax", "cumsum"):
         peer.compare(name, sample(), 1, out=np.zeros((2, 4), np.float32))
-    peer.compare("sum", sample("int8"), promote_integers=False)
+    for name in ("sum", "prod"):
+        for dtype in ("bool", "int8", "uint8", "float16"):
+            peer.compare(name, sample(dtype), promote_integers=False)
+    peer.assert_agreement()
+
+
+@pytest.mark.parametrize("name", ["vecdot", "linalg.vecdot"])
+def test_the_options_of_vecdot(peer, name):
+    peer.compare(name, sample(), sample(), axis=1, precision="highest")
+    for x, dtypes in (
+        (np.int8([100, 100]), ("int32", "float32")),
+        (np.float16([6e4, 6e4]), ("float32",)),
+        (np.float32([2049, -2048]), ("float16", "complex64")),
+    ):
+        for dtype in dtypes:
+            peer.compare(name, x, np.ones_like(x), preferred_element_type=np.dtype(dtype))
     peer.assert_agreement()
 
 

@@ -108,6 +108,9 @@ def answers(text, situation):
 
 def test_explain():
     assert nf.explain("amax") == nf.explain("max") == nf.explain("torch.amax")
+    assert nf.explain("nf.torch.amax") == nf.explain("ndfold.torch.amax") == nf.explain("nf.max")
+    with pytest.raises(TypeError, match=r"^explain: expected a name"):
+        nf.explain(nf.torch.amax)
     ties = answers(nf.explain("max"), "Gradient at a tie")
     assert (ties["torch.max"], ties["torch.max(dim)"]) == ("shared evenly", "the first")
     of_bools = answers(nf.explain("mean"), "Input of bool")

@@ -25,6 +25,7 @@ REDUCTIONS = [
     *("sum", "nansum", "prod", "mean", "nanmean", "var", "std", "var_mean", "std_mean"),
     *("min", "max", "amin", "amax", "aminmax", "argmin", "argmax", "any", "all", "count_nonzero"),
     *("cumsum", "cumprod", "median", "nanmedian", "quantile", "nanquantile"),
+    *("special.logsumexp", "special.softmax", "special.log_softmax"),
     *("logsumexp", "softmax", "log_softmax", "norm", "linalg.vector_norm", "linalg.norm"),
 ]
 # torch has hardly any kernels for the wider unsigned integers.
@@ -36,8 +37,8 @@ DEPARTURES = (
     r"(var|std)_mean\(float32\[-?inf.*got .*nan.*inf",
     r"\w*quantile\(float32\[-inf, -inf\].*want .*nan.*got .*-inf",
     r"\w*quantile\(float32\(0, 3\), 0.25\) dim=1: want RuntimeError.*got .*\(0,\)",
-    r"logsumexp\(complex.*got RuntimeError",
-    r"logsumexp.* dim=(\(\)|\[\]): want RuntimeError.*got \[",
+    r"(special\.)?logsumexp\(complex.*got RuntimeError",
+    r"(special\.)?logsumexp.* dim=(\(\)|\[\]): want RuntimeError.*got \[",
     r"norm.* dim=np.int64\(1\): want TypeError.*got \[",
     r"linalg.norm\(float32\(0,\), .*want RuntimeError.*got \[",
 )
@@ -128,6 +129,19 @@ def test_other_spellings(peer):
     peer.compare("min", x, other=x[::-1])
     assert nf.torch.max(torch.tensor([1, 5]), 0)._asdict() == {"values": 5, "indices": 1}
     assert nf.torch.aminmax(torch.tensor([1, 5]))._asdict() == {"min": 1, "max": 5}
+    peer.assert_agreement()
+
+
+@pytest.mark.parametrize("name", ["min", "max"])
+def test_a_tensor_is_a_dim_or_another_input(peer, name):
+    x, one = sample(), np.array(1)
+    peer.compare(name, x, one)
+    peer.compare(name, x, other=one)
+    peer.compare(name, x, dim=one)
+    peer.compare(name, x, one, False)
+    peer.compare(name, x, one, keepdim=True)
+    peer.compare(name, x, 1, dim=1)
+    peer.compare(name, x, dim=1, other=x)
     peer.assert_agreement()
 
 

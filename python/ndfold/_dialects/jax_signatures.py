@@ -3,6 +3,8 @@
 from typing import Any
 
 from ndfold._dialects.function import Function
+from ndfold._dtypes import isdtype
+from ndfold._ndfold_core import DType, parse_dtype
 from ndfold._order_statistics import find_histogram
 from ndfold._typing import Array, DialectAxes as Axes, DTypeLike, Initial
 
@@ -21,8 +23,30 @@ class PromotingTotal(Function):
     ) -> Array:
         if dtype is None and not promote_integers:
             dtype = getattr(a, "dtype", None)
+            # Bools become numbers all the same.
+            dtype = "int32" if dtype is not None and parse_dtype(dtype) is DType.bool else dtype
         options = {"axis": axis, "dtype": dtype, "out": out, "keepdims": keepdims}
         return self._apply(a, **options, initial=initial, where=where)
+
+
+class Vecdot(Function):
+    """`precision` has nothing to improve."""
+
+    def __call__(
+        self,
+        x1: Array,
+        x2: Array,
+        /,
+        *,
+        axis: int = -1,
+        precision: object = None,
+        preferred_element_type: DTypeLike = None,
+    ) -> Array:
+        dtype = preferred_element_type
+        # JAX rounds the result to it, and not the inputs.
+        if dtype is not None and isdtype(parse_dtype(dtype), "real floating"):
+            return self._apply(x1, x2, axis=axis, round_to=dtype)
+        return self._apply(x1, x2, axis=axis, dtype=dtype)
 
 
 class Histogram(Function):

@@ -99,14 +99,22 @@ class Extreme(_Overloaded):
     def __call__(
         self,
         input: Array,
-        dim: Any = _ABSENT,
-        keepdim: bool = False,
+        dim_or_other: Any = _ABSENT,
+        keepdim: bool = _ABSENT,
         *,
-        other: Array = None,
+        dim: Axes = _ABSENT,
+        other: Array = _ABSENT,
         out: Array = None,
     ) -> Any:
-        if hasattr(dim, "__dlpack__") or other is not None:
-            return self._pairwise(input, dim if other is None else other, out)
+        if sum(x is not _ABSENT for x in (dim_or_other, dim, other)) > 1:
+            raise TypeError(f"{self._name}: give either dim or other, and only once")
+        # A tensor can be a `dim` too, but only by name or before a `keepdim`.
+        if hasattr(dim_or_other, "__dlpack__") and keepdim is _ABSENT:
+            other = dim_or_other
+        if other is not _ABSENT:
+            return self._pairwise(input, other, out)
+        dim = dim if dim_or_other is _ABSENT else dim_or_other
+        keepdim = False if keepdim is _ABSENT else keepdim
         found = self._apply_along(input, dim, keepdim, out=out)
         return found if dim is _ABSENT else ValuesAndIndices(*found)
 

@@ -29,6 +29,8 @@ for _name in _reductions.__all__:
     setattr(Array, _name, _function)
     setattr(Container, _name, _function)
     setattr(Container, f"_static_{_name}", staticmethod(_function))
+    # Ivy spells some of them so.
+    setattr(Container, f"static_{_name}", staticmethod(_function))
 
 asarray = array
 

@@ -58,6 +58,9 @@ class Array:
     def to_list(self) -> Any:
         return to_list(self)
 
+    def item(self) -> Any:
+        return to_numpy(self).item()
+
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(nf.asarray(self.data), dtype, copy=copy)
 
@@ -85,7 +88,12 @@ class Array:
     __sub__, __rsub__ = _forward(nf.subtract), _reflect(nf.subtract)
     __mul__, __rmul__ = _forward(nf.multiply), _reflect(nf.multiply)
     __truediv__, __rtruediv__ = _forward(nf.divide), _reflect(nf.divide)
-    __pow__ = _forward(nf.pow)
+    __pow__, __rpow__ = _forward(nf.pow), _reflect(nf.pow)
+    __abs__ = _forward(nf.abs)
+    __eq__, __ne__ = _forward(nf.equal), _forward(nf.not_equal)  # type: ignore[assignment]
+    __lt__, __le__ = _forward(nf.less), _forward(nf.less_equal)
+    __gt__, __ge__ = _forward(nf.greater), _forward(nf.greater_equal)
+    __hash__ = object.__hash__
 
     if TYPE_CHECKING:  # The package adds the reductions.
 

@@ -29,6 +29,12 @@ class Container(dict[str, Any]):
         else:
             super().__setitem__(key_chain, Container(value) if type(value) is dict else value)
 
+    def __contains__(self, key_chain: object) -> bool:
+        first, _, rest = str(key_chain).partition("/")
+        if not rest:
+            return super().__contains__(key_chain)
+        return isinstance(inner := self.get(first), Container) and rest in inner
+
     def __getattr__(self, key: str) -> Any:
         if key not in self:
             raise AttributeError(f"the Container has no key {key!r}")

@@ -325,7 +325,15 @@ def median(x: Any, /, *, axis: Axes = None, keepdims: bool = False, out: Any = N
 
 
 @nestable
-def nanmedian(x: Any, /, *, axis: Axes = None, keepdims: bool = False, out: Any = None) -> Any:
+def nanmedian(
+    x: Any,
+    /,
+    *,
+    axis: Axes = None,
+    keepdims: bool = False,
+    overwrite_input: bool = False,  # noqa: ARG001
+    out: Any = None,
+) -> Any:
     """As `median`, leaving out NaN."""
     return _run("nanmedian", x, axis=axis, keepdims=keepdims, out=out)
 

@@ -1,7 +1,7 @@
 """torch's reductions, with ndfold's numbers."""
 
 from ndfold._dialects import torch_signatures as _like
-from ndfold.torch import linalg as linalg, nn as nn
+from ndfold.torch import linalg as linalg, nn as nn, special as special
 from ndfold.torch._legacy_norm import norm as norm
 
 sum = _like.Total("torch.sum")

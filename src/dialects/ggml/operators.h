@@ -30,7 +30,7 @@ class Operator final : public Op {
 
   bool is_composite() const override { return true; }
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
-  Outputs evaluate(Inputs inputs, const Attributes& attributes) const override;
+  Outputs evaluate(Inputs inputs, const Attributes& given) const override;
 
  private:
   void check(Inputs inputs) const;

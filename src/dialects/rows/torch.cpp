@@ -75,7 +75,8 @@ const Dialect kTorch{
     "max(dim)=max.with_position aminmax=minmax argmin argmax any all count_nonzero cumsum cumprod "
     "median median(dim)=median.with_position nanmedian nanmedian(dim)=nanmedian.with_position "
     "quantile nanquantile trace histogram linalg.vecdot linalg.vector_norm linalg.matrix_norm "
-    "linalg.norm logsumexp softmax log_softmax nn.functional.layer_norm nn.functional.rms_norm "
+    "linalg.norm logsumexp softmax log_softmax special.logsumexp special.softmax "
+    "special.log_softmax nn.functional.layer_norm nn.functional.rms_norm "
     "nn.functional.group_norm nn.functional.cross_entropy",
     kRules};
 
