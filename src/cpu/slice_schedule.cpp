@@ -10,12 +10,6 @@ namespace {
 
 constexpr std::int64_t kWidestVector = kVectorPadding / sizeof(float);
 
-Precision precision_of(const SliceJob& job, std::int64_t length) {
-  const auto is_narrow = [](DType dtype) { return is_floating(dtype) && itemsize(dtype) <= 4; };
-  if (!is_narrow(job.cast) || !is_narrow(job.result)) return Precision::kWide;
-  return length <= kLongestCoarseSlice ? Precision::kNarrow : Precision::kLongNarrow;
-}
-
 bool writes_across(const Plan& plan, const SliceJob& job) {
   const auto stride = [](const DimGroup& group) {
     return std::abs(group.main.stride.bytes[SliceSchedule::kWrittenOperand]);
@@ -61,7 +55,7 @@ SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
   batches = Tiling(plan.kept, std::min(slices, kept.extent));
   pieces = Tiling(plan.reduced, length);
 
-  const Precision precision = precision_of(job, plan.reduced.size);
+  const Precision precision = job.precision(plan.reduced.size);
   reads = precision == Precision::kWide ? DType::kFloat64 : DType::kFloat32;
   program = kernels().slices->program({job.function, precision, along, pieces.count() == 1});
 

@@ -1,31 +1,8 @@
 #pragma once
 
-#include <array>
-
-#include "ndfold/tensor.h"
-#include "plan/plan.h"
-#include "slices/stage.h"
+#include "slices/job.h"
 
 namespace ndfold::cpu {
-
-// A function of each slice of `x`. See Note [Stages].
-struct SliceJob {
-  SliceFunction function;
-  const Tensor& x;
-  AxisSet axes;
-  DType cast;    // Each element is cast to this first.
-  DType result;  // The dtype whose precision is wanted.
-  double eps = 0;
-
-  // They broadcast to `x`. If a result is written for each element and both are given, they have
-  // the same strides. A missing one stands for its `fallback`.
-  std::array<const Tensor*, 2> parameters = {};
-  std::array<double, 2> fallbacks = {};
-
-  // A result for each element, or else the first three SliceConstants of each slice, where wanted.
-  const Tensor* elements = nullptr;
-  std::array<const Tensor*, 3> constants = {};
-};
 
 void sweep_slices(const SliceJob& job);
 

@@ -33,4 +33,20 @@ void copy(const Tensor& from, const Tensor& /*to*/) { refuse("a copy", from.devi
 
 void reduce(const Reduction& reduction) { refuse("a reduction", reduction.input.device()); }
 
+void count_equal(const Tensor& a, const Tensor& /*b*/, AxisSet /*reduced*/, DType /*compared*/,
+                 const Tensor& /*out*/) {
+  refuse("a reduction", a.device());
+}
+
+void sweep_slices(const SliceJob& job) { refuse("a reduction", job.x.device()); }
+
+void class_losses(const ClassLosses& losses) { refuse("a loss", losses.logits.device()); }
+
+void make_losses_whole(const Tensor& halves) { refuse("a loss", halves.device()); }
+
+void make_mean_loss_whole(const Tensor& total, const Tensor& /*divisor*/, const Tensor& /*mean*/,
+                          const Tensor& /*mean_share*/) {
+  refuse("a loss", total.device());
+}
+
 }  // namespace ndfold::cuda

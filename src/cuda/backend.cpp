@@ -4,63 +4,19 @@
 #include <array>
 #include <vector>
 
-#include "core/fail.h"
-#include "core/storage.h"
-#include "cuda/kernels/entries.h"
+#include "cuda/fast_pass.h"
 #include "cuda/memory.h"
-#include "cuda/runtime.h"
 #include "reducers/choice.h"
 #include "reducers/summary.h"
 
 namespace ndfold::cuda {
 namespace {
 
-// From this length on, a few threads on each run read it better than one.
-constexpr std::int64_t kSharedRunLength = 24;
 // A block's share of one redo, below which splitting it costs more than it gains.
 constexpr std::int64_t kRedoShare = 16 << 10;
 // With more outputs than this, a block redoes each alone.
 constexpr std::int64_t kMostSharedRedos = 256;
 constexpr int kRedoBlocksPerMultiprocessor = 4;
-
-void require_plain(const Tensor& tensor) {
-  if (tensor.byte_swapped() || !is_aligned(tensor)) {
-    fail(ErrorKind::kValue, "a tensor on ", tensor.device(),
-         " must be aligned and in native byte order");
-  }
-}
-
-bool is_along(const Plan& plan) {
-  return plan.pattern == Pattern::kAlong ||
-         (plan.pattern == Pattern::kShortRuns && plan.reduced.main.extent >= kSharedRunLength);
-}
-
-// Runs find their own alignment. Across columns, every row must start on a whole load.
-bool allows_wide_loads(const Reduction& reduction) {
-  const Plan& plan = reduction.plan;
-  const std::int64_t size = itemsize(reduction.input.dtype());
-  if (is_along(plan)) return plan.reduced.main.stride.bytes[kInput] == size;
-
-  auto offsets =
-      static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(reduction.input.data()));
-  offsets += plan.kept.origin.bytes[kInput] + plan.reduced.origin.bytes[kInput];
-  offsets |= plan.reduced.main.stride.bytes[kInput] | plan.kept.main.extent * size;
-  for (const DimGroup* group : {&plan.kept, &plan.reduced}) {
-    for (const Dim& dim : group->others) offsets |= dim.stride.bytes[kInput];
-  }
-  return plan.kept.main.stride.bytes[kInput] == size && offsets % (kWideColumns * size) == 0;
-}
-
-Grid grid_for(std::int64_t tasks, int threads) {
-  return {std::min(tasks, launch_shape().max_blocks), threads};
-}
-
-void launch_tasks(Kernel<Job> kernel, Job& job) {
-  const LaunchShape& shape = launch_shape();
-  for (job.first_task = 0; job.first_task < job.deal.tasks; job.first_task += shape.max_blocks) {
-    launch(kernel, grid_for(job.deal.tasks - job.first_task, shape.block_threads), job);
-  }
-}
 
 struct RedoLaunch {
   Grid grid;
@@ -105,9 +61,8 @@ std::vector<Pass> group_into_passes(const Reduction& reduction) {
 FastPassKernels kernels_for(const Reduction& reduction, const Pass& pass) {
   const DType stored = reduction.input.dtype();
   const Recipe& recipe = pass[0].recipe;
-  const KernelRequest request{.along = is_along(reduction.plan),
-                              .plain = reduction.mask == nullptr && stored == recipe.input,
-                              .wide = allows_wide_loads(reduction)};
+  const KernelRequest request = request_for(reduction.plan, reduction.input,
+                                            reduction.mask == nullptr && stored == recipe.input);
   if (pass.size() == 1) {
     return visit_reducer<ScalarLanes>(recipe, [&]<class R>(std::type_identity<R>) {
       return fast_pass_kernels<R>(stored, request);
@@ -121,43 +76,27 @@ FastPassKernels kernels_for(const Reduction& reduction, const Pass& pass) {
 void run_pass(const Reduction& reduction, const Pass& pass) {
   const Plan& plan = reduction.plan;
   const Tensor& input = reduction.input;
-  const FastPassKernels kernels = kernels_for(reduction, pass);
-  const Deal deal = (is_along(plan) ? deal_along : deal_across)(
-      plan, kernels.width,
-      resident_blocks(kernels.reduce, launch_shape().block_threads, input.device()));
   const RedoLaunch redo = plan_redo(plan, multiprocessors(input.device()));
 
-  // The workspace: the flag and the shared redos, which start as zeros, then the partial states.
+  // The workspace: the flag and the shared redos, which start as zeros.
   constexpr std::int64_t kFlagBytes = 16;
   const std::int64_t redos = std::ranges::count_if(pass, &Recipe::may_be_unproven, &Result::recipe);
   const std::int64_t shared_per_redo = redo.splits > 1 ? plan.kept.size : 0;
   const std::int64_t zeroed_bytes =
       redos > 0 ? kFlagBytes + redos * shared_per_redo * std::int64_t{sizeof(SharedRedo)} : 0;
-  const std::int64_t partial_bytes =
-      deal.splits > 1 ? deal.splits * plan.kept.size * kernels.state_bytes : 0;
-  const Workspace workspace(zeroed_bytes + partial_bytes, input.device());
+  const Workspace workspace(zeroed_bytes, input.device());
   if (zeroed_bytes > 0) {
     check(cudaMemsetAsync(workspace.data(), 0, zeroed_bytes, stream()), "clearing a workspace");
   }
 
-  Job job{.results = {},
-          .result_count = static_cast<int>(pass.size()),
-          .operands = {.input = input.data(),
+  Job job{.result_count = static_cast<int>(pass.size()),
+          .operands = {.input = stored_of(input),
                        .mask = reduction.mask != nullptr ? reduction.mask->data() : nullptr,
-                       .stored = input.dtype(),
-                       .stored_size = itemsize(input.dtype()),
                        .mask_inverted = reduction.mask_inverted},
-          .deal = deal,
-          .first_task = 0,
-          .partial_states = workspace.data() + zeroed_bytes,
           .any_unproven = reinterpret_cast<unsigned*>(workspace.data()),
           .layout = Layout::of(plan)};
   std::ranges::copy(pass, job.results);
-  launch_tasks(kernels.reduce, job);
-  if (deal.splits > 1) {
-    job.deal = deal_merging(plan.kept.size, deal.splits);
-    launch_tasks(kernels.merge_splits, job);
-  }
+  run_fast_pass(kernels_for(reduction, pass), plan, job, input.device());
   std::int64_t shared_used = 0;
   for (const Result& result : pass) {
     if (!result.recipe.may_be_unproven()) continue;
@@ -171,21 +110,36 @@ void run_pass(const Reduction& reduction, const Pass& pass) {
 }  // namespace
 
 void reduce(const Reduction& reduction) {
-  require_plain(reduction.input);
   const DeviceScope scope(reduction.input.device());
   for (const Pass& pass : group_into_passes(reduction)) run_pass(reduction, pass);
 }
 
+void count_equal(const Tensor& a, const Tensor& b, AxisSet reduced, DType compared,
+                 const Tensor& out) {
+  const DeviceScope scope(out.device());
+  const std::array strides{&a.strides(), &a.strides(), &b.strides()};
+  const Plan plan = make_plan(a.shape(), reduced, strides, false);
+  KernelRequest request = request_for(plan, a, a.dtype() == compared && b.dtype() == compared);
+  // Loads are aligned to the first operand, so the second must keep step with it.
+  const auto address = [](const Tensor& x) { return reinterpret_cast<std::uintptr_t>(x.data()); };
+  request.wide &= a.strides() == b.strides() && (address(a) - address(b)) % kWideRunBytes == 0;
+  const Recipe recipe{
+      .statistic = Statistic::kCountNonzero, .input = compared, .result = out.dtype()};
+  run_fast_pass(equality_kernels(compared, request), plan,
+                {.results = {{recipe, out.mutable_data(), itemsize(out.dtype())}},
+                 .result_count = 1,
+                 .operands = {.input = stored_of(a), .second = stored_of(b)},
+                 .layout = Layout::of(plan)},
+                out.device());
+}
+
 void copy(const Tensor& from, const Tensor& to) {
-  require_plain(from);
   require_plain(to);
   const DeviceScope scope(from.device());
   const std::array operands{&from.strides(), &to.strides()};
   const Plan plan = make_plan(from.shape(), AxisSet{}, operands, false);
-  const int threads = launch_shape().block_threads;
-  launch(copy_kernel(), grid_for(divide_up<std::int64_t>(from.size(), threads), threads),
-         {from.data(), to.mutable_data(), from.dtype(), to.dtype(), itemsize(from.dtype()),
-          itemsize(to.dtype()), Layout::of(plan)});
+  launch(copy_kernel(), grid_for_items(from.size()),
+         {stored_of(from), to.mutable_data(), to.dtype(), itemsize(to.dtype()), Layout::of(plan)});
 }
 
 }  // namespace ndfold::cuda

@@ -9,6 +9,7 @@
 #include "cuda/launch_shape.h"
 #include "plan/plan.h"
 #include "reducers/reduction.h"
+#include "slices/stage.h"
 
 namespace ndfold::cuda {
 
@@ -63,12 +64,19 @@ struct Layout {
   }
 };
 
+// Elements whose dtype is known only at run time.
+struct Stored {
+  const std::byte* data = nullptr;
+  DType dtype = DType::kFloat64;
+  int size = 0;
+};
+
 struct Operands {
-  const std::byte* input;
-  const std::byte* mask;  // May be null.
-  DType stored;
-  int stored_size;
-  bool mask_inverted;
+  Stored input;
+  const std::byte* mask = nullptr;
+  bool mask_inverted = false;
+  Stored second = {};
+  Stored third = {};  // In the plan, it takes the place of the mask.
 };
 
 struct Result {
@@ -94,15 +102,22 @@ struct Deal {
   std::int64_t tasks;  // One per block. A loop over tasks would cost a kernel many registers.
 };
 
+// What a stage leaves for the next. See Note [Stages].
+struct SettledSlice {
+  SliceConstants<double> constants;
+  Extremes<double> extremes;
+};
+
 struct Job {
   // They agree on what is read and skipped. Most kernels take only the first.
-  Result results[kMaxResults];
-  int result_count;
+  Result results[kMaxResults] = {};
+  int result_count = 0;
   Operands operands;
-  Deal deal;
-  std::int64_t first_task;    // Of this grid.
-  std::byte* partial_states;  // [split][output index]
-  unsigned* any_unproven;
+  Deal deal = {};
+  std::int64_t first_task = 0;          // Of this grid.
+  std::byte* partial_states = nullptr;  // [split][output index]
+  unsigned* any_unproven = nullptr;
+  SettledSlice* slices = nullptr;  // By output index.
   Layout layout;
 
   NDFOLD_INLINE const Recipe& recipe() const { return results[0].recipe; }

@@ -5,9 +5,10 @@
 #include "ops/derivatives/losses.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "cpu/slices.h"
+#include "cuda/backend.h"
+#include "ndfold/creation.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/joining.h"
 #include "ndfold/reductions.h"
@@ -18,6 +19,7 @@
 #include "ops/floating_result.h"
 #include "ops/op_forms.h"
 #include "ops/registry.h"
+#include "slices/loss.h"
 
 namespace ndfold {
 namespace {
@@ -40,14 +42,23 @@ struct Problem {
 
   Shape rows() const { return reduced_shape(logits.shape(), AxisSet{1} << axis, false); }
   std::int64_t classes() const { return logits.shape()[axis]; }
-  cpu::SliceJob job(SliceFunction function) const {
+  SliceJob job(SliceFunction function) const {
     return {function, logits, AxisSet{1} << axis, cast, result};
+  }
+  bool is_on_cpu() const { return logits.device().is_cpu(); }
+  void sweep(const SliceJob& job) const {
+    is_on_cpu() ? cpu::sweep_slices(job) : cuda::sweep_slices(job);
+  }
+  Tensor per_row(DType dtype = DType::kFloat64) const {
+    return Tensor::empty(rows(), dtype, logits.device());
   }
 };
 
+double* values(const Tensor& packed) { return reinterpret_cast<double*>(packed.mutable_data()); }
+
 Losses from_probabilities(const Problem& problem) {
-  const Tensor halves = Tensor::empty(problem.rows(), DType::kFloat64);
-  cpu::SliceJob job = problem.job(SliceFunction::kSoftTargetLoss);
+  const Tensor halves = problem.per_row();
+  SliceJob job = problem.job(SliceFunction::kSoftTargetLoss);
   Tensor weights;
   if (problem.weight != nullptr) {
     Shape shape = Shape::filled(problem.logits.ndim(), 1);
@@ -57,58 +68,98 @@ Losses from_probabilities(const Problem& problem) {
   job.parameters = {&problem.target, weights.defined() ? &weights : nullptr};
   job.fallbacks = {1, 1};
   job.constants = {&halves};
-  if (halves.size() > 0) cpu::sweep_slices(job);
+  if (halves.size() > 0) problem.sweep(job);
   return {halves, Tensor::weak(1.0)};
 }
 
-void check_classes(const Tensor& target, const Tensor& counts, std::int64_t classes) {
-  const Tensor is_wrong = counts & ((target < 0) | (target >= classes));
+void check_classes(const Problem& problem, const Tensor& is_wrong) {
   if (!any(is_wrong).item<bool>()) return;
+  const Tensor& target = problem.target;
   const Scalar wrong = ravel(target).at({argmax(is_wrong).item<std::int64_t>()});
   const Phrase index = target.dtype() == DType::kUInt64 ? Phrase(wrong.as<std::uint64_t>())
                                                         : Phrase(wrong.as<std::int64_t>());
-  fail(ErrorKind::kIndex, "class index ", index, " is out of range for ", classes, " classes");
+  fail(ErrorKind::kIndex, "class index ", index, " is out of range for ", problem.classes(),
+       " classes");
+}
+
+// Each row's logsumexp, as its top and the log of the rest.
+struct LogSums {
+  Tensor tops;
+  Tensor logs;
+};
+
+LogSums log_sums(const Problem& problem) {
+  LogSums sums{problem.per_row(), problem.per_row()};
+  SliceJob job = problem.job(SliceFunction::kLogSumExp);
+  job.constants = {nullptr, &sums.tops, &sums.logs};
+  if (problem.logits.size() > 0) problem.sweep(job);
+  return sums;
+}
+
+Losses from_indices_on_gpu(const Problem& problem, std::int64_t ignored) {
+  const auto [tops, logs] = log_sums(problem);
+  Losses losses{problem.per_row(), problem.per_row()};
+  const Tensor is_wrong = problem.per_row(DType::kBool);
+  cuda::class_losses({problem.logits, problem.axis, problem.cast, problem.target, ignored,
+                      problem.weight, tops, logs, losses.halves, losses.shares, is_wrong});
+  check_classes(problem, is_wrong);
+  return losses;
 }
 
 Losses from_indices(const Problem& problem, std::int64_t ignored) {
-  const Tensor counts = problem.target != ignored;
-  check_classes(problem.target, counts, problem.classes());
+  if (!problem.is_on_cpu()) return from_indices_on_gpu(problem, ignored);
+  const Tensor& target = problem.target;
+  const Tensor counts = target != ignored;
+  check_classes(problem, counts & ((target < 0) | (target >= problem.classes())));
   Tensor shares = astype(counts, DType::kFloat64);
   if (problem.logits.size() == 0) return {shares, shares};
 
-  const Tensor tops = Tensor::empty(problem.rows(), DType::kFloat64);
-  const Tensor logs = Tensor::empty(problem.rows(), DType::kFloat64);
-  cpu::SliceJob job = problem.job(SliceFunction::kLogSumExp);
-  job.constants = {nullptr, &tops, &logs};
-  cpu::sweep_slices(job);
-
+  const auto [tops, logs] = log_sums(problem);
   if (problem.weight != nullptr) {
     const Tensor weights = astype(*problem.weight, DType::kFloat64);
-    shares = where(counts, take(weights, problem.target, 0, OutOfBounds::kClip), 0.0);
+    shares = where(counts, take(weights, target, 0, OutOfBounds::kClip), 0.0);
   }
-  Tensor picked = take_along_axis(problem.logits, expand_dims(problem.target, problem.axis),
-                                  problem.axis, OutOfBounds::kClip);
+  Tensor picked = take_along_axis(problem.logits, expand_dims(target, problem.axis), problem.axis,
+                                  OutOfBounds::kClip);
   if (problem.cast != picked.dtype()) picked = astype(picked, problem.cast);
   const Tensor halves = astype(reshape(picked, problem.rows()), DType::kFloat64);
 
-  const auto values = [](const Tensor& t) { return reinterpret_cast<double*>(t.mutable_data()); };
   const double* top = values(tops);
   const double* log = values(logs);
   const double* share = values(shares);
   double* half = values(halves);
   for (std::int64_t i = 0; i < halves.size(); ++i) {
-    half[i] = share[i] == 0 ? 0 : share[i] * ((0.5 * top[i] - 0.5 * half[i]) + 0.5 * log[i]);
+    half[i] = half_class_loss(top[i], log[i], half[i], share[i]);
   }
   return {halves, shares};
 }
 
-// Where a sum overflows, the quotient of two means does not.
-double mean_of(const Losses& losses) {
-  const Tensor shares = broadcast_to(losses.shares, losses.halves.shape());
-  const auto total = sum(losses.halves).item<double>();
-  const auto divisor = sum(shares).item<double>();
-  if (!std::isinf(total) && !std::isinf(divisor)) return total / divisor;
-  return mean(losses.halves).item<double>() / mean(shares).item<double>();
+Tensor made_whole(Tensor halves) {
+  if (!halves.device().is_cpu()) {
+    cuda::make_losses_whole(halves);
+  } else {
+    for (double& half : std::span(values(halves), halves.size())) half = whole_loss(half);
+  }
+  return halves;
+}
+
+Tensor whole_mean(const Losses& losses) {
+  const Device device = losses.halves.device();
+  const Tensor share =
+      losses.shares.weak_kind() ? full({}, losses.shares, {.device = device}) : losses.shares;
+  const auto of_halves = describe(losses.halves, {"sum", "mean"});
+  const auto of_shares = describe(broadcast_to(share, losses.halves.shape()), {"sum", "mean"});
+  Tensor total = of_halves[0].second;
+  const Tensor& mean = of_halves[1].second;
+  const Tensor& divisor = of_shares[0].second;
+  const Tensor& mean_share = of_shares[1].second;
+  if (!device.is_cpu()) {
+    cuda::make_mean_loss_whole(total, divisor, mean, mean_share);
+  } else {
+    *values(total) =
+        whole_loss(mean_loss(*values(total), *values(divisor), *values(mean), *values(mean_share)));
+  }
+  return total;
 }
 
 class CrossEntropy final : public KernelOp {
@@ -156,21 +207,15 @@ class CrossEntropy final : public KernelOp {
 
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const override {
-    require_cpu(inputs[kLogits]);
     const Problem problem = problem_of(inputs, attributes);
     const Losses losses = is_floating(problem.target.dtype())
                               ? from_probabilities(problem)
                               : from_indices(problem, attributes.ignore_index);
-    Tensor result = losses.halves;
-    if (attributes.reduction == LossReduction::kSum) result = sum(result);
-    if (attributes.reduction == LossReduction::kMean) {
-      result = astype(mean_of(losses), DType::kFloat64);
-    }
-    for (double& half :
-         std::span(reinterpret_cast<double*>(result.mutable_data()), result.size())) {
-      half = with_plain_nan(2 * half);
-    }
-    copy_elements(result, outputs[0]);
+    const LossReduction reduction = attributes.reduction;
+    copy_elements(reduction == LossReduction::kMean  ? whole_mean(losses)
+                  : reduction == LossReduction::kSum ? made_whole(sum(losses.halves))
+                                                     : made_whole(losses.halves),
+                  outputs[0]);
   }
 };
 

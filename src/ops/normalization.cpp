@@ -153,9 +153,9 @@ class NormalizationOp final : public KernelOp {
     const Tensor x = sliced(inputs[0]);
     const Tensor result = sliced(outputs[0]);
     const DType cast = cast_dtype(x, attributes);
-    cpu::SliceJob job{function_,      x,
-                      slicing.axes,   cast,
-                      result.dtype(), attributes.eps.value_or(default_eps(cast))};
+    SliceJob job{function_,      x,
+                 slicing.axes,   cast,
+                 result.dtype(), attributes.eps.value_or(default_eps(cast))};
     job.parameters = parameters_of(inputs, attributes);
     job.fallbacks = {1, -0.0};
     job.elements = &result;

@@ -5,6 +5,8 @@
 #include <array>
 
 #include "core/fail.h"
+#include "cuda/backend.h"
+#include "ndfold/creation.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/reductions.h"
 #include "ndfold/views.h"
@@ -15,6 +17,7 @@
 #include "ops/elementwise_op.h"
 #include "ops/op_forms.h"
 #include "ops/registry.h"
+#include "ops/weak.h"
 
 namespace ndfold {
 namespace {
@@ -40,7 +43,6 @@ class PairedOp final : public KernelOp {
  private:
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const override {
-    require_cpu(outputs[0]);
     const Tensor first =
         broadcast_to(inputs[0], broadcast_shapes(inputs[0].shape(), inputs[1].shape()));
     kernel_(inputs,
@@ -76,9 +78,30 @@ Recipe recipe_for(Statistic statistic, const Pass& pass, std::optional<DType> ca
           .second = real_dtype(cast.value_or(pass.second->dtype()))};
 }
 
+// Compares as `equal` does: in the common dtype, but integers by their values.
+void count_equal_on_gpu(Inputs inputs, const Pass& pass, const Tensor& out) {
+  DType compared = result_type(inputs);
+  if (is_complex(compared)) require_cpu(out);
+  if (out.size() == 0) return;
+  if (is_floating(compared) && is_integer(inputs[0].dtype()) && is_integer(inputs[1].dtype())) {
+    compared = DType::kUInt64;
+  }
+  const CreationOptions on_device{.dtype = compared, .device = out.device()};
+  std::array<Tensor, 2> both;
+  for (const int i : {0, 1}) {
+    if (!fits(inputs[i], compared)) return copy_elements(zeros(out.shape(), on_device), out);
+    both[i] = broadcast_to(inputs[i].weak_kind() ? full({}, inputs[i], on_device) : inputs[i],
+                           pass.input.shape());
+  }
+  // The first operand decides the order of reading, so it should be the larger.
+  if (inputs[0].size() < inputs[1].size()) std::swap(both[0], both[1]);
+  cuda::count_equal(both[0], both[1], pass.reduced, compared, out);
+}
+
 constexpr PairedOp kCountEqual{
     "count_equal", [](Inputs, const Attributes&) { return DType::kInt64; },
     [](Inputs inputs, const Pass& pass, const Attributes&, const Tensor& out) {
+      if (!out.device().is_cpu()) return count_equal_on_gpu(inputs, pass, out);
       reduce_op("equal", "count_nonzero", inputs, pass, {}, out);
     }};
 
@@ -112,6 +135,7 @@ void complex_dot(Inputs inputs, const Pass& pass, const Attributes& attributes, 
 }
 
 void dot(Inputs inputs, const Pass& pass, const Attributes& attributes, const Tensor& out) {
+  require_cpu(out);
   if (is_complex(out.dtype())) return complex_dot(inputs, pass, attributes, out);
   if (!is_floating(out.dtype()))
     return reduce_op("multiply", "sum", inputs, pass, out.dtype(), out);
@@ -146,6 +170,7 @@ DType weighted_dtype(Inputs inputs, const Attributes& attributes) {
 
 void weighted_mean(Inputs inputs, const Pass& pass, const Attributes& attributes,
                    const Tensor& out) {
+  require_cpu(out);
   Recipe recipe = recipe_for(Statistic::kWeightedMean, pass, {}, out.dtype());
   if (is_complex(out.dtype())) {
     const Tensor weights = expand_dims(inputs[1], -1);

@@ -1,6 +1,7 @@
 #include "ndfold/softmax.h"
 
 #include "cpu/slices.h"
+#include "cuda/backend.h"
 #include "ndfold/elementwise.h"
 #include "ops/derivatives/tools.h"
 #include "ops/dimensions.h"
@@ -30,12 +31,12 @@ class SoftmaxOp final : public KernelOp {
            std::span<const Tensor> outputs) const override {
     const Tensor& x = inputs[0];
     const Tensor& result = outputs[0];
-    require_cpu(x);
+    if (!reduces()) require_cpu(x);
     if (result.size() == 0) return;
-    cpu::SliceJob job{function_, x, resolve_axes(attributes.axis, x.ndim()),
-                      cast_dtype(x, attributes), result.dtype()};
+    SliceJob job{function_, x, resolve_axes(attributes.axis, x.ndim()), cast_dtype(x, attributes),
+                 result.dtype()};
     (reduces() ? job.constants[0] : job.elements) = &result;
-    cpu::sweep_slices(job);
+    x.device().is_cpu() ? cpu::sweep_slices(job) : cuda::sweep_slices(job);
   }
 
   SliceFunction function_;

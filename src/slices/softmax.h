@@ -7,7 +7,7 @@
 // ulp of a float32. No narrow result has more than two such errors, so each is within 0.6 ulp.
 
 #include "exact/exp_log.h"
-#include "slices/stage.h"
+#include "slices/loss.h"
 
 namespace ndfold {
 
@@ -147,11 +147,10 @@ struct SoftmaxStages {
     }
   };
 
-  // Half of one class's loss, which cannot overflow, times its probability and its weight.
+  // Half of one class's loss, times its probability and its weight.
   static NDFOLD_INLINE V half_loss(const Constants& constants, Element element) {
-    const V weight = element.first * element.second;
-    const V half = (0.5 * constants.shift - 0.5 * element.x) + 0.5 * constants.offset;
-    return weight == 0 ? V{} : weight * half;
+    return half_class_loss(constants.shift, constants.offset, element.x,
+                           element.first * element.second);
   }
 
   struct LossSpan : Stage {

@@ -97,6 +97,20 @@ TEST(Device, BadRequestsNameTheirCause) {
               ThrowsMessage<Error>(HasSubstr("All-NaN")));
 }
 
+TEST(Device, AClassOutOfRangeIsNamed) {
+  const std::array<std::int32_t, 2> classes{-100, 3};
+  const Tensor target = Tensor::borrow(classes.data(), {2}).to(Device::cuda());
+  EXPECT_THAT([&] { cross_entropy(matrix_on(Device::cuda()), target); },
+              ThrowsMessage<Error>(HasSubstr("class index 3 is out of range for 3 classes")));
+}
+
+TEST(Device, AnOpWithoutAKernelIsNamed) {
+  const Tensor x = matrix_on(Device::cuda());
+  EXPECT_THAT([&] { softmax(x, 1); },
+              ThrowsMessage<Error>(AllOf(StartsWith("softmax"), HasSubstr("no kernel"))));
+  EXPECT_THAT([&] { vecdot(x, x); }, ThrowsMessage<Error>(HasSubstr("no kernel")));
+}
+
 TEST(Device, EveryFailingCallIsReported) {
   const std::vector<float> ones(50'000, 1);
   const Tensor x = Tensor::borrow(ones.data(), {std::ssize(ones)}).to(Device::cuda());

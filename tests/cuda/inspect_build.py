@@ -10,7 +10,9 @@ from pathlib import Path
 
 ARCHITECTURES = ("sm_80", "sm_90")
 FAST_PASSES = ("reduce_along", "reduce_across")
-KERNELS = (*FAST_PASSES, "merge_splits", "redo_unproven", "copy_elements")
+LOADERS_AND_STAGES = ("PlainEquality", "GeneralEquality", "TopTwo", "Rest", "LossSpan", "LossSum")
+OTHERS = ("merge_splits", "redo_unproven", "copy_elements", "class_losses", "whole_losses")
+KERNELS = (*FAST_PASSES, *LOADERS_AND_STAGES, *OTHERS)
 
 
 def stack_bytes(cuobjdump, module):

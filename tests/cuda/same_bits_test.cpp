@@ -15,6 +15,7 @@
 #include "cuda/launch_shape.h"
 #include "ndfold/ndfold.h"
 #include "ops/statistics.h"
+#include "slices/stage.h"
 
 namespace ndfold {
 namespace {
@@ -90,6 +91,10 @@ Mirrored make_view(const Shape& shape, DType dtype, Data data, bool plain, Rando
   return {view(storage), view(storage.to(Device::cuda()))};
 }
 
+// Those with kernels of their own. The floats come first.
+constexpr std::array kListedDTypes{DType::kFloat16, DType::kBFloat16, DType::kFloat32,
+                                   DType::kFloat64, DType::kInt32,    DType::kInt64};
+
 struct Case {
   Shape shape;
   Axes axis;
@@ -133,6 +138,11 @@ void expect_same_bits(const Tensor& on_device, const Tensor& expected, const std
   EXPECT_EQ(std::memcmp(got.data(), expected.data(), byte_range(got).end), 0) << what;
 }
 
+std::string about(const Mirrored& x, const Axes& axis) {
+  return std::string(name(x.host.dtype())) + to_string(x.host.shape()) + " with strides " +
+         to_string(x.host.strides()) + " over " + to_string(axis.list());
+}
+
 void compare(const Mirrored& x, const std::vector<std::string>& statistics, DescribeOptions options,
              const Mirrored* mask = nullptr) {
   if (mask != nullptr) options.where = mask->host;
@@ -146,9 +156,7 @@ void compare(const Mirrored& x, const std::vector<std::string>& statistics, Desc
   const auto got = describe(x.device, statistics, options);
   for (std::size_t i = 0; i < statistics.size(); ++i) {
     expect_same_bits(got[i].second, expected[i].second,
-                     statistics[i] + " of " + std::string(name(x.host.dtype())) +
-                         to_string(x.host.shape()) + " with strides " +
-                         to_string(x.host.strides()) + " over " + to_string(options.axis.list()));
+                     statistics[i] + " of " + about(x, options.axis));
   }
 }
 
@@ -251,6 +259,92 @@ TEST_P(SameBits, RedoSharedBetweenBlocks) {
             {.dtype = dtype, .round_to = DType::kFloat64});
     if (is_floating(dtype)) compare({x, x.to(Device::cuda())}, {"std", "norm2"}, {.dtype = dtype});
     EXPECT_GT(redo_counts().outputs, redone_before) << "the data is too easy for " << name(dtype);
+  }
+}
+
+TEST_P(SameBits, CountEqual) {
+  const auto compare_pair = [](const Mirrored& a, const Mirrored& b, const Axes& axis) {
+    expect_same_bits(count_equal(a.device, b.device, {.axis = axis}),
+                     count_equal(a.host, b.host, {.axis = axis}),
+                     about(a, axis) + ", " + about(b, axis));
+  };
+  for (const Case& chosen : cases()) {
+    for (const DType dtype : kListedDTypes) {
+      const Data data = random_() % 2 == 0 ? Data::kFewValues : Data::kGaps;
+      const Mirrored a = make_view(chosen.shape, dtype, data, random_() % 4 != 0, random_);
+      compare_pair(a, a, chosen.axis);
+      compare_pair(a, make_view(chosen.shape, dtype, data, true, random_), chosen.axis);
+      compare_pair(make_view(chosen.shape, any_dtype(), data, false, random_), a, chosen.axis);
+    }
+  }
+}
+
+TEST_P(SameBits, CountEqualComparesIntegersByValue) {
+  const std::array<std::int64_t, 4> values{-1, 5, INT64_MAX, INT64_MAX - 1};
+  const std::array<std::uint64_t, 4> others{UINT64_MAX, 5, INT64_MAX, INT64_MAX};
+  const Tensor a = Tensor::borrow(values.data(), {4}).to(Device::cuda());
+  const Tensor b = Tensor::borrow(others.data(), {4}).to(Device::cuda());
+  EXPECT_EQ(count_equal(a, b).item<int>(), 2);
+  EXPECT_EQ(count_equal(b, a).item<int>(), 2);
+  EXPECT_EQ(count_equal(b, b).item<int>(), 4);
+  EXPECT_EQ(count_equal(b, -1).item<int>(), 0);
+  EXPECT_EQ(count_equal(-1, a).item<int>(), 1);
+  EXPECT_EQ(count_equal(a, 5.0).item<int>(), 1);
+  EXPECT_EQ(count_equal(astype(a, DType::kUInt8), 261).item<int>(), 0);
+}
+
+TEST_P(SameBits, LogSumExp) {
+  for (const Case& chosen : cases()) {
+    for (const DType dtype : kListedDTypes) {
+      const Mirrored x = make_view(chosen.shape, dtype, any_data(), random_() % 3 != 0, random_);
+      LogSumOptions options{.axis = chosen.axis};
+      if (random_() % 5 == 0) options.dtype = kListedDTypes[random_() % 4];
+      expect_same_bits(logsumexp(x.device, options), logsumexp(x.host, options),
+                       about(x, chosen.axis));
+    }
+  }
+}
+
+TEST_P(SameBits, LogSumExpOfASliceTooLongForTheCoarseGrid) {
+  const Mirrored x =
+      make_view({kLongestCoarseSlice + 3}, DType::kFloat32, Data::kOffset, true, random_);
+  expect_same_bits(logsumexp(x.device), logsumexp(x.host), about(x, {}));
+}
+
+// Classes from 0 on, and some of -100, which is ignored.
+Mirrored make_classes(const Shape& shape, std::int64_t classes, DType dtype, Random& random) {
+  const Tensor wide = Tensor::empty(shape, DType::kInt64);
+  for (auto& label : std::span(reinterpret_cast<std::int64_t*>(wide.mutable_data()), wide.size())) {
+    label =
+        classes == 0 || random() % 9 == 0 ? -100 : static_cast<std::int64_t>(random() % classes);
+  }
+  const Tensor host = astype(wide, dtype);
+  return {host, host.to(Device::cuda())};
+}
+
+TEST_P(SameBits, CrossEntropy) {
+  const std::vector<Shape> shapes{{7}, {0, 3}, {4, 0}, {5, 700}, {200, 3}, {37, 43}, {4, 50, 14}};
+  for (int round = 0; round < 120; ++round) {
+    const Shape& shape = pick(shapes);
+    const auto axis = static_cast<int>(random_() % shape.size());
+    const auto any_floats = [&](const Shape& of, Data data) {
+      return make_view(of, kListedDTypes[random_() % 4], data, random_() % 2 == 0, random_);
+    };
+    const Mirrored logits = any_floats(shape, round % 2 == 0 ? any_data() : Data::kNormal);
+    const Mirrored weight = any_floats({shape[axis]}, round % 7 == 0 ? any_data() : Data::kOffset);
+    const Mirrored target =
+        random_() % 2 == 0 ? any_floats(shape, round % 5 == 0 ? any_data() : Data::kOffset)
+                           : make_classes(sum(logits.host, {.axis = axis}).shape(), shape[axis],
+                                          kListedDTypes[4 + random_() % 2], random_);
+    const auto reduction = static_cast<LossReduction>(random_() % 3);
+    const bool is_weighted = random_() % 2 == 0;
+    const auto loss = [&](Tensor Mirrored::*place) {
+      CrossEntropyOptions options{.reduction = reduction, .axis = axis};
+      if (is_weighted) options.weight = weight.*place;
+      return cross_entropy(logits.*place, target.*place, options);
+    };
+    expect_same_bits(loss(&Mirrored::device), loss(&Mirrored::host),
+                     "round " + std::to_string(round) + ": " + about(logits, axis));
   }
 }
 

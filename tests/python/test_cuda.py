@@ -48,6 +48,21 @@ def test_torch_tensors_stay_on_the_gpu():
     assert torch.equal(out.cpu(), nf.sum(x, axis=1, dtype=torch.float64))
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize(
+    "dtype", [np.float16, nf.bfloat16, np.float32, np.float64, np.int32, np.int64]
+)
+def test_counts_of_equals_log_sums_and_losses_have_the_cpus_bits(dtype, axis):
+    x = np.asarray(nf.astype(sample(), dtype))
+    classes = sample().argsort(axis).take(7, axis)
+    shares = np.abs(sample()[::-1]) / 1e4
+    calls = [(nf.count_equal, x, x[::-1]), (nf.count_equal, x, np.abs(x)), (nf.logsumexp, x)]
+    calls += [(nf.cross_entropy, x, classes), (nf.cross_entropy, x, shares)]
+    for function, *arrays in calls:
+        got = function(*(nf.asarray(a).to("cuda") for a in arrays), axis=axis)
+        assert np.asarray(got.to("cpu")).tobytes() == function(*arrays, axis=axis).tobytes()
+
+
 def test_jax_arrays_stay_on_the_gpu():
     jax = pytest.importorskip("jax")
     x = jax.device_put(sample(), jax.devices("gpu")[0])

@@ -9,24 +9,27 @@
 namespace ndfold::cuda {
 
 template <class Loader, class R>
-__device__ __forceinline__ void read_columns(const Reducing<R>& reducing, Cursor origin, int sharer,
-                                             std::int64_t split,
+__device__ __forceinline__ void read_columns(const Reducing<R>& reducing, const Offsets& place,
+                                             int sharer, std::int64_t split,
                                              typename R::State (&states)[Loader::kWidth]) {
   constexpr int kWidth = Loader::kWidth;
   const Job& job = reducing.job;
   const Offsets& stride = job.layout.reduced.main.stride;
   const int sharers = job.deal.sharers;
-  typename R::Element samples[kWidth];
+  const Cursor origin = Cursor{job.operands.input.data}.moved(place);
+  const Offsets& across = job.layout.kept.main.stride;
+  decltype(reducing.template opening<Loader>(origin, 0)) openings[kWidth];
   NDFOLD_UNROLL
   for (int i = 0; i < kWidth; ++i) {
-    samples[i] = reducing.template sample<Loader>(origin.moved(job.layout.kept.main.stride, i));
+    openings[i] =
+        reducing.template opening<Loader>(origin.moved(across, i), place.index + i * across.index);
   }
 
   for (std::int64_t piece = split; piece < job.deal.pieces; piece += job.deal.splits) {
     const Stretch stretch = stretch_of_piece(job, piece);
     typename Reducing<R>::Counted counted[kWidth];
     NDFOLD_UNROLL
-    for (int i = 0; i < kWidth; ++i) counted[i] = {reducing.reducer.open(samples[i]), 0};
+    for (int i = 0; i < kWidth; ++i) counted[i] = {reducing.reducer.open(openings[i]), 0};
 
     reducing.template read<Loader>(counted, origin.moved(stretch.start).moved(stride, sharer),
                                    stride, sharers, share_of(stretch.length, sharer, sharers));
@@ -61,10 +64,7 @@ __global__ __launch_bounds__(kMaxBlockThreads,
   place.advance(kept.main.stride, column);
 
   typename R::State states[kWidth]{};
-  if (exists) {
-    read_columns<Loader>(reducing, Cursor{job.operands.input, 0}.moved(place), sharer, split,
-                         states);
-  }
+  if (exists) read_columns<Loader>(reducing, place, sharer, split, states);
   NDFOLD_UNROLL
   for (int i = 0; i < kWidth; ++i) {
     if (deal.sharers > 1) merge_rows(states[i], deal.sharers, deal.columns);

@@ -9,9 +9,9 @@ namespace ndfold::cuda {
 
 // This thread's summary of the `count` elements from number `first` on in a stretch. The count is a
 // multiple of the loader's width.
-template <class Loader, class R>
+template <class Loader, class R, class Opening>
 __device__ __forceinline__ typename R::State read_run(const Reducing<R>& reducing,
-                                                      typename R::Element sample, Cursor origin,
+                                                      const Opening& opening, Cursor origin,
                                                       const Stretch& stretch, int first,
                                                       int count) {
   constexpr int kWidth = Loader::kWidth;
@@ -21,7 +21,7 @@ __device__ __forceinline__ typename R::State read_run(const Reducing<R>& reducin
   const int sharer = static_cast<int>(threadIdx.x) & (sharers - 1);
   first += sharer * kWidth;
 
-  typename Reducing<R>::Counted blocks[1] = {{reducing.reducer.open(sample), 0}};
+  typename Reducing<R>::Counted blocks[1] = {{reducing.reducer.open(opening), 0}};
   reducing.template read<Loader>(blocks, origin.moved(stretch.start).moved(stride, first), stride,
                                  sharers * kWidth, share_of(count / kWidth, sharer, sharers));
   const auto& counted = blocks[0];
@@ -40,10 +40,10 @@ __device__ __forceinline__ typename R::State read_run(const Reducing<R>& reducin
 }
 
 // Wide loads take the aligned middle of a stretch, and single ones its two edges.
-template <class Loader, class R>
-__device__ __forceinline__ void read_stretch(const Reducing<R>& reducing,
-                                             typename R::Element sample, Cursor origin,
-                                             const Stretch& stretch, typename R::State& state) {
+template <class Loader, class R, class Opening>
+__device__ __forceinline__ void read_stretch(const Reducing<R>& reducing, const Opening& opening,
+                                             Cursor origin, const Stretch& stretch,
+                                             typename R::State& state) {
   int head = 0;
   int middle = stretch.length;
   if constexpr (Loader::kWidth > 1) {
@@ -58,10 +58,10 @@ __device__ __forceinline__ void read_stretch(const Reducing<R>& reducing,
       const int count = edge == 0 ? head : stretch.length - first;
       if (count == 0) continue;
       state.merge(
-          read_run<typename Loader::Single>(reducing, sample, origin, stretch, first, count));
+          read_run<typename Loader::Single>(reducing, opening, origin, stretch, first, count));
     }
   }
-  state.merge(read_run<Loader>(reducing, sample, origin, stretch, head, middle));
+  state.merge(read_run<Loader>(reducing, opening, origin, stretch, head, middle));
 }
 
 template <class R, class Loader>
@@ -78,10 +78,10 @@ __global__ __launch_bounds__(kMaxBlockThreads,
   typename R::State state{};
   const Offsets place = job.layout.locate(job.layout.kept, exists ? output : 0);
   if (exists) {
-    const Cursor origin = Cursor{job.operands.input, 0}.moved(place);
-    const auto sample = reducing.template sample<Loader>(origin);
+    const Cursor origin = Cursor{job.operands.input.data}.moved(place);
+    const auto opening = reducing.template opening<Loader>(origin, place.index);
     for (std::int64_t piece = split; piece < deal.pieces; piece += deal.splits) {
-      read_stretch<Loader>(reducing, sample, origin, stretch_of_piece(job, piece), state);
+      read_stretch<Loader>(reducing, opening, origin, stretch_of_piece(job, piece), state);
     }
   }
   merge_neighbours(state, deal.sharers);

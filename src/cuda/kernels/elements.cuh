@@ -9,6 +9,14 @@
 
 namespace ndfold::cuda {
 
+__device__ __forceinline__ std::int64_t grid_thread() {
+  return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+__device__ __forceinline__ std::int64_t grid_threads() {
+  return std::int64_t{gridDim.x} * blockDim.x;
+}
+
 template <class Word>
 __device__ __forceinline__ Word read_only(const std::byte* address) {
   return __ldg(reinterpret_cast<const Word*>(address));
@@ -34,17 +42,30 @@ __device__ __forceinline__ void store_bits(std::byte* address, int size, Element
   return cast_bits(bits, from, to);
 }
 
+__device__ __forceinline__ ElementBits cast_if_needed(ElementBits bits, DType from, DType to) {
+  return from == to ? bits : cast_by_call(bits, from, to);
+}
+
+__device__ __forceinline__ ElementBits load_as(const Stored& from, std::int64_t offset, DType to) {
+  return cast_if_needed(load_bits(from.data + offset, from.size), from.dtype, to);
+}
+
 // A stored element, cast as the recipe asks and then to `reads`.
 __device__ __forceinline__ ElementBits cast_input(const Job& job, ElementBits bits, DType reads) {
   const DType asked = job.recipe().input;
-  if (job.operands.stored != asked) bits = cast_by_call(bits, job.operands.stored, asked);
-  return asked == reads ? bits : cast_by_call(bits, asked, reads);
+  return cast_if_needed(cast_if_needed(bits, job.operands.input.dtype, asked), asked, reads);
 }
 
 __device__ __forceinline__ bool mask_keeps(const Operands& operands, std::int64_t offset) {
   return operands.mask == nullptr ||
          (read_only<std::uint8_t>(operands.mask + offset) != 0) != operands.mask_inverted;
 }
+
+// Whether R runs a stage, and so keeps its results in the job's slices. See stages.cuh.
+template <class R>
+inline constexpr bool kIsStage = requires {
+  typename R::Stage;
+};
 
 // Stands in the output for a result that the redo will supply. As a float it is a NaN with a
 // payload, which no reduction returns. Integer results are either all redone or all proven.

@@ -21,40 +21,45 @@ FastPassKernels kernels_with() {
   return kernels;
 }
 
-// Only a lone reducer of plain float32 has registers for all the loads wanted.
-template <class R, class Stored>
-constexpr int in_flight(int wanted) {
-  if (R::kServesSeveral) return wanted / (sizeof(Stored) == 8 ? 4 : 2);
-  return std::is_same_v<Stored, float> ? wanted : wanted / 2;
+template <class R, class Loader>
+FastPassKernels kernels_with(bool along) {
+  return along ? kernels_with<R, Loader, true>() : kernels_with<R, Loader, false>();
 }
 
-template <class R, class Stored>
+// Only a lone reducer of plain float32 has registers for all the loads wanted.
+template <class R, class Item>
+constexpr int in_flight(int wanted) {
+  if (kIsStage<R>) return wanted / 4;
+  if (R::kServesSeveral) return wanted / (sizeof(Item) == 8 ? 4 : 2);
+  return std::is_same_v<Item, float> ? wanted : wanted / 2;
+}
+
+template <class R, class Item>
 FastPassKernels wide_kernels(bool along) {
   using T = typename R::Element;
-  using Runs = PlainLoader<T, Stored, kWideRunBytes / sizeof(Stored),
-                           in_flight<R, Stored>(kRunLoadsInFlight)>;
+  using Runs =
+      PlainLoader<T, Item, kWideRunBytes / sizeof(Item), in_flight<R, Item>(kRunLoadsInFlight)>;
   // Two of the largest states would not fit a thread's registers.
   constexpr int kColumns = sizeof(typename R::State) > 64 ? 1 : kWideColumns;
   using Columns =
-      PlainLoader<T, Stored, kColumns,
-                  in_flight<R, Stored>(kColumnLoadsInFlight) / (sizeof(T) == 8 ? kColumns : 1)>;
+      PlainLoader<T, Item, kColumns,
+                  in_flight<R, Item>(kColumnLoadsInFlight) / (sizeof(T) == 8 ? kColumns : 1)>;
   return along ? kernels_with<R, Runs, true>() : kernels_with<R, Columns, false>();
 }
 
 // Gives reducer R wide loads for the listed types, and plain single ones for its own element across
 // columns. Any other input goes through the general loader.
-template <class R, class... Stored>
+template <class R, class... Item>
 FastPassKernels choose_kernels(DType stored, KernelRequest request) {
   using T = typename R::Element;
-  FastPassKernels kernels = request.along ? kernels_with<R, GeneralLoader<T>, true>()
-                                          : kernels_with<R, GeneralLoader<T>, false>();
+  FastPassKernels kernels = kernels_with<R, GeneralLoader<T>>(request.along);
   if (request.plain && !request.along && stored == kStoredDType<T>) {
     kernels = kernels_with<R, PlainLoader<T, T, 1, in_flight<R, T>(kColumnLoadsInFlight)>, false>();
   }
   const auto widen = [&]<class Candidate>(Candidate) {
     if (stored == kStoredDType<Candidate>) kernels = wide_kernels<R, Candidate>(request.along);
   };
-  if (request.plain && request.wide) (widen(Stored{}), ...);
+  if (request.plain && request.wide) (widen(Item{}), ...);
   return kernels;
 }
 

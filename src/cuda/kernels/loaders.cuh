@@ -8,32 +8,37 @@
 
 namespace ndfold::cuda {
 
-// A place in the input and in the mask.
+// A place in each operand.
 struct Cursor {
   const std::byte* input;
-  std::int64_t mask;
+  std::int64_t mask = 0;
+  std::int64_t second = 0;
 
   __device__ __forceinline__ Cursor moved(const Offsets& stride, std::int64_t steps = 1) const {
-    return {input + steps * stride.bytes[kInput], mask + steps * stride.bytes[kMask]};
+    return {input + steps * stride.bytes[kInput], mask + steps * stride.bytes[kMask],
+            second + steps * stride.bytes[kSecond]};
   }
 };
 
 // For unmasked input that needs no cast but a widening, aligned to whole loads.
-template <class T, class Stored, int kElements, int kInFlight>
+template <class T, class Item, int kElements, int kInFlight>
 struct PlainLoader {
   static constexpr int kWidth = kElements;
-  static constexpr int kBytes = kWidth * sizeof(Stored);
+  static constexpr int kBytes = kWidth * sizeof(Item);
   static constexpr int kDepth = kInFlight;
   static constexpr bool kMayMask = false;
-  using Single = PlainLoader<T, Stored, 1, 1>;
+  using Single = PlainLoader<T, Item, 1, 1>;
 
   struct Fetched {
-    Stored values[kWidth];
+    Item values[kWidth];
   };
 
-  static __device__ __forceinline__ Fetched fetch(const Job& /*job*/, Cursor at) {
+  static __device__ __forceinline__ Fetched load(const std::byte* address) {
     using Word = std::conditional_t<kBytes == 16, uint4, UnsignedOfSize<Fetched>>;
-    return reinterpret<Fetched>(read_only<Word>(at.input));
+    return reinterpret<Fetched>(read_only<Word>(address));
+  }
+  static __device__ __forceinline__ Fetched fetch(const Job& /*job*/, Cursor at) {
+    return load(at.input);
   }
   static __device__ __forceinline__ T element(const Job& /*job*/, const Fetched& fetched, int i) {
     return cast<T>(fetched.values[i]);
@@ -55,7 +60,7 @@ struct GeneralLoader {
   };
 
   static __device__ __forceinline__ Fetched fetch(const Job& job, Cursor at) {
-    return {load_bits(at.input, job.operands.stored_size), mask_keeps(job.operands, at.mask)};
+    return {load_bits(at.input, job.operands.input.size), mask_keeps(job.operands, at.mask)};
   }
   static __device__ __forceinline__ T element(const Job& job, const Fetched& fetched, int /*i*/) {
     return from_element_bits<T>(cast_input(job, fetched.bits, kStoredDType<T>));
@@ -77,7 +82,7 @@ struct Reducing {
 
   const Job& job;
   R reducer;
-  Gate<ScalarLanes, T> gate;
+  Gate<ScalarLanes, std::conditional_t<kIsStage<R>, double, T>> gate;
 
   __device__ __forceinline__ explicit Reducing(const Job& job)
       : job(job), reducer(job.recipe()), gate(job.recipe().skip) {}
@@ -88,14 +93,14 @@ struct Reducing {
   __device__ __forceinline__ void read(Counted (&blocks)[kBlocks], Cursor at, const Offsets& stride,
                                        int spacing, int count) const {
     constexpr int kDepth = Loader::kDepth;
-    const std::int64_t input_step = spacing * stride.bytes[kInput];
-    const std::int64_t mask_step = spacing * stride.bytes[kMask];
+    Offsets step;
+    step.advance(stride, spacing);
     const auto read_batch = [&](int loads, auto keep_of) {
       typename Loader::Fetched fetched[kDepth];
       NDFOLD_UNROLL
       for (int load = 0; load < kDepth; ++load) {
         if (load < loads) fetched[load] = Loader::fetch(job, at);
-        at = {at.input + input_step, at.mask + mask_step};
+        at = at.moved(step);
       }
       NDFOLD_UNROLL
       for (int load = 0; load < kDepth; ++load) {
@@ -120,8 +125,22 @@ struct Reducing {
     NDFOLD_NO_UNROLL
     for (; count > 0; count -= kDepth) {
       read_batch(count, [&](T x, const auto& fetched) {
-        return gate.passes(x) && Loader::is_unmasked(fetched);
+        if constexpr (kIsStage<R>) {
+          return KeepAll{};
+        } else {
+          return gate.passes(x) && Loader::is_unmasked(fetched);
+        }
       });
+    }
+  }
+
+  // What the blocks of output number `index`, which lies at `origin`, are opened with.
+  template <class Loader>
+  __device__ __forceinline__ auto opening(Cursor origin, std::int64_t index) const {
+    if constexpr (kIsStage<R>) {
+      return R::opening(job, index);
+    } else {
+      return sample<Loader>(origin);
     }
   }
 

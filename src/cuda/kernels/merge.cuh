@@ -61,8 +61,15 @@ __device__ __forceinline__ void merge_rows(State& state, int rows, int columns) 
 }
 
 template <class R>
-__device__ __forceinline__ void finish(const Job& job, const typename R::State& state,
-                                       std::int64_t index) {
+requires kIsStage<R> __device__ __forceinline__ void finish(const Job& job,
+                                                            const typename R::State& state,
+                                                            std::int64_t index) {
+  R::settle(job, state, index);
+}
+
+template <class R>
+requires(!kIsStage<R>) __device__ __forceinline__
+    void finish(const Job& job, const typename R::State& state, std::int64_t index) {
   const int count = R::kServesSeveral ? job.result_count : 1;
   NDFOLD_NO_UNROLL
   for (int i = 0; i < count; ++i) {

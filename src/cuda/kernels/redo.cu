@@ -87,7 +87,7 @@ class Summing {
       return add_integer(term);
     }
     const bool is_float32 =
-        job_.operands.stored == DType::kFloat32 && recipe.input == DType::kFloat32;
+        job_.operands.input.dtype == DType::kFloat32 && recipe.input == DType::kFloat32;
     double x = is_float32 ? from_element_bits<float>(stored)
                           : reinterpret<double>(cast_input(job_, stored, DType::kFloat64));
     if (!Gate<ScalarLanes, double>(recipe.skip).passes(x)) return;
@@ -221,7 +221,7 @@ __device__ void redo_share(const RedoJob& redo, std::int64_t output, std::int64_
   const std::int64_t end = smaller((split + 1) * share, job.layout.reduced.size);
   for (std::int64_t begin = split * share; begin < end; begin += kElementsBetweenCarries) {
     const std::int64_t stop = smaller(begin + kElementsBetweenCarries, end);
-    sum_elements(job, Cursor{job.operands.input, 0}.moved(place), begin, stop, moments);
+    sum_elements(job, Cursor{job.operands.input.data}.moved(place), begin, stop, moments);
     __syncthreads();
     if (stop == end && redo.splits == 1) break;
     if (threadIdx.x == 0) moments.sum.carry();
