@@ -10,8 +10,8 @@ function(ndfold_configure target)
     ${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${strict_arithmetic};-Wall;-Wextra;-Wno-psabi>")
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp dialects/*.cpp dialects/*/*.cpp
-  graph/*.cpp ops/*.cpp ops/derivatives/*.cpp plan/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cells/*.cpp core/*.cpp cpu/*.cpp dialects/*.cpp dialects/*/*.cpp
+  graph/*.cpp ops/*.cpp ops/derivatives/*.cpp plan/*.cpp streams/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
 
 add_library(ndfold STATIC ${sources})

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ndfold/accumulator.h"
 #include "ndfold/creation.h"
 #include "ndfold/dialects.h"
 #include "ndfold/elementwise.h"

@@ -23,4 +23,5 @@ NB_MODULE(_ndfold_core, module) {
   bind_shortcut(module);
   bind_runtime(module);
   bind_transforms(module);
+  bind_accumulator(module);
 }

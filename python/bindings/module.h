@@ -6,6 +6,7 @@ namespace ndfold::python {
 
 namespace nb = nanobind;
 
+void bind_accumulator(nb::module_& module);
 void bind_apply(nb::module_& module);
 void bind_dialects(nb::module_& module);
 void bind_dtype(nb::module_& module);

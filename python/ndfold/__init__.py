@@ -26,6 +26,7 @@ from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ndfold import _ndfold_core, cuda as cuda, linalg as linalg
+from ndfold._accumulator import *
 from ndfold._conversion import *
 from ndfold._creation import *
 from ndfold._describe import *

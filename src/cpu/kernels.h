@@ -83,6 +83,7 @@ enum class Fold : std::uint8_t;
 struct FoldKernels;
 struct RankKernels;
 
+struct CellKernels;
 struct SliceKernels;
 
 struct Kernels {
@@ -96,6 +97,7 @@ struct Kernels {
   TileFunction (*logic)(Function, DType);
   const LevelKernels* levels;
   const SliceKernels* slices;
+  const CellKernels* cells;
   FoldKernels (*fold)(Fold);
   RankKernels (*ranks)(DType);
 };

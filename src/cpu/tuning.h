@@ -78,6 +78,14 @@ inline constexpr std::int64_t kSliceRows = 16;
 inline constexpr std::int64_t kWholeSliceRows = 256;
 inline constexpr std::int64_t kSliceColumns = 512;
 
+// A stream's strips are this long along runs, and this deep across columns. Longer ones reach their
+// cells less often, but fewer of them have the close values that one sweep can sum.
+inline constexpr std::int64_t kCellRun = 1024;
+inline constexpr std::int64_t kCellRows = 32;
+inline constexpr std::int64_t kCellColumns = 1024;
+inline constexpr std::int64_t kCellTile = 32 << 10;  // Elements, along runs.
+inline constexpr std::int64_t kCellLookahead = 8 << 10;
+
 // Each thread needs this many elements to repay waking it.
 inline constexpr std::int64_t kElementsPerThread = 24 << 10;
 inline constexpr std::int64_t kTilesPerThread = 4;

@@ -27,6 +27,12 @@ class WideAccumulator {
     count_terms(1);
   }
 
+  // `digit` is below 2^32 in magnitude.
+  NDFOLD_SHARED void add_digit(int place, std::int64_t digit) {
+    limbs_[place - kLowestPlace] += digit;
+    count_terms(1);
+  }
+
   NDFOLD_SHARED void merge(const WideAccumulator& other) {
     for (int i = 0; i < kLimbs; ++i) limbs_[i] += other.limbs_[i];
     count_terms(other.terms_ + 1);

@@ -1,5 +1,7 @@
 // `vecdot` and `average`: NumPy's ways of lining up the operands of two paired ops.
 
+#include "ops/weighting.h"
+
 #include "core/fail.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/paired.h"
@@ -25,24 +27,6 @@ Outputs define_vecdot(Inputs inputs, const Attributes& attributes) {
       call(find_op("sum_of_products"), {a, b},
            {.axis = -1, .dtype = attributes.dtype, .round_to = attributes.round_to});
   return {attributes.keepdims ? expand_dims(products, attributes.axis) : products};
-}
-
-// Weights that have just the extents of the reduced axes lie along those, as in NumPy. Any others
-// broadcast.
-Tensor place_weights(const Tensor& weights, const Tensor& x, const Axes& axes) {
-  resolve_axes(axes, x.ndim());
-  Shape along;
-  for (const std::int64_t axis : axes.list())
-    along.push_back(x.shape()[resolve_axis(axis, x.ndim())]);
-  if (along.empty() || weights.shape() == x.shape() || weights.shape() != along) {
-    broadcast_strides(weights, x.shape(), "weights");
-    return weights;
-  }
-  Dims leading;
-  while (leading.size() < along.size())
-    leading.push_back(static_cast<std::int64_t>(leading.size()));
-  while (along.size() < x.shape().size()) along.push_back(1);
-  return moveaxis(reshape(weights, along), Axes(leading), axes);
 }
 
 template <Skip kSkip>
@@ -76,6 +60,22 @@ constexpr CompositeOp kAverage{"average", {1, 2}, define_average<Skip::kNothing>
 constexpr CompositeOp kNanAverage{"nanaverage", {1, 2}, define_average<Skip::kNan>};
 
 }  // namespace
+
+Tensor place_weights(const Tensor& weights, const Tensor& x, const Axes& axes) {
+  resolve_axes(axes, x.ndim());
+  Shape along;
+  for (const std::int64_t axis : axes.list())
+    along.push_back(x.shape()[resolve_axis(axis, x.ndim())]);
+  if (along.empty() || weights.shape() == x.shape() || weights.shape() != along) {
+    broadcast_strides(weights, x.shape(), "weights");
+    return weights;
+  }
+  Dims leading;
+  while (leading.size() < along.size())
+    leading.push_back(static_cast<std::int64_t>(leading.size()));
+  while (along.size() < x.shape().size()) along.push_back(1);
+  return moveaxis(reshape(weights, along), Axes(leading), axes);
+}
 
 void list_weighting(std::vector<const Op*>& ops) {
   ops.insert(ops.end(), {&kVecdot, &kAverage, &kNanAverage});

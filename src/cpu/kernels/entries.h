@@ -15,6 +15,7 @@ TileFunction arithmetic_function(Function function, DType dtype);
 TileFunction logic_function(Function function, DType dtype);
 extern const LevelKernels kLevelKernels;
 extern const SliceKernels kSliceKernels;
+extern const CellKernels kCellKernels;
 FoldKernels fold_kernels(Fold fold);
 RankKernels rank_kernels(DType dtype);
 

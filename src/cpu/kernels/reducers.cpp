@@ -36,6 +36,6 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
 
 const Kernels kKernels{reducer_kernels,     converter,      gather,         swap_bytes,
                        arithmetic_function, logic_function, &kLevelKernels, &kSliceKernels,
-                       fold_kernels,        rank_kernels};
+                       &kCellKernels,       fold_kernels,   rank_kernels};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

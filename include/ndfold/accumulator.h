@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ndfold/skip.h"
+#include "ndfold/tensor.h"
+
+namespace ndfold {
+
+struct AccumulatorOptions {
+  /// The axes of each chunk to reduce. The others must be the same in every chunk.
+  Axes axis = {};
+  bool keepdims = false;
+  /// Each element is cast to this first. Chunks may then differ in dtype.
+  std::optional<DType> dtype = {};
+  /// The floating dtype that sums, means, variances and norms are rounded to, if not their own.
+  std::optional<DType> round_to = {};
+  /// One more term of a sum, minimum or maximum.
+  std::optional<Scalar> initial = {};
+  double ddof = 0;
+  /// Values that every statistic but "nan_count" and "inf_count" leaves out.
+  Skip skip = Skip::kNothing;
+};
+
+struct UpdateOptions {
+  /// For "average" and "nanaverage", placed as `average` places them.
+  std::optional<Tensor> weights = {};
+  std::optional<Tensor> where = {};
+};
+
+struct AccumulatorState;
+
+/// Statistics of data that comes in chunks. Its state is exact, so any split and any order of
+/// merging give the bits of one call on all the data.
+///
+/// A copy is cheap and independent. A call that throws changes nothing.
+class Accumulator {
+ public:
+  /// The statistics are "count", "nan_count", "inf_count", "sum_of_squares", "norm1" and "norm2",
+  /// and "sum", "mean", "average", "var", "std", "min" and "max", each also with "nan" in front.
+  explicit Accumulator(std::vector<std::string> statistics, AccumulatorOptions options = {});
+
+  /// The first chunk, which may be empty, sets the results' shape and dtypes.
+  Accumulator& update(const Tensor& chunk, const UpdateOptions& options = {});
+
+  /// Takes in what `other` has seen. It must have the same statistics and options.
+  Accumulator& merge(const Accumulator& other);
+
+  /// As `describe` gives them. Throws if there has been no chunk.
+  std::vector<std::pair<std::string, Tensor>> result() const;
+
+  /// A saved state, the same on every machine. docs/large-data.md gives its format.
+  std::vector<std::byte> to_bytes() const;
+  static Accumulator from_bytes(std::span<const std::byte> bytes);
+
+  const std::vector<std::string>& statistics() const { return statistics_; }
+  const AccumulatorOptions& options() const { return options_; }
+  /// The memory that its state takes.
+  std::int64_t nbytes() const;
+
+ private:
+  std::vector<std::string> statistics_;
+  AccumulatorOptions options_;
+  std::shared_ptr<const AccumulatorState> state_;  ///< Null until the first chunk.
+};
+
+}  // namespace ndfold

@@ -1,0 +1,176 @@
+"""Statistics of data that comes in chunks."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ndfold import _ndfold_core
+from ndfold._conversion import asarray
+from ndfold._interop.host import is_masked
+from ndfold._interop.kinds import convert, kind_of, leading_operand, read
+from ndfold._ndfold_core import DType, Tensor, from_numpy
+from ndfold._typing import Array, Axes, DTypeLike
+
+__all__ = ["Accumulator"]
+
+
+class Accumulator:
+    """Statistics of data that comes in chunks, with the bits of one call on all of it.
+
+    The state is exact, so neither the split nor the order of merging changes a result. An update or
+    merge that raises changes nothing. Threads may share an accumulator.
+
+    Args:
+        statistics: Names from "count", "nan_count", "inf_count", "sum_of_squares", "norm1" and
+            "norm2", and "sum", "mean", "var", "std", "min", "max" and the weighted mean "average",
+            each also with "nan" in front.
+        axis: The axes of each chunk to reduce. The others must be the same in every chunk.
+        dtype: Each element is cast to this first. Chunks may then differ in dtype.
+        keepdims: Keeps the reduced axes, with length one.
+        ddof: Variances divide by max(N - ddof, 0).
+        skip: The values that every statistic but "nan_count" and "inf_count" leaves out.
+        round_to: The floating dtype that sums, means, variances and norms are rounded to, if not
+            their usual one.
+        initial: One more term of a sum, minimum or maximum.
+    """
+
+    __slots__ = ("_like", "_native")
+
+    def __init__(
+        self,
+        statistics: str | Iterable[str] = ("count", "mean", "std", "min", "max"),
+        axis: Axes = None,
+        *,
+        dtype: DTypeLike = None,
+        keepdims: bool = False,
+        ddof: float = 0,
+        skip: Literal["nan", "nonfinite"] | None = None,
+        round_to: DTypeLike = None,
+        initial: float | None = None,
+    ) -> None:
+        if not isinstance(statistics, Iterable):
+            raise TypeError(f"Accumulator: statistics must be names, got {statistics!r}")
+        self._native = _ndfold_core.Accumulator(
+            statistics=(statistics,) if isinstance(statistics, str) else tuple(statistics),
+            axis=axis,
+            dtype=dtype,
+            keepdims=keepdims,
+            ddof=ddof,
+            skip=skip,
+            round_to=round_to,
+            initial=initial,
+        )
+        # A small array of the results' kind, or None for NumPy's.
+        self._like: Array = None
+
+    def update(self, chunk: Array, *, weights: Array = None, where: Array = True) -> Self:
+        """Take in a chunk, and return this accumulator.
+
+        The first chunk, which may be empty, sets the results' shape and dtypes. `weights` are for
+        "average" and "nanaverage", and are placed as `average` places them. Only elements that are
+        not masked, and where `where` is true, count.
+        """
+        operands = convert("Accumulator.update", _operands, chunk, weights, where)
+        like = _model_of(chunk) if self._like is None else self._like
+        self._native.update(*operands)
+        self._like = like
+        return self
+
+    def merge(self, other: "Accumulator") -> Self:
+        """Take in what `other` has seen, and return this accumulator.
+
+        Both must have the same statistics and options. `other` stays as it is.
+        """
+        if not isinstance(other, Accumulator):
+            raise TypeError(
+                f"Accumulator.merge: expected an Accumulator, got {type(other).__name__}"
+            )
+        self._native.merge(other._native)
+        if self._like is None:
+            self._like = other._like
+        return self
+
+    def result(self) -> dict[str, Array]:
+        """The results so far by name, as `describe` gives them, in the chunks' kind of array.
+
+        A mean or variance of no values is NaN, and so is an average whose weights sum to zero.
+        """
+        return {name: self._wrap(result) for name, result in self._native.result()}
+
+    def copy(self) -> Self:
+        """An independent accumulator that has seen the same. It takes no time."""
+        return self._around(self._native.copy(), self._like)
+
+    def to_bytes(self) -> bytes:
+        """The state with its options, in a format that is the same on every machine."""
+        return self._native.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
+        """The accumulator that `to_bytes` saved. ValueError says why other bytes are refused."""
+        whole = data if isinstance(data, bytes) else memoryview(data).tobytes()
+        return cls._around(_ndfold_core.Accumulator.from_bytes(whole), None)
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        """The names of the results."""
+        return tuple(self._native.statistics())
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the state takes."""
+        return self._native.nbytes()
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_bytes, (self.to_bytes(),)
+
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + self.nbytes
+
+    def __repr__(self) -> str:
+        return f"<Accumulator of {', '.join(self.statistics)}: {self.nbytes} bytes>"
+
+    @classmethod
+    def _around(cls, native: _ndfold_core.Accumulator, like: Array) -> Self:
+        accumulator = cls.__new__(cls)
+        accumulator._native, accumulator._like = native, like
+        return accumulator
+
+    def _wrap(self, result: Tensor) -> Array:
+        if self._like is None:
+            return np.asarray(result)[()]
+        return convert("Accumulator.result", kind_of(self._like).from_native, result, self._like)
+
+
+# Pickles name the public place of the class, which will not move.
+Accumulator.__module__ = "ndfold"
+
+
+def _tensor(x: Array, dtype: DType | None = None) -> Tensor:
+    native = read(x, dtype)
+    return native if isinstance(native, Tensor) else from_numpy(native)
+
+
+def _operands(
+    chunk: Array, weights: Array, where: Array
+) -> tuple[Tensor, Tensor | None, Tensor | None]:
+    if is_masked(where):
+        where = where.filled(False)
+    mask = None if where is True or where is None else _tensor(where, DType.bool)
+    if is_masked(chunk):
+        unmasked = from_numpy(np.asarray(~np.ma.getmask(chunk)))
+        chunk, mask = chunk.data, unmasked if mask is None else unmasked & mask
+    return _tensor(chunk), None if weights is None else _tensor(weights), mask
+
+
+def _model_of(chunk: Array) -> Array:
+    """A small array of the same kind, so that the chunk itself need not be kept."""
+    leader = leading_operand((chunk,))
+    return None if leader is None else kind_of(leader).from_native(asarray([False]), leader)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "exact/dyadic.h"
+
+namespace ndfold::cells {
+
+// A wide accumulator that holds only the places in use: limb i counts units of 2^(32 (place + i)).
+class DigitSum {
+ public:
+  DigitSum() = default;
+  // Each limb is below 2^32 in magnitude.
+  DigitSum(int place, std::vector<std::int64_t> limbs) : place_(place), limbs_(std::move(limbs)) {}
+
+  void add(const Term& term);
+  void merge(const DigitSum& other);
+
+  // The same number, with every limb below 2^32 in magnitude and no zero at either end.
+  DigitSum carried() const;
+
+  int place() const { return place_; }
+  const std::vector<std::int64_t>& limbs() const { return limbs_; }
+
+ private:
+  // The limb at `place`, with room up to `end`.
+  std::int64_t* reach(int place, int end);
+  void count_terms(std::int64_t added);
+
+  int place_ = 0;
+  std::vector<std::int64_t> limbs_;
+  std::int64_t terms_ = 0;
+};
+
+}  // namespace ndfold::cells

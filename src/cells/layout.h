@@ -1,0 +1,70 @@
+#pragma once
+
+// Note [Cells]
+// A cell is the exact state of one output of a stream: some counts, and some sums of its finite
+// values. Each sum is a few float64 words that add up to it. A new term goes down them by two-sum,
+// so nothing is lost, and whatever falls out of the last word spills into digits that only that
+// cell has. The words of all cells lie in planes, so that vectors take neighbouring cells.
+
+#include <cstdint>
+
+#include "exact/error_free.h"
+
+namespace ndfold::cells {
+
+// The first planes. The last three exist only with weights, and count products that are not finite.
+enum Counted : std::uint8_t {
+  kFinite,
+  kNans,
+  kPositiveInfinities,
+  kNegativeInfinities,
+  kNanProducts,
+  kPositiveInfiniteProducts,
+  kNegativeInfiniteProducts,
+};
+
+inline constexpr int kValueCounts = kNanProducts;
+inline constexpr int kAllCounts = kNegativeInfiniteProducts + 1;
+
+enum Summed : std::uint8_t { kValues, kMagnitudes, kSquares, kWeights, kProducts };
+
+inline constexpr int kSums = kProducts + 1;
+
+NDFOLD_INLINE constexpr bool is_of_products(int sum) { return sum == kSquares || sum == kProducts; }
+
+// A value goes into words only below these, and a factor only between them. Then products are exact
+// (see two_product), and 2^62 terms cannot overflow a word.
+inline constexpr double kLargestTerm = 0x1p940;
+inline constexpr double kLargestFactor = 0x1p470;
+inline constexpr double kLeastFactor = 0x1p-480;
+inline constexpr std::int64_t kMostTerms = std::int64_t{1} << 62;
+
+struct Layout {
+  struct Planes {
+    int first = 0;
+    int depth = 0;  // Zero if the sum is not kept.
+  };
+
+  int counts = kValueCounts;
+  Planes sums[kSums] = {};
+  int planes = kValueCounts;
+
+  NDFOLD_INLINE bool keeps(Summed sum) const { return sums[sum].depth != 0; }
+};
+
+// Adds `term` to the sum whose words are `pitch` apart, and returns what they could not hold. V is
+// float64, or a vector of them for neighbouring cells.
+template <class V>
+NDFOLD_INLINE V absorb(std::int64_t* word, std::int64_t pitch, int depth, V term) {
+  NDFOLD_NO_UNROLL
+  for (; depth > 0; --depth, word += pitch) {
+    V held;
+    __builtin_memcpy(&held, word, sizeof held);
+    const Split<V> sum = two_sum(held, term);
+    __builtin_memcpy(word, &sum.rounded, sizeof held);
+    term = sum.error;
+  }
+  return term;
+}
+
+}  // namespace ndfold::cells
