@@ -13,6 +13,15 @@ std::string_view version();
 int num_threads();
 void set_num_threads(int count);
 
+/// While it lives, this thread's calls use no other. For tasks that a scheduler runs side by side.
+class OneThreadScope {
+ public:
+  OneThreadScope();
+  OneThreadScope(const OneThreadScope&) = delete;
+  OneThreadScope& operator=(const OneThreadScope&) = delete;
+  ~OneThreadScope();
+};
+
 /// The instruction sets that both this build and this processor have, weakest first.
 std::vector<std::string_view> instruction_sets();
 

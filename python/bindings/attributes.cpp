@@ -206,6 +206,7 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"skip", [](Value v, Attributes& a) { a.skip = parse_skip(v); }},
     {"where_inverted", [](Value v, Attributes& a) { a.where_inverted = parse_flag(v); }},
     {"statistics", [](Value v, Attributes& a) { a.statistics = parse_statistics(v); }},
+    {"allows_zero_total", [](Value v, Attributes& a) { a.allows_zero_total = parse_flag(v); }},
     {"include_initial", [](Value v, Attributes& a) { a.include_initial = parse_flag(v); }},
     {"method", [](Value v, Attributes& a) { a.method = parse_method(v); }},
     {"bins", [](Value v, Attributes& a) { a.bins = parse_integer(v, "bins must be an integer"); }},

@@ -28,6 +28,11 @@ nb::object call_on_stream(std::intptr_t stream, const nb::callable& function) {
   return function();
 }
 
+nb::object call_on_one_thread(const nb::callable& function) {
+  const OneThreadScope scope;
+  return function();
+}
+
 }  // namespace
 
 void bind_runtime(nb::module_& module) {
@@ -35,6 +40,7 @@ void bind_runtime(nb::module_& module) {
   module.def("num_threads", &num_threads, "The most threads that one call uses.");
   module.def("set_num_threads", &set_num_threads, "count"_a,
              "Set the most threads that one call uses. No result depends on it.");
+  module.def("call_on_one_thread", &call_on_one_thread);
   module.def("instruction_set", &instruction_set, "The instruction set in use.");
   module.def("instruction_sets", &instruction_sets,
              "The instruction sets that both this build and this processor have, weakest first.");

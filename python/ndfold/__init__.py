@@ -55,6 +55,7 @@ from ndfold._ndfold_core import (
 from ndfold._normalization import *
 from ndfold._order_statistics import *
 from ndfold._paired import *
+from ndfold._plugins import join_libraries as _join_libraries
 from ndfold._products import *
 from ndfold._rows import *
 from ndfold._softmax import *
@@ -66,6 +67,7 @@ from ndfold._views import *
 _ndfold_core.apply_foreign = vars(_ndfold_core.apply)["__wrapped__"] = _apply_foreign
 _ndfold_core.is_traced = _is_traced
 _complete_tensor_class()
+_join_libraries()
 
 __array_api_version__ = _API_VERSIONS[-1]
 __array_namespace_info__ = _namespace_info

@@ -15,6 +15,7 @@ namespace {
 constexpr int kMaxThreads = 1024;
 
 std::atomic<int> thread_limit = 0;
+thread_local int one_thread_scopes = 0;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
@@ -54,7 +55,12 @@ int default_limit() {
 
 }  // namespace
 
+OneThreadScope::OneThreadScope() { ++one_thread_scopes; }
+
+OneThreadScope::~OneThreadScope() { --one_thread_scopes; }
+
 int num_threads() {
+  if (one_thread_scopes > 0) return 1;
   if (thread_limit == 0) thread_limit = default_limit();
   return thread_limit;
 }

@@ -1,4 +1,4 @@
-"""Accumulators against the exact oracle on all the data, for random splits and orders of merging."""
+"""Accumulators against the exact oracle on all the data, for any split and order of merging."""
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
@@ -150,11 +150,8 @@ WEIGHTED += [(data.mixed, x, w) for x, w in ((F16, F64), (I64, U64), (F32, I64),
 )
 def test_weighted_means(kind, dtype, weights):
     result = np.result_type(dtype, weights, *([] if dtype in FLOATS else [F64]))
-    others = (
-        (kind, data.few_bits, data.normal, data.mixed) if weights in FLOATS else [data.mixed] * 4
-    )
+    others = (kind, data.few_bits, data.normal, data.mixed) if dtype == weights else [kind] * 4
     for (shape, axis), other in zip([((3, 131), 1), *PATTERNS[1:4]], others, strict=True):
-        other = data.mixed if dtype != weights else other
         x, w = data.make(kind, dtype, shape, axis), data.make(other, weights, shape, axis, seed=1)
         wanted = {
             name: rationals.by_slice(rationals.weighted_mean(result, skips), result, axis, x, w)

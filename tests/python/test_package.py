@@ -21,7 +21,17 @@ def test_importing_and_calling_load_no_framework():
     finished = run_python(
         "import sys, ndfold; ndfold.mean([1, 2], dtype='float32'); print(*sys.modules)"
     )
-    heavy = {"torch", "jax", "cupy", "pandas", "rich", "ml_dtypes"}
+    heavy = {
+        "dask",
+        "xarray",
+        "threadpoolctl",
+        "torch",
+        "jax",
+        "cupy",
+        "pandas",
+        "rich",
+        "ml_dtypes",
+    }
     assert heavy.isdisjoint(finished.stdout.split())
     assert finished.stderr == ""
 
@@ -86,3 +96,17 @@ def test_the_gil_is_released(wrap):
         sys.setswitchinterval(interval)
         other.join()
     assert ran_during_a_call
+
+
+@pytest.mark.parametrize("imports", ["ndfold, {}", "{}, ndfold", "ndfold.xarray, ndfold, {}"])
+def test_xarray_and_threadpoolctl_are_joined_in_any_order_of_imports(imports):
+    finished = run_python(
+        f"""import {imports.format("xarray, threadpoolctl")}
+ndfold.set_num_threads(3)
+print(xarray.DataArray([1.0, 2.0]).nf.mean().item())
+print([x["num_threads"] for x in threadpoolctl.threadpool_info() if x["user_api"] == "ndfold"])
+with threadpoolctl.threadpool_limits(1):
+    print(ndfold.num_threads())
+print(ndfold.num_threads())"""
+    )
+    assert (finished.stdout.split(), finished.stderr) == (["1.5", "[3]", "1", "3"], "")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ndfold._interop.dask import is_dask_array
 from ndfold._interop.host import is_masked
 from ndfold._interop.kinds import (
     convert,
@@ -45,6 +46,14 @@ def _apply_now(
     if isinstance(where, list | tuple | int | float) and where is not True:
         # As in NumPy, only arrays must be bool.
         where = convert(op.name, read, where, DType.bool)
+    if any(map(is_dask_array, (*inputs, where))):
+        from ndfold._lazy.calls import LAZY_OPS, apply_lazily
+
+        ours, renamed = (
+            without_dialect(op, attributes) if op.name.startswith("numpy.") else (op, attributes)
+        )
+        if ours.name in LAZY_OPS:
+            return apply_lazily(ours, inputs, where, out, renamed)
     if op.name.startswith("numpy.") and any(map(is_masked, (*inputs, out))):
         op, attributes = without_dialect(op, attributes)
     if op.name not in REDUCTIONS:

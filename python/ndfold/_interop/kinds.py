@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ndfold._interop.cupy import CuPyKind
+from ndfold._interop.dask import DaskKind
 from ndfold._interop.dlpack import DLPackKind
 from ndfold._interop.host import NumPyKind, TensorKind
 from ndfold._interop.jax import JaxKind
@@ -29,6 +30,7 @@ _KINDS = (
     TensorFlowKind(),
     PaddleKind(),
     CuPyKind(),
+    DaskKind(),
     _NUMPY,
     DLPackKind(),
 )

@@ -1,0 +1,27 @@
+"""Dask's collections, which are never loaded behind the caller's back."""
+
+import sys
+from typing import Any
+
+from ndfold._interop.kind import Kind, Native
+from ndfold._typing import Array
+
+
+def is_dask_array(x: object) -> bool:
+    """Whether `x` is a Dask array itself, and not something that holds one."""
+    return isinstance(x, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+class DaskKind(Kind):
+    """Dask arrays, and whatever else would compute a graph if NumPy read it."""
+
+    def matches(self, x: object) -> bool:
+        graph = getattr(type(x), "__dask_graph__", None)
+        return graph is not None and graph(x) is not None
+
+    def to_native(self, x: Array) -> Native:
+        what = "a Dask array" if is_dask_array(x) else f"a {type(x).__name__} that Dask holds"
+        raise TypeError(f"cannot take {what} without loading it whole; call its compute() first")
+
+    def from_native(self, result: Any, like: Array) -> Array:
+        return result

@@ -1,0 +1,102 @@
+"""From a call of an op on Dask arrays to a request for statistics."""
+
+import math
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ndfold._interop.dask import is_dask_array
+from ndfold._interop.host import is_masked
+from ndfold._interop.kinds import to_native
+from ndfold._lazy.graph import reduce_lazily
+from ndfold._lazy.partial import Request
+from ndfold._ndfold_core import Op, result_dtypes
+from ndfold._typing import Array
+
+_PLAIN = ("sum", "mean", "average", "var", "std", "min", "max", "argmin", "argmax")
+_OWN_STATISTIC = {*_PLAIN, *(f"nan{name}" for name in _PLAIN)} | {
+    "any",
+    "all",
+    "count_nonzero",
+    "sum_of_squares",
+}
+_VECTOR_NORMS = {1: "norm1", 2: "norm2", math.inf: "norm_inf", -math.inf: "norm_neg_inf"}
+_OPTIONS = ("dtype", "ddof", "skip", "round_to", "initial")
+
+# The ops that can stay lazy, with some arguments at least.
+LAZY_OPS = frozenset({*_OWN_STATISTIC, "describe", "vector_norm", "norm"})
+
+
+def apply_lazily(
+    op: Op, inputs: tuple[Array, ...], where: Array, out: Array, attributes: dict[str, Any]
+) -> Any:
+    """As the extension's `apply`. Bad arguments are refused at once, and nothing is computed."""
+    name = op.name
+    for option, is_given in (
+        ("out", out is not None),
+        ("a given mean", attributes.get("has_mean")),
+        ("returned", attributes.get("with_total")),
+    ):
+        if is_given:
+            raise TypeError(f"{name}: {option} cannot be used with a Dask array")
+    x, *weights = (_array(name, operand) for operand in inputs)
+    where = True if where is True or where is None else _array(name, where)
+    dtypes = result_dtypes(op, *map(_stand_in, (x, *weights)), where=_stand_in(where), **attributes)
+    if x.dtype.kind == "c":
+        raise TypeError(
+            f"{name}: unsupported dtype {x.dtype} in a Dask array; reduce its parts apart"
+        )
+
+    axis = attributes.get("axis")
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None or x.ndim == 0 else axis, x.ndim)
+    statistics = _statistics(name, attributes, len(axes), bool(weights))
+    options = {key: attributes[key] for key in _OPTIONS if attributes.get(key) is not None}
+    x = da.asanyarray(x)
+    request = Request(statistics, tuple(sorted(axes)), options, x.chunks)
+    if request.finds_positions and any(math.isnan(x.shape[axis]) for axis in axes):
+        raise ValueError(f"{name}: positions need known chunk sizes; call compute_chunk_sizes()")
+
+    fields = np.dtype(
+        [(field, dtype.dtype) for field, dtype in zip(statistics, dtypes, strict=True)]
+    )
+    operands = (x, where, _placed(weights[0], x, axes, axis) if weights else None)
+    results = reduce_lazily(name, request, operands, fields, bool(attributes.get("keepdims")))
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _array(caller: str, x: Array) -> Array:
+    return x if is_dask_array(x) or is_masked(x) else np.asarray(to_native(caller, x))
+
+
+def _stand_in(x: Array) -> Array:
+    """Its shape and dtype without its elements. An unknown extent counts as 1."""
+    if x is True:
+        return x
+    return np.broadcast_to(np.zeros((), x.dtype), [1 if math.isnan(n) else n for n in x.shape])
+
+
+def _statistics(
+    name: str, attributes: dict[str, Any], axes: int, is_weighted: bool
+) -> tuple[str, ...]:
+    if name == "describe":
+        return tuple(attributes["statistics"])
+    if name in _OWN_STATISTIC:
+        return (name if is_weighted else name.replace("average", "mean"),)
+    order = attributes["ord"]
+    if order in ("euclidean", "fro"):
+        return ("norm2",)
+    if order not in _VECTOR_NORMS or (name == "norm" and axes != 1):
+        raise TypeError(
+            f"{name}: this norm of order {order} cannot take a Dask array; call its compute() first"
+        )
+    return (_VECTOR_NORMS[order],)
+
+
+def _placed(weights: Array, x: Array, axes: tuple[int, ...], axis: Any) -> Array:
+    """Weights that have just the extents of the reduced axes lie along those, as in `average`."""
+    if axis is None or weights.shape == x.shape or weights.shape != tuple(x.shape[a] for a in axes):
+        return weights
+    ordered = weights.transpose(np.argsort(axes).tolist())
+    return ordered[tuple(slice(None) if a in axes else None for a in range(x.ndim))]

@@ -1,0 +1,140 @@
+"""xarray: its own labels around the oracle's numbers, in memory and in chunks."""
+
+import dask
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import ndfold as nf
+from harness import data, rationals
+from harness.compare import assert_same_bits
+from harness.dtypes import F32, F64
+from harness.op_table import named
+from harness.reference import Reference
+
+
+@pytest.fixture(params=[None, {"time": 17, "lat": 3}], ids=["memory", "chunks"])
+def heat(request):
+    values = data.make(data.offset, F32, (70, 4, 3), 0)
+    values[data.generator(0).random(values.shape) < 0.1] = np.nan
+    coords = {
+        "time": pd.date_range("2000-01-01", periods=70),
+        "lat": ("lat", [-60.0, -10, 20, 70], {"units": "degrees"}),
+        "zone": ("lat", list("abba")),
+        "height": 2,
+    }
+    array = xr.DataArray(values, coords, ("time", "lat", "lon"), "heat", {"units": "K"})
+    with dask.config.set(scheduler="synchronous"):
+        yield array if request.param is None else array.chunk(request.param)
+
+
+def exact(name, array, axis, **options):
+    return Reference(array.to_numpy(), axis, **options).result(*named(name))
+
+
+def assert_labelled_like(got, theirs, source):
+    """The same dims, coordinates, name and attributes as xarray's own result, and as lazy."""
+    assert dask.is_dask_collection(got) == dask.is_dask_collection(source)
+    xr.testing.assert_identical(xr.zeros_like(got, F64), xr.zeros_like(theirs, F64))
+
+
+@pytest.mark.parametrize(("dim", "axis"), [("time", 0), (["lon", "time"], (0, 2)), (..., None)])
+def test_reduce(heat, dim, axis):
+    got = heat.reduce(nf.nanmean, dim)
+    assert_labelled_like(got, heat.mean(dim), heat)
+    assert_same_bits(got.to_numpy(), exact("nanmean", heat, axis))
+    assert_same_bits(heat.reduce(nf.std, dim, ddof=1).to_numpy(), exact("std", heat, axis, ddof=1))
+
+
+def test_reduce_in_groups_resamples_and_windows(heat):
+    months = [exact("nanmean", part, 0) for part in (heat[:31], heat[31:60], heat[60:])]
+    for grouped in (heat.groupby("time.month"), heat.resample(time="MS")):
+        got = grouped.reduce(nf.nanmean)
+        assert dask.is_dask_collection(got) == dask.is_dask_collection(heat)
+        assert_same_bits(got.to_numpy(), np.stack(months))
+    rolled = heat.rolling(time=5, min_periods=1).reduce(nf.nanmean)
+    assert_same_bits(rolled[9].to_numpy(), exact("nanmean", heat[5:10], 0))
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "var", "std", "min", "max"])
+@pytest.mark.parametrize(("dim", "axis"), [("time", 0), (("lat", "lon"), (1, 2)), (None, None)])
+def test_the_accessor_skips_nan_as_xarray_does(heat, name, dim, axis):
+    got = getattr(heat.nf, name)(dim)
+    assert_labelled_like(got, getattr(heat, name)(dim, keep_attrs=True), heat)
+    assert_same_bits(got.to_numpy(), exact(f"nan{name}", heat, axis))
+    strict = getattr(heat.nf, name)(dim, skipna=False, keep_attrs=False)
+    assert_same_bits(strict.to_numpy(), exact(name, heat, axis))
+    assert not strict.attrs
+
+
+def test_counts_positions_and_ddof(heat):
+    for name in ("count", "argmin", "argmax"):
+        xr.testing.assert_equal(getattr(heat.nf, name)("time"), getattr(heat, name)("time"))
+    assert_same_bits(heat.nf.var("time", ddof=1).to_numpy(), exact("nanvar", heat, 0, ddof=1))
+
+
+@pytest.mark.parametrize("skipna", [True, False])
+def test_weights(heat, skipna):
+    weights = np.cos(np.deg2rad(heat.lat))
+    got = heat.nf.mean(("lat", "lon"), weights=weights, skipna=skipna)
+    assert_labelled_like(got, heat.mean(("lat", "lon"), keep_attrs=True), heat)
+    statistic = rationals.weighted_mean(F64, skipna)
+    want = rationals.by_slice(statistic, F64, (1, 2), heat.to_numpy(), weights.to_numpy()[:, None])
+    assert_same_bits(got.to_numpy(), want)
+    assert heat.nf.mean("lat", weights=0 * weights, skipna=skipna).isnull().all()
+
+
+def test_groups_take_their_share_of_the_weights(heat):
+    weights = heat.time.dt.day
+    got = heat.nf.mean("time", weights=weights, by="time.month")
+    assert_labelled_like(got, heat.groupby("time.month").mean(keep_attrs=True), heat)
+    statistic = rationals.weighted_mean(F64, True)
+    want = rationals.by_slice(
+        statistic, F64, 0, heat[31:60].to_numpy(), np.arange(1, 30)[:, None, None]
+    )
+    assert_same_bits(got.sel(month=2).to_numpy(), want)
+
+
+def test_datasets(heat):
+    others = {"label": ("time", ["x"] * 70), "mask": ("lon", [1, 0, 1]), "title": "run 1"}
+    dataset = xr.Dataset({"heat": heat, **others}, attrs={"source": "model"})
+    got = dataset.nf.mean("time")
+    theirs = dataset.drop_vars(["label", "title"]).mean("time", keep_attrs=True)
+    assert_labelled_like(got.drop_vars("title"), theirs, heat)
+    assert list(got) == ["heat", "mask", "title"]
+    assert_same_bits(
+        dataset[["heat", "mask"]].reduce(nf.nanmean, "time").heat.to_numpy(),
+        exact("nanmean", heat, 0),
+    )
+
+    described = dataset.nf.describe(("count", "std"), "time", ddof=1)
+    assert list(described) == ["heat_count", "heat_std", "mask_count", "mask_std", "title"]
+    assert_labelled_like(described.heat_std.rename("heat"), got.heat, heat)
+    assert_same_bits(described.heat_std.to_numpy(), exact("nanstd", heat, 0, ddof=1))
+
+
+def test_describing_an_array_gives_a_dataset(heat):
+    got = heat.nf.describe(dim="time")
+    assert list(got) == ["count", "mean", "std", "min", "max"]
+    assert_labelled_like(got["max"].rename("heat"), heat.max("time", keep_attrs=True), heat)
+    assert_same_bits(got["mean"].to_numpy(), exact("nanmean", heat, 0))
+
+
+def test_bad_arguments(heat):
+    with pytest.raises(ValueError, match=r"^mean: dim has 'depth'.*'time'"):
+        heat.nf.mean("depth")
+    with pytest.raises(TypeError, match=r"^mean: weights must be a DataArray"):
+        heat.nf.mean("lat", weights=[1, 2, 3, 4])
+    with pytest.raises(ValueError, match=r"^mean: the weights have 'depth'"):
+        heat.nf.mean("lat", weights=xr.DataArray([1, 2], dims="depth"))
+    with pytest.raises(ValueError, match="lat"):
+        heat.nf.mean("lat", weights=heat.lat[::-1])
+    with pytest.raises(ValueError, match=r"^sum: by needs dim"):
+        heat.nf.sum(by="time.month")
+
+
+def test_a_chunked_array_is_not_loaded_through_its_labels():
+    with pytest.raises(TypeError, match=r"^mean: .*DataArray that Dask holds"):
+        nf.mean(xr.DataArray([1.0, 2.0]).chunk())
+    assert nf.mean(xr.DataArray([1.0, 2.0])) == 1.5
