@@ -6,6 +6,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := $(CURDIR)/.venv
 BUILD := $(CURDIR)/build/dev
 TORCH_ENV := $(CURDIR)/build/torch
+PEERS_ENV := $(CURDIR)/build/peers
 GGML_ENV := $(CURDIR)/build/ggml
 CXX_FILES = $(shell find include src python tests examples bench -type f \
 	\( -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
@@ -17,7 +18,7 @@ export PATH := $(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-cpp test-python test-torch test-nvcc test-gpu lint format bench configure clean
+.PHONY: demo test test-cpp test-python test-torch test-peers test-nvcc test-gpu lint format bench configure clean
 .NOTPARALLEL:
 
 demo: install
@@ -57,6 +58,16 @@ test-python: install-test
 
 test-torch: install-test $(TORCH_ENV)/ready
 	$(TORCH_ENV)/bin/python -m pytest -k torch
+
+# MindSpore cannot be imported beside TensorFlow and Paddle, so each gets a process of its own.
+# The files are named, since pytest imports even those that -k leaves out.
+test-peers: test-torch $(PEERS_ENV)/ready
+	$(VENV)/bin/pytest tests/python/test_dialect_numpy.py tests/python/test_dialect_jax.py
+	for framework in tensorflow paddle mindspore; do \
+		$(PEERS_ENV)/bin/python -c "import $$framework" && \
+		$(PEERS_ENV)/bin/python -m pytest tests/python/test_*_$$framework.py || exit; \
+	done
+	$(PEERS_ENV)/bin/python -m pytest tests/python/test_dialect_ivy*.py
 
 # Needs no GPU: a CUDA build must link, list every kernel without spills, and run its CPU path.
 test-nvcc: install-inspect
@@ -124,4 +135,14 @@ $(TORCH_ENV)/ready:
 		python=$(PYTHON_VERSION) 'pytorch=*=cpu*'
 	echo 'import site; site.addsitedir("$(VENV)/$(SITE_PACKAGES)")' \
 		> $(TORCH_ENV)/$(SITE_PACKAGES)/ndfold-venv.pth
+	touch $@
+
+# Ivy's own list of requirements is far longer than what it imports.
+$(PEERS_ENV)/ready:
+	$(PYTHON) -m venv $(PEERS_ENV)
+	$(PEERS_ENV)/bin/pip install --quiet 'tensorflow-cpu==2.22.*' 'paddlepaddle==3.3.*' \
+		'mindspore==2.10.*' setuptools einops astor dill tqdm
+	$(PEERS_ENV)/bin/pip install --quiet --no-deps ivy==1.0.0.5
+	echo 'import site; site.addsitedir("$(VENV)/$(SITE_PACKAGES)")' \
+		> $(PEERS_ENV)/$(SITE_PACKAGES)/ndfold-venv.pth
 	touch $@

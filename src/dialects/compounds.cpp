@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/float_format.h"
+#include "dialects/histograms.h"
+#include "dialects/losses.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/reductions.h"
 #include "ndfold/views.h"
@@ -102,6 +104,17 @@ constexpr auto kCompounds = std::to_array<CompositeOp>({
      {1, 2},
      [](Inputs x, In a) { return masked_shares("log_softmax", -kInfinity, x, a); }},
     {"logsumexp.weighted", {1, 3}, weighted_logsumexp},
+    {"vecdot.unconjugated",
+     {2},
+     [](Inputs x, In a) {
+       return Outputs{call(find_op("vecdot"), {conj(x[0]), x[1]}, a)};
+     }},
+    {"histogram.counts", {1, 3}, histogram_counts},
+    {"histogram.edges", {1, 3}, histogram_edges},
+    {"histogram.narrow", {1, 3}, narrow_histogram},
+    {"histogram.clamped", {2}, clamped_histogram},
+    {"cross_entropy.of_classes", {2, 3}, cross_entropy_of_classes},
+    {"cross_entropy.of_shares", {2}, cross_entropy_of_shares},
 });
 
 }  // namespace

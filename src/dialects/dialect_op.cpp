@@ -71,6 +71,7 @@ class DialectOp final : public Op {
     } catch (const Error& error) {
       const Cases met = error.kind() == ErrorKind::kAxis    ? Cases{kAxisOutOfRange}
                         : error.kind() == ErrorKind::kValue ? Cases{kOtherBadValue}
+                        : error.kind() == ErrorKind::kIndex ? Cases{kClassOutOfRange}
                         : error.kind() == ErrorKind::kType  ? Cases{kOtherBadType}
                                                             : 0;
       const auto* kind = met != 0 ? std::get_if<ErrorKind>(&function_.in(met)) : nullptr;

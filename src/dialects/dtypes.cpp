@@ -70,6 +70,10 @@ void translate_dtypes(Call& call) {
   // A position or a count does not depend on a cast, so there `dtype` is only the result's.
   if (function.family == Family::kPosition || function.family == Family::kCount) {
     call.result_dtype = std::exchange(attributes.dtype, {});
+    const DType asked = call.result_dtype.value_or(DType::kInt64);
+    if (asked != DType::kInt32 && asked != DType::kInt64) {
+      function.meet(kOtherPositionDType, "positions must be int32 or int64, got ", asked);
+    }
   }
   if (attributes.dtype) check_cast(function, call.x().dtype(), *attributes.dtype);
   const DType cast = attributes.dtype.value_or(call.x().dtype());

@@ -12,7 +12,7 @@ constexpr Cases kAlways = kBools | kIntegers | kFloats | kComplexes | kWideValue
                           kAxisOutOfRange | kOtherBadValue | kOtherBadType;
 constexpr Cases kReducing = kAxisCases | kEmptyInput;
 constexpr Cases kAnyNorm = kAxisCases | kDTypeCases | kEmptyLeastNorm | kEmptyLargestNorm |
-                           kNegativeOrder | kTiedGradient | kGradientAtZero;
+                           kNegativeOrder | kZeroOrder | kTiedGradient | kGradientAtZero;
 constexpr Cases kOfMatrices = kVectorAsMatrix | kUnknownOrder | kSpectralOrder | kNuclearOrder;
 
 struct Members {
@@ -27,16 +27,17 @@ constexpr auto kFamilies = std::to_array<Members>({
     {Family::kSpread, "var std",
      kReducing | kDTypeCases | kDefaultCorrection | kNoFreedom | kGradientAtZero},
     {Family::kExtreme, "min max minmax ptp", kReducing | kTiedGradient},
-    {Family::kPosition, "argmin argmax", kReducing | kNanAmongValues | kOnlyNan | kTiedPositions},
+    {Family::kPosition, "argmin argmax",
+     kReducing | kNanAmongValues | kOnlyNan | kTiedPositions | kOtherPositionDType},
     {Family::kCount, "any all count_nonzero", kAxisCases},
     {Family::kMedian, "median", kReducing | kEvenCount | kTiedGradient},
     {Family::kQuantile, "quantile percentile", kReducing | kTiedGradient},
-    {Family::kAverage, "average", kAxisCases | kZeroWeights},
+    {Family::kAverage, "average", kAxisCases | kZeroWeights | kBroadcastWeights},
     {Family::kVectorNorm, "vector_norm", kAnyNorm},
     {Family::kMatrixNorm, "matrix_norm", kAnyNorm | kOfMatrices},
     {Family::kNorm, "norm", kAnyNorm | kOfMatrices},
     {Family::kExponential, "logsumexp log_sum softmax log_softmax", kReducing | kDTypeCases},
-    {Family::kOther, "", 0},
+    {Family::kOther, "", kClassOutOfRange},
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The rules for empty input, degrees of freedom, the orders of norms and gradients.
+// The rules for empty input, degrees of freedom, weights, the orders of norms and gradients.
 
 #include <cmath>
 
@@ -21,6 +21,23 @@ void translate_empty_slices(Call& call) {
   }
 }
 
+void check_weights(const Call& call) {
+  if (call.inputs.size() < 2) return;
+  const Shape& shape = call.x().shape();
+  const Shape& weights = call.inputs[1].shape();
+  if (weights == shape) return;
+  if (call.attributes.axis.is_all()) {
+    call.function.meet(kWeightsWithoutAxis, "weights of shape ", weights,
+                       " need an axis, since the input has shape ", shape);
+    return;
+  }
+  Shape along;
+  for (const std::int64_t axis : call.attributes.axis.list()) along.push_back(shape[axis]);
+  if (weights == along) return;
+  call.function.meet(weights.size() == along.size() ? kWeightsOfOtherLength : kWeightsOfOtherRank,
+                     "the weights must have shape ", shape, " or ", along, ", got ", weights);
+}
+
 bool is_of_matrices(const Call& call) {
   if (call.function.family != Family::kNorm) return call.function.family == Family::kMatrixNorm;
   const Axes& axes = call.attributes.axis;
@@ -41,9 +58,13 @@ void check_numbered_norm(const Call& call) {
   const double size = std::abs(order);
   const bool of_matrices = is_of_matrices(call);
   if (order < 0) function.meet(kNegativeOrder, "the order must be positive, got ", order);
+  if (order == 0) function.meet(kZeroOrder, "the order must be positive, got 0");
   if (of_matrices && size == 2) function.meet(kSpectralOrder, "there is no norm of order ", order);
   if (of_matrices && size != 1 && size != 2 && size != kInfinity) {
     function.meet(kUnknownOrder, "a matrix has no norm of order ", order);
+  }
+  if (call.result_dtype && !is_inexact(*call.result_dtype) && size != 1 && size != kInfinity) {
+    function.meet(kOtherBadType, "integers have no norm of order ", order);
   }
   if (call.x().size() > 0) return;
 
@@ -87,6 +108,7 @@ void translate_options(Call& call) {
       attributes.ddof = attributes.correction.value_or(function.does(kDefaultCorrection, kOne));
       break;
     case Family::kAverage:
+      check_weights(call);
       attributes.allows_zero_total = function.does(kZeroWeights, kNan);
       break;
     case Family::kPosition:

@@ -66,11 +66,17 @@ enum Case : Cases {
   kNuclearOrder = kNoAxis << 31,
   kOtherBadValue = kNoAxis << 32,
   kOtherBadType = kNoAxis << 33,
-  kTiedGradient = kNoAxis << 34,    // kShared, kSharedOrNan, kFirst, kEach
-  kGradientAtZero = kNoAxis << 35,  // kZero, kNan, kNanOrOne
-  kMatchingOut = kNoAxis << 36,     // kAccepted
+  kTiedGradient = kNoAxis << 34,        // kShared, kSharedOrNan, kFirst, kEach
+  kGradientAtZero = kNoAxis << 35,      // kZero, kNan, kNanOrOne
+  kMatchingOut = kNoAxis << 36,         // kAccepted
+  kOtherPositionDType = kNoAxis << 37,  // kAccepted, as for the next
+  kZeroOrder = kNoAxis << 38,
+  kClassOutOfRange = kNoAxis << 39,
+  kWeightsWithoutAxis = kNoAxis << 40,  // kAccepted, as for the next two
+  kWeightsOfOtherRank = kNoAxis << 41,
+  kWeightsOfOtherLength = kNoAxis << 42,
 };
-inline constexpr int kCaseCount = kDTypes.size() + 37;
+inline constexpr int kCaseCount = kDTypes.size() + 43;
 
 inline constexpr Cases kSeveralAxes = kTupleOfAxes | kListOfAxes;
 inline constexpr Cases kAxisCases =
@@ -79,6 +85,8 @@ inline constexpr Cases kDTypeCases =
     kIntegerDType | kDTypeOfIntegers | kNarrowerDType | kRealDTypeOfComplex | kComplexDTypeOfReal;
 inline constexpr Cases kOutCases = kMatchingOut | kOtherOut | kIntegerOut | kOutBesideDType;
 inline constexpr Cases kEmptyInput = kEmptySlice | kEmptyWhole;
+inline constexpr Cases kBroadcastWeights =
+    kWeightsWithoutAxis | kWeightsOfOtherRank | kWeightsOfOtherLength;
 
 enum Behaviour : std::uint8_t {
   // Left to the op. For any case but an input's dtype, this means that it cannot arise, as when
@@ -153,7 +161,10 @@ extern const Dialect kNumPy;
 extern const Dialect kTorch;
 extern const Dialect kJax;
 extern const Dialect kJaxX64;
+extern const Dialect kTensorFlow;
+extern const Dialect kPaddle;
 extern const Dialect kIvy;
+extern const Dialect kMindSpore;
 extern const Dialect kOnnx;
 extern const Dialect kGgml;
 

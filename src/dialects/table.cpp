@@ -9,7 +9,8 @@ namespace ndfold::dialects {
 namespace {
 
 constexpr std::array kRows{
-    &kNdfold, &kNumPy, &kTorch, &kJax, &kJaxX64, &kIvy, &kOnnx, &kGgml,
+    &kNdfold, &kNumPy, &kTorch,     &kJax,  &kJaxX64, &kTensorFlow,
+    &kPaddle, &kIvy,   &kMindSpore, &kOnnx, &kGgml,
 };
 
 void follow(const Dialect& dialect, Function& function) {

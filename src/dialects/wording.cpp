@@ -172,6 +172,18 @@ std::string_view in_words(Case one) {
       return "Order 2 or -2 of a matrix";
     case kNuclearOrder:
       return "The nuclear norm";
+    case kWeightsWithoutAxis:
+      return "Weights that only broadcast, with no axis";
+    case kWeightsOfOtherRank:
+      return "Weights that only broadcast, of another rank than the axes";
+    case kWeightsOfOtherLength:
+      return "Weights that only broadcast, of other lengths than the axes";
+    case kZeroOrder:
+      return "Order 0 of a vector";
+    case kOtherPositionDType:
+      return "Positions are asked for in neither int32 nor int64";
+    case kClassOutOfRange:
+      return "A class is out of range";
     case kOtherBadValue:
       return "Any other bad value";
     case kOtherBadType:

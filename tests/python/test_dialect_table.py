@@ -19,7 +19,7 @@ from ndfold._ndfold_core import apply, dialect_op_names, find_op
 
 MODULES = [
     *("numpy.linalg", "jax.numpy.linalg", "jax.scipy.special", "torch.nn.functional", "ivy"),
-    *("onnx", "ggml"),
+    *("tensorflow.math", "paddle.nn.functional", "mindspore.numpy", "onnx", "ggml"),
 ]
 
 
@@ -33,12 +33,14 @@ def test_dialects_are_modules_that_load_no_framework():
     assert frameworks.isdisjoint(loaded.stdout.split())
 
 
-@pytest.mark.parametrize("dialect", ["numpy", "jax", "torch", "ivy"])
+@pytest.mark.parametrize(
+    "dialect", ["numpy", "jax", "torch", "tensorflow", "paddle", "ivy", "mindspore"]
+)
 def test_each_function_of_a_row_is_in_its_module(dialect):
     names = [name for name in dialect_op_names() if name.startswith(f"{dialect}.")]
     assert len(names) > 20
     for name in names:
-        module, _, function = name.removesuffix("(dim)").rpartition(".")
+        module, _, function = name.partition("(")[0].rpartition(".")
         assert getattr(import_module(f"ndfold.{module}"), function).__name__ == function
 
 
@@ -89,6 +91,18 @@ def test_rules_hold_on_numpy_arrays_and_in_our_transforms():
     assert np.isnan(nf.grad(nf.jax.numpy.std)(x[1])).all()
     variances, means = nf.compile(lambda v: nf.torch.var_mean(v * 3, 1, correction=0))(x)
     assert (variances.tolist(), means.tolist()) == ([8, 0], [7, 0])
+
+
+def test_rules_of_tensorflow_and_paddle_hold_on_numpy_arrays():
+    x = np.int32([[3, 1, 4], [-3, 1, -2]])
+    assert nf.tensorflow.reduce_mean(x, 1).tolist() == [2, -1]
+    assert nf.tensorflow.argmax(x).tolist() == [0, 0, 0]
+    assert nf.tensorflow.reduce_max(np.float32([])) == -np.inf
+    with pytest.raises(nf.tensorflow.errors.InvalidArgumentError, match="axis 2 is out of bounds"):
+        nf.tensorflow.reduce_sum(x, 2)
+    assert (nf.paddle.sum(x, []), nf.paddle.sum(x).dtype) == (4, np.int64)
+    assert nf.paddle.var(np.float32([1, 3])) == 2
+    assert nf.paddle.median(x[0], 0, mode="min") == (3, 0)
 
 
 def test_errors_name_the_function_and_the_cause():

@@ -1,35 +1,20 @@
 """What torch's functions share: their other keywords, and their way with `out`."""
 
-import functools
 import warnings
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
+from ndfold._dialects.aliases import Aliases
 from ndfold._dialects.function import Function
 from ndfold._interop.kinds import is_traced, to_operand
 from ndfold._interop.torch import TorchKind
 from ndfold._ndfold_core import Op, apply, find_op, parse_dtype, result_shape
 from ndfold._typing import Array
 
-_Parameters = ParamSpec("_Parameters")
-_Result = TypeVar("_Result")
+# A function takes NumPy's names for its parameters too.
+numpy_keywords = Aliases(axis="dim", keepdims="keepdim", a="input", x="input", A="input")
 
-_ALIASES = {"axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "A": "input"}
 _TORCH = TorchKind()
 _COPY = find_op("astype")
-
-
-def numpy_keywords(call: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """Let a function take NumPy's names for its parameters too."""
-
-    @functools.wraps(call)
-    def renaming(*args: Any, **kwargs: Any) -> _Result:
-        renamed = {_ALIASES.get(key, key): value for key, value in kwargs.items()}
-        if len(renamed) < len(kwargs):
-            raise TypeError(f"two of the keywords {', '.join(kwargs)} name one parameter")
-        return call(*args, **renamed)
-
-    return renaming
 
 
 class TorchFunction(Function):

@@ -12,6 +12,7 @@ from ndfold._interop.dlpack import DLPackKind
 from ndfold._interop.host import NumPyKind, TensorKind
 from ndfold._interop.jax import JaxKind
 from ndfold._interop.kind import Kind, Native
+from ndfold._interop.mindspore import MindSporeKind
 from ndfold._interop.nested import read_nested
 from ndfold._interop.paddle import PaddleKind
 from ndfold._interop.tensorflow import TensorFlowKind
@@ -31,6 +32,7 @@ _KINDS = (
     PaddleKind(),
     CuPyKind(),
     DaskKind(),
+    MindSporeKind(),
     _NUMPY,
     DLPackKind(),
 )

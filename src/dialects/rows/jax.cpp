@@ -41,6 +41,7 @@ constexpr auto kWideRules = std::to_array<Rule>({
     {".numpy.nanargmin .numpy.nanargmax", kNanAmongValues, kSkipped},
     {".numpy.nanargmin .numpy.nanargmax", kOnlyNan, kMinusOne},
     {"*", kNoFreedom | kZeroWeights, kNan},
+    {"*", kBroadcastWeights, kValueError},
 
     {"min max ptp", kTiedGradient, kSharedOrNan},
     {"std", kGradientAtZero, kNan},

@@ -44,11 +44,14 @@ constexpr auto kRules = std::to_array<Rule>({
     {"*", kNoFreedom, kDividesByZero},
     {"*", kZeroWeights, ErrorKind::kZeroDivision},
     {".nanaverage", kZeroWeights, kNan},
+    {"*", kBroadcastWeights, kAccepted},
 
     {"matrix_norm", kVectorAsMatrix, kValueError},
     {"*", kUnknownOrder | kOtherBadValue, kValueError},
     {"*", kNegativeOrder | kSpectralOrder | kNuclearOrder, kAccepted},
+    {"vector_norm norm", kZeroOrder, kAccepted},
     {"*", kOtherBadType, kTypeError},
+    {"cross_entropy", kClassOutOfRange, kIndexError},
 
     {"*", kTiedGradient, kShared},
     {"*", kGradientAtZero, kZero},

@@ -16,6 +16,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"min max ptp argmin argmax", kComplexes, kLexicographic},
     {".quantile .percentile", kEmptyInput, kIndexError},
     {".nanvar .nanstd", kNoFreedom, kNan},
+    {"*", kBroadcastWeights, kValueError},
+    {"*", kWeightsWithoutAxis, kTypeError},
     {"cumulative_sum cumulative_prod", kTupleOfAxes, kAccepted},
     {"cumulative_sum cumulative_prod", kEmptyAxes | kRepeatedAxis | kOtherBadType, kValueError},
     // It has no gradients, so the rules that `grad` was given apply.

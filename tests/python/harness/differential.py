@@ -36,6 +36,8 @@ KINKS = [
     for values in ([3, 1, 3, 1], [2, 0, 3], [0, 0, 3], [0, 0], [2, 2, 2], [1, -4, 2.5, 7, 3])
 ]
 MATRIX_ORDERS = ["fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf]
+# Most of these broadcast to the shape of a sample, and some fit a few of its axes.
+WEIGHT_SHAPES = [(), (1,), (3,), (4,), (3, 1), (3, 4), (4, 3), (1, 3, 4), (2, 1, 1), (2, 3, 4)]
 
 
 def sample(dtype="float32", shape=(2, 3, 4)):

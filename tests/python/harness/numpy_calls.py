@@ -9,6 +9,7 @@ from harness.differential import (
     EMPTY,
     MATRIX_ORDERS,
     SPECIAL,
+    WEIGHT_SHAPES,
     sample,
 )
 
@@ -64,6 +65,9 @@ def compare_options(peer, dtypes=DTYPES):
     peer.compare("var", pair, ddof=1, correction=1)
     for weights in (np.float32([1, 2, 3]), np.float32([1, -1, 0]), np.int32([1, 2, 3]), x):
         peer.compare("average", x - x[0], 1, weights, True)
+    for shape in WEIGHT_SHAPES:
+        for axis in (None, 1, -1, (), (1, 2), (2, 1), (0, 1, 2)):
+            peer.compare("average", x, axis, sample(shape=shape))
     for method in ("linear", "lower", "higher", "nearest", "midpoint", "other"):
         peer.compare("quantile", x, np.float32([0.1, 0.6]), 2, method=method)
     for dtype in dtypes:

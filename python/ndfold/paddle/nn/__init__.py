@@ -1,0 +1,3 @@
+"""The reductions of `paddle.nn`."""
+
+from ndfold.paddle.nn import functional as functional
