@@ -51,7 +51,7 @@ BAD_FILES = {
     "huge.npy": (npy_of_shape((2**62, 2**62)), "too large"),
     "hollow.npy": (npy_of_shape((0, 2**62)), "too large"),
     "deep.npy": (npy_of_shape((1,) * 65), "65 dimensions"),
-    "weights.bin": (b"data", "not a .npy or .safetensors file"),
+    "weights.bin": (b"data", "not a .npy, .npz, .safetensors, .gguf or .onnx file"),
     "tiny.safetensors": (b"\x01", "truncated"),
     "text.safetensors": (b"version https://", "not a .safetensors file"),
     "syntax.safetensors": (safetensors("{"), "invalid header"),
@@ -94,7 +94,7 @@ def test_paths_that_are_not_files(capsys):
 
 def test_json_lists_bad_files_and_unsupported_tensors(capsys):
     header = {
-        "a": entry(dtype="F8_E4M3", shape=[8]),
+        "a": entry(dtype="F4", shape=[16]),
         "b": entry(),
         "c": entry(dtype="C64", shape=[]),
     }
@@ -107,7 +107,7 @@ def test_json_lists_bad_files_and_unsupported_tensors(capsys):
         ("b", 2),
         ("c", None),
     ]
-    assert mixed["error"] == "unsupported dtype F8_E4M3, complex64 in 2 tensors"
+    assert mixed["error"] == "unsupported dtype F4, complex64 in 2 tensors"
     assert missing == {"path": "missing.npy", "error": "No such file or directory", "tensors": []}
     assert len(err.splitlines()) == 2
 
@@ -140,10 +140,11 @@ class TestReaders:
         path = Path(name)
         path.write_bytes(contents)
         (tensor,) = read(path)
+        values = tensor.source.open()((slice(0, 2),))
         with path.open("r+b") as file:
             file.seek(-4, os.SEEK_END)
             file.write(np.array(7, "<f4").tobytes())
-        assert tensor.data.tolist() == [0, 7]
+        assert values.tolist() == [0, 7]
 
     def test_damage_gives_only_format_errors(self, name, contents):
         rng, refused = random.Random(0), 0

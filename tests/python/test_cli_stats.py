@@ -172,6 +172,7 @@ def test_a_piped_table_is_plain_with_one_line_a_tensor(capsys):
         ["tensor", "shape", "dtype", *FIGURES, "nan", "inf"],
         ["big", "1", "int64", "9.22337e+18", "0", *[str(2**63 - 1)] * 2, "9.22337e+18", "0", "0"],
         [LONG_NAME, "1x3", "float32", "-0.5", "3.5", "-4", "3", "5", "1", "0"],
+        ["total", "4", "mixed", "3.07446e+18", "4.34794e+18", "-4", *["9.22337e+18"] * 2, "1", "0"],
     ]
 
 

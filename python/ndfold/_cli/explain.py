@@ -4,11 +4,9 @@ import argparse
 import sys
 from typing import Any
 
-from ndfold._cli.text import printable
+from ndfold._cli.text import EXIT_TROUBLE, printable
 from ndfold._explain import as_markdown, explain
 from ndfold._ndfold_core import compared_ops
-
-_EXIT_TROUBLE = 2
 
 
 def add_command(commands: Any) -> None:
@@ -33,5 +31,5 @@ def _run(arguments: argparse.Namespace) -> int:
             print("\n\n".join(map(explain, ops)) if ops else "\n".join(compared_ops()))
     except ValueError as error:
         print(f"ndfold: {error}", file=sys.stderr)
-        return _EXIT_TROUBLE
+        return EXIT_TROUBLE
     return 0

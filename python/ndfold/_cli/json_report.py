@@ -1,42 +1,38 @@
-"""Summaries as strict JSON."""
+"""Reports as strict JSON."""
 
 import json
 import math
 from typing import Any
 
-from ndfold._cli.summary import COUNTS, FIGURES, Figure, FileSummary, TensorSummary
+from ndfold._cli.summary import STATISTICS, Figures, FileSummary, TensorSummary
 
 
-def print_json(files: list[FileSummary]) -> None:
-    """Write one document for all the files."""
-    document = {
-        "files": [
-            {
-                "path": _unicode(file.path),
-                "error": file.error and _unicode(file.error),
-                "tensors": list(map(_entry, file.tensors)),
-            }
-            for file in files
-        ]
-    }
-    print(json.dumps(document, indent=2, allow_nan=False))
+def print_json(document: dict[str, Any]) -> None:
+    """Write a document that any parser accepts."""
+    print(json.dumps(_strict(document), indent=2, allow_nan=False))
 
 
-def _entry(tensor: TensorSummary) -> dict[str, Any]:
-    figures = tensor.figures or dict.fromkeys(("count", *FIGURES, *COUNTS))
-    described = {
-        "name": _unicode(tensor.name),
-        "shape": tensor.shape,
-        "dtype": _unicode(tensor.dtype),
-    }
-    return described | {name: _strict(value) for name, value in figures.items()}
+def file_entry(file: FileSummary) -> dict[str, Any]:
+    """What `stats` says of one file."""
+    tensors = [
+        {"name": x.name, "shape": x.shape, "dtype": x.dtype} | _figures(x) for x in file.tensors
+    ]
+    total = {"total": _figures(file.total)} if file.total else {}
+    return {"path": file.path, "error": file.error, "tensors": tensors} | total
 
 
-def _unicode(text: str) -> str:
-    # A file name that is not UTF-8 arrives with lone surrogates, which strict parsers refuse.
-    return text.encode(errors="backslashreplace").decode()
+def _figures(tensor: TensorSummary) -> Figures:
+    return tensor.figures or dict.fromkeys(STATISTICS)
 
 
-def _strict(figure: Figure) -> Figure | str:
-    # A norm of finite values can overflow. JSON has no number for that, and null means no values.
-    return "Infinity" if figure == math.inf else figure
+def _strict(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _strict(item) for key, item in value.items()}
+        case list():
+            return list(map(_strict, value))
+        case str():  # A file name that is not UTF-8 has lone surrogates, which parsers refuse.
+            return value.encode(errors="backslashreplace").decode()
+        case float() if not math.isfinite(value):  # JSON has no number, and null means no values.
+            return json.dumps(value)
+    return value

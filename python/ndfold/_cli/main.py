@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ndfold import __version__
-from ndfold._cli import explain, stats
+from ndfold._cli import diff, explain, reduce, stats
 
 # What a shell reports for a process that these signals ended.
 _EXIT_INTERRUPTED = 130
@@ -19,8 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="ndfold", description="Exact reductions at memory speed.")
     parser.add_argument("--version", action="version", version=f"ndfold {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    stats.add_command(commands)
-    explain.add_command(commands)
+    for command in (stats, reduce, diff, explain):
+        command.add_command(commands)
     arguments = parser.parse_args(argv)
 
     # Python has None for a stream that the caller closed.
@@ -34,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
+    except MemoryError:  # A traceback's exit code would say that two files differ.
+        parser.exit(2, "ndfold: out of memory\n")
     except OSError as error:  # Commands report their inputs' errors, so this one is the output's.
         # Python flushes once more as it exits, and would report the same error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,7 @@ from ndfold._cli.text import printable
 
 
 @contextmanager
-def progress_bar(label: str, total_bytes: int) -> Iterator[Callable[[int], None]]:
+def progress_bar(label: str, total_bytes: int) -> Iterator[Callable[[float], None]]:
     """Give a function that counts bytes as read. A terminal shows the bar until the block ends."""
     if not sys.stderr.isatty():
         yield lambda _: None

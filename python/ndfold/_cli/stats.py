@@ -1,18 +1,20 @@
 """`ndfold stats`: the statistics of every tensor in some files."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
-from ndfold import DType
-from ndfold._cli.json_report import print_json
+from ndfold._cli.csv_report import print_csv
+from ndfold._cli.inputs import READ_ERRORS, add_input_options, load, no_match
+from ndfold._cli.json_report import file_entry, print_json
 from ndfold._cli.progress import progress_bar
-from ndfold._cli.summary import SUPPORTED_DTYPES, FileSummary, reinterpret, summarise_file
-from ndfold._cli.text import complain, counted
-from ndfold._readers import READERS, FormatError, read
+from ndfold._cli.summary import FileSummary, summarise_file
+from ndfold._cli.text import EXIT_TROUBLE, complain, counted
+from ndfold._readers import FORMATS
+from ndfold._readers.errors import cause_of
 
 _EXIT_NONFINITE = 1
-_EXIT_TROUBLE = 2
 
 
 def add_command(commands: Any) -> None:
@@ -21,52 +23,50 @@ def add_command(commands: Any) -> None:
         "stats",
         help="print the statistics of every tensor in some files",
         description="Print each tensor's shape, dtype, mean, standard deviation, minimum, maximum, "
-        "2-norm and counts of NaN and infinity, from one pass. The figures are exact results over "
-        "the finite values, rounded once to float64.",
+        "2-norm and counts of NaN and infinity, and the same for each whole file. The figures are "
+        "exact results over the finite values, rounded once to float64.",
         epilog=f"The exit code is {_EXIT_NONFINITE} if --check finds NaN or infinity, and "
-        f"{_EXIT_TROUBLE} if a file or a tensor could not be read.",
+        f"{EXIT_TROUBLE} if a file or a tensor could not be read.",
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help=f"a {' or '.join(READERS)} file")
-    parser.add_argument("--json", action="store_true", help="write strict JSON, with every digit")
+    parser.add_argument("files", nargs="+", metavar="FILE", help=FORMATS)
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="write strict JSON, with every digit")
+    form.add_argument("--csv", action="store_true", help="write CSV that is safe in a spreadsheet")
     parser.add_argument("--check", action="store_true", help="fail on NaN or infinity")
-    parser.add_argument(
-        "--dtype",
-        choices=SUPPORTED_DTYPES,
-        metavar="DTYPE",
-        help="the dtype of raw elements, such as the bfloat16 that a .npy file stores as V2",
-    )
+    add_input_options(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> int:
     files: list[FileSummary] = []
-    code = 0
+    code, as_table = 0, not (arguments.json or arguments.csv)
     for path in arguments.files:
-        file = _summarise(path, arguments.dtype)
-        if file.is_readable and not arguments.json:
-            _print_table(file, is_first=not any(earlier.is_readable for earlier in files))
+        file = _summarise(path, arguments, with_histograms=as_table and sys.stdout.isatty())
+        if file.total and as_table:
+            _print_table(file, is_first=not any(earlier.total for earlier in files))
         code = max(code, _report_faults(file, arguments.check))
         files.append(file)
     if arguments.json:
-        print_json(files)
+        print_json({"files": list(map(file_entry, files))})
+    if arguments.csv:
+        print_csv(files)
+    if arguments.patterns and not any(file.tensors or file.error for file in files):
+        complain("--name", no_match(arguments.patterns))  # Else a slip would pass --check.
+        return EXIT_TROUBLE
     return code
 
 
-def _summarise(path: str, raw_dtype: str | None) -> FileSummary:
+def _summarise(path: str, arguments: argparse.Namespace, with_histograms: bool) -> FileSummary:
     try:
-        tensors = read(Path(path))
-    except FormatError as error:
-        return FileSummary(path, error=str(error))
-    except OSError as error:
-        return FileSummary(path, error=error.strerror or str(error))
-    if raw_dtype is not None:
-        tensors = [reinterpret(tensor, DType[raw_dtype]) for tensor in tensors]
+        tensors = load(path, arguments)
+    except READ_ERRORS as error:
+        return FileSummary(path, error=cause_of(error))
     with progress_bar(Path(path).name, sum(tensor.nbytes for tensor in tensors)) as advance:
-        return summarise_file(path, tensors, advance)
+        return summarise_file(path, tensors, advance, with_histograms)
 
 
 def _print_table(file: FileSummary, is_first: bool) -> None:
-    from ndfold._cli.table import print_table  # Only tables need rich.
+    from ndfold._cli.stats_table import print_table  # Only tables need rich.
 
     if not is_first:
         print()
@@ -82,4 +82,4 @@ def _report_faults(file: FileSummary, check: bool) -> int:
     if not causes:
         return 0
     complain(file.path, "; ".join(causes))
-    return _EXIT_TROUBLE if file.error else _EXIT_NONFINITE
+    return EXIT_TROUBLE if file.error else _EXIT_NONFINITE

@@ -1,19 +1,25 @@
 """The figures of tensors and files."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
-from ndfold import DType, describe
-from ndfold._cli.text import counted
-from ndfold._readers import StoredTensor
+import numpy as np
+
+from ndfold import Accumulator, DType
+from ndfold._cli.histogram import count_bins
+from ndfold._cli.inputs import one_line, unsupported_dtypes
+from ndfold._readers import FormatError, StoredTensor
+from ndfold._readers.blocks import blocks
+from ndfold._readers.errors import within
+from ndfold._readers.stored import Source
 
 FIGURES = ("mean", "std", "min", "max", "norm2")
 COUNTS = ("nan_count", "inf_count")
-
-SUPPORTED_DTYPES = tuple(dtype.name for dtype in DType if not dtype.name.startswith("complex"))
+STATISTICS = ("count", *FIGURES, *COUNTS)
 
 Figure: TypeAlias = float | int | None
+Figures: TypeAlias = dict[str, Figure]
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,9 @@ class TensorSummary:
     name: str
     shape: tuple[int, ...]
     dtype: str
-    figures: dict[str, Figure] | None
-    """By the names "count", `FIGURES` and `COUNTS`. None if the dtype is not supported."""
+    figures: Figures | None
+    """By the names in `STATISTICS`. None if the tensor could not be read."""
+    histogram: list[int] = field(default_factory=list)
 
     @property
     def has_nonfinite(self) -> bool:
@@ -39,49 +46,85 @@ class FileSummary:
     path: str
     tensors: list[TensorSummary] = field(default_factory=list)
     error: str | None = None
-
-    @property
-    def is_readable(self) -> bool:
-        """Whether its tensors could be listed."""
-        return bool(self.tensors) or self.error is None
-
-
-def reinterpret(tensor: StoredTensor, dtype: DType) -> StoredTensor:
-    """Give a dtype to raw elements of its size. Tensors that have one already keep it."""
-    if tensor.data is None or tensor.dtype != f"V{dtype.itemsize}":
-        return tensor
-    return replace(tensor, dtype=dtype.name, data=tensor.data.view(dtype.dtype))
+    total: TensorSummary | None = None
+    """All the tensors as one vector. None if they could not be listed."""
 
 
 def summarise_file(
-    path: str, tensors: list[StoredTensor], on_bytes_read: Callable[[int], None]
+    path: str,
+    tensors: list[StoredTensor],
+    on_bytes_read: Callable[[float], None],
+    with_histograms: bool,
 ) -> FileSummary:
-    """The figures of every tensor, each from one pass."""
-    summaries = []
+    """The figures of every tensor and of them all from one pass, and histograms from a second."""
+    total = _Total({x.source.dtype.newbyteorder("=") for x in tensors if x.source})
+    summaries, causes = [], unsupported_dtypes(tensors)
+
+    def advance(count: int) -> None:
+        on_bytes_read(count / 2 if with_histograms else count)
+
     for tensor in tensors:
-        summaries.append(TensorSummary(tensor.name, tensor.shape, tensor.dtype, _figures(tensor)))
-        on_bytes_read(tensor.nbytes)
-    return FileSummary(path, summaries, _unsupported_dtypes(summaries))
+        figures, histogram = None, []
+        try:
+            with within("tensor", tensor.name):
+                if tensor.source:
+                    figures = total.add(tensor.shape, tensor.source, advance)
+                if tensor.source and figures and with_histograms:
+                    values = blocks(tensor.shape, tensor.source)
+                    histogram = count_bins(values, figures["min"], figures["max"])
+                    advance(tensor.nbytes)
+        except FormatError as error:
+            causes.append(str(error))
+        summaries.append(TensorSummary(tensor.name, tensor.shape, tensor.dtype, figures, histogram))
 
-
-def _figures(tensor: StoredTensor) -> dict[str, Figure] | None:
-    if tensor.data is None or tensor.dtype not in SUPPORTED_DTYPES:
-        return None
-    found = describe(
-        tensor.data, ("count", *FIGURES, *COUNTS), skip="nonfinite", round_to=DType.float64
+    dtypes = {tensor.dtype for tensor in tensors}
+    together = TensorSummary(
+        "total",
+        (sum(tensor.size for tensor in tensors),),
+        dtypes.pop() if len(dtypes) == 1 else "mixed",
+        None if causes else total.figures(),  # A norm of only some tensors would mislead.
     )
-    figures: dict[str, Figure] = {name: value.item() for name, value in found.items()}
-    if tensor.dtype == "bool":
-        figures |= {name: int(found[name]) for name in ("min", "max")}
-    if figures["count"] == 0:
-        figures |= dict.fromkeys(FIGURES)
-    return figures
+    return FileSummary(path, summaries, one_line(causes), together)
 
 
-def _unsupported_dtypes(tensors: list[TensorSummary]) -> str | None:
-    dtypes = [tensor.dtype for tensor in tensors if tensor.figures is None]
-    if not dtypes:
-        return None
-    names = ", ".join(dict.fromkeys(dtypes))
-    hint = "; if it is bfloat16, pass --dtype bfloat16" if "V2" in dtypes else ""
-    return f"unsupported dtype {names:.200} in {counted(len(dtypes), 'tensor')}{hint}"
+class _Total:
+    """States merge only in one dtype, so values of several are cast to a float that holds them."""
+
+    def __init__(self, dtypes: set[np.dtype[Any]]) -> None:
+        self._common: DType | None = None
+        if len(dtypes) > 1:
+            fits = all(np.can_cast(dtype, np.float32) for dtype in dtypes)
+            self._common = DType.float32 if fits else DType.float64
+        self._state = _accumulator(self._common)
+        if not dtypes:
+            self._state.update(np.empty(0))
+
+    def add(
+        self, shape: tuple[int, ...], source: Source, advance: Callable[[int], None]
+    ) -> Figures:
+        """Take in a tensor, and give its own figures."""
+        shared = _accumulator(self._common)
+        # A tensor's own figures are exact even if the cast rounds its integers.
+        is_cast = self._common is not None and source.dtype.kind in "biu"
+        own = _accumulator(None) if is_cast else shared
+        for block in blocks(shape, source):
+            shared.update(block)
+            if is_cast:
+                own.update(block)
+            advance(block.nbytes)
+        self._state.merge(shared)
+        return _figures(own)
+
+    def figures(self) -> Figures:
+        """Those of all the tensors so far."""
+        return _figures(self._state)
+
+
+def _accumulator(dtype: DType | None) -> Accumulator:
+    return Accumulator(STATISTICS, dtype=dtype, skip="nonfinite", round_to=DType.float64)
+
+
+def _figures(state: Accumulator) -> Figures:
+    found = {name: value.item() for name, value in state.result().items()}
+    figures: Figures = {name: int(x) if isinstance(x, bool) else x for name, x in found.items()}
+    return figures if figures["count"] else figures | dict.fromkeys(FIGURES)

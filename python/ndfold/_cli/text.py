@@ -3,6 +3,9 @@
 import sys
 from contextlib import suppress
 
+EXIT_TROUBLE = 2
+"""The exit code that goes with `complain`."""
+
 
 def printable(text: str) -> str:
     """`text` with control codes, line breaks and direction overrides written as escapes."""
@@ -12,6 +15,11 @@ def printable(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 tensor" and "2 tensors"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    """Such as "256x64"."""
+    return "x".join(map(str, shape)) or "scalar"
 
 
 def complain(path: str, cause: str) -> None:

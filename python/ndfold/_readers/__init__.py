@@ -1,24 +1,51 @@
-"""Files of tensors, mapped in place. A format is one module and one row of `READERS`."""
+"""Files of tensors, mapped or streamed. A format is one module and one row of `READERS`."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from ndfold._readers.errors import FormatError, LeftOutWarning
+from ndfold._readers.gguf import read_gguf
 from ndfold._readers.npy import read_npy
+from ndfold._readers.npz import read_npz
+from ndfold._readers.onnx import read_onnx
 from ndfold._readers.safetensors import read_safetensors
-from ndfold._readers.stored import FormatError, StoredTensor
+from ndfold._readers.shards import read_folder, read_index
+from ndfold._readers.stored import StoredTensor
+from ndfold._readers.zarr import is_zarr, read_zarr
 
-__all__ = ["READERS", "FormatError", "StoredTensor", "read"]
+__all__ = ["FORMATS", "FormatError", "LeftOutWarning", "StoredTensor", "read"]
 
 READERS: dict[str, Callable[[Path], list[StoredTensor]]] = {
     ".npy": read_npy,
+    ".npz": read_npz,
     ".safetensors": read_safetensors,
+    ".json": read_index,
+    ".gguf": read_gguf,
+    ".onnx": read_onnx,
 }
+
+FORMATS = (
+    "a .npy, .npz, .safetensors, .gguf or .onnx file, an index or folder of safetensors, "
+    "or a Zarr folder"
+)
 
 
 def read(path: Path) -> list[StoredTensor]:
-    """Every tensor of a file, in the file's order. Raises OSError or FormatError."""
-    reader = READERS.get(path.suffix.lower())
-    if reader is None:
-        path.stat()  # A mistyped name is the likelier cause.
-        raise FormatError(f"not a {' or '.join(READERS)} file")
-    return reader(path)
+    """Every tensor of a file or folder, in its own order. Raises OSError or FormatError."""
+    tensors = _reader_of(path)(path)
+    for name, count in Counter(tensor.name for tensor in tensors).items():
+        if count > 1:
+            raise FormatError(f"tensor {name!r:.200} appears twice")
+    return tensors
+
+
+def _reader_of(path: Path) -> Callable[[Path], list[StoredTensor]]:
+    if is_zarr(path):
+        return read_zarr
+    if path.suffix.lower() in READERS:
+        return READERS[path.suffix.lower()]
+    if path.is_dir():
+        return read_folder
+    path.stat()  # A mistyped name is the likelier cause.
+    raise FormatError(f"not {FORMATS}")

@@ -5,14 +5,17 @@ import os
 import tokenize
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy_format
 
-from ndfold._readers.stored import FormatError, StoredTensor, checked_shape, map_file, view
+from ndfold._readers.elements import name_of
+from ndfold._readers.errors import FormatError
+from ndfold._readers.mapping import map_file, mapped, view
+from ndfold._readers.stored import Order, Shape, StoredTensor, checked_shape
 
-_MAGIC = npy_format.MAGIC_PREFIX
+MAGIC = npy_format.MAGIC_PREFIX
 
 # Version 3 differs from 2 only in the encoding of a record's field names.
 _HEADER_READERS = {
@@ -37,23 +40,24 @@ def read_npy(path: Path) -> list[StoredTensor]:
     """The file's tensor, named after the file, and any that later calls of `np.save` appended."""
     file = map_file(path)
     tensors = [_read_tensor(file, path.stem)]
-    while file[file.tell() : file.tell() + len(_MAGIC)] == _MAGIC:
+    while file[file.tell() : file.tell() + len(MAGIC)] == MAGIC:
         tensors.append(_read_tensor(file, f"{path.stem}[{len(tensors)}]"))
     return tensors
 
 
 def _read_tensor(file: mmap.mmap, name: str) -> StoredTensor:
     """The tensor at the file's position, which moves past it. Objects are never unpickled."""
-    shape, fortran_order, dtype = _read_header(file)
-    shape = checked_shape(shape)
-    order: Any = "F" if fortran_order else "C"
-    data = None if dtype.hasobject else view(file, file.tell(), shape, dtype, order)
-    tensor = StoredTensor(name, shape, _name_of(dtype), data)
+    shape, order, dtype = read_header(file)
+    source = (
+        None if dtype.hasobject else mapped(view(file, file.tell(), shape, dtype, order), order)
+    )
+    tensor = StoredTensor(name, shape, name_of(dtype), source, is_named=False)
     file.seek(tensor.nbytes, os.SEEK_CUR)
     return tensor
 
 
-def _read_header(file: mmap.mmap) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+def read_header(file: mmap.mmap | IO[bytes]) -> tuple[Shape, Order, np.dtype[Any]]:
+    """What the header at the file's position says. The position moves to the data."""
     try:
         version = npy_format.read_magic(file)
     except ValueError:
@@ -62,13 +66,8 @@ def _read_header(file: mmap.mmap) -> tuple[tuple[int, ...], bool, np.dtype[Any]]
         raise FormatError(f"unknown .npy version {version[0]}.{version[1]}")
     try:
         with warnings.catch_warnings(action="ignore"):  # NumPy warns of headers from Python 2.
-            return _HEADER_READERS[version](file)
+            shape, fortran_order, dtype = _HEADER_READERS[version](file)
     except _HEADER_ERRORS as error:
         cause = str(error).partition("\n")[0]
         raise FormatError(f"invalid header: {cause:.120}") from None
-
-
-def _name_of(dtype: np.dtype[Any]) -> str:
-    if dtype.names is not None:
-        return "record"
-    return dtype.str[1:] if dtype.kind in "SUV" else dtype.name
+    return checked_shape(shape), "F" if fortran_order else "C", dtype

@@ -7,27 +7,34 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ndfold._ndfold_core import DType
-from ndfold._readers.stored import FormatError, StoredTensor, checked_shape, map_file, view
+from ndfold._readers.elements import dtype_named
+from ndfold._readers.errors import FormatError, within
+from ndfold._readers.mapping import map_file, mapped, view
+from ndfold._readers.stored import StoredTensor, checked_shape
 
 _LENGTH_BYTES = 8
-_MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
+MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
 
 _DTYPES = {
-    "BOOL": DType.bool,
-    "I8": DType.int8,
-    "I16": DType.int16,
-    "I32": DType.int32,
-    "I64": DType.int64,
-    "U8": DType.uint8,
-    "U16": DType.uint16,
-    "U32": DType.uint32,
-    "U64": DType.uint64,
-    "F16": DType.float16,
-    "BF16": DType.bfloat16,
-    "F32": DType.float32,
-    "F64": DType.float64,
-    "C64": DType.complex64,
+    "BOOL": "bool",
+    "I8": "int8",
+    "I16": "int16",
+    "I32": "int32",
+    "I64": "int64",
+    "U8": "uint8",
+    "U16": "uint16",
+    "U32": "uint32",
+    "U64": "uint64",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E4M3FNUZ": "float8_e4m3fnuz",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E5M2FNUZ": "float8_e5m2fnuz",
+    "F8_E8M0": "float8_e8m0fnu",
+    "F16": "float16",
+    "BF16": "bfloat16",
+    "F32": "float32",
+    "F64": "float64",
+    "C64": "complex64",
 }
 
 
@@ -38,27 +45,30 @@ def read_safetensors(path: Path) -> list[StoredTensor]:
     header.pop("__metadata__", None)
     tensors = []
     for name, entry in header.items():
-        try:
+        with within("tensor", name):
             tensors.append(_read_tensor(file, data_start, name, entry))
-        except FormatError as error:
-            raise FormatError(f"tensor {name!r:.200}: {error}") from None
     return tensors
 
 
 def _read_header(file: mmap.mmap) -> tuple[dict[str, Any], int]:
     length = int.from_bytes(file[:_LENGTH_BYTES], "little")
     end = _LENGTH_BYTES + length
-    if length > _MOST_HEADER_BYTES:
+    if length > MOST_HEADER_BYTES:
         raise FormatError(f"not a .safetensors file: it claims a header of {length} bytes")
     if end > len(file):
         raise FormatError(f"truncated: the header needs {end} bytes, and {len(file)} are there")
+    return parse_object(file[_LENGTH_BYTES:end], "header"), end
+
+
+def parse_object(text: bytes, what: str) -> dict[str, Any]:
+    """The JSON object of a header or an index."""
     try:
-        header = json.loads(file[_LENGTH_BYTES:end].decode(), object_pairs_hook=_without_repeats)
+        parsed = json.loads(text.decode(), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise FormatError(f"invalid header: {error}") from None
-    if not isinstance(header, dict):
-        raise FormatError("invalid header: not a JSON object")
-    return header, end
+        raise FormatError(f"invalid {what}: {error}") from None
+    if not isinstance(parsed, dict):
+        raise FormatError(f"invalid {what}: not a JSON object")
+    return parsed
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -80,10 +90,10 @@ def _read_tensor(file: mmap.mmap, data_start: int, name: str, entry: object) -> 
         raise FormatError(f"invalid data_offsets [{begin}, {end}]")
     if end > (present := len(file) - data_start):
         raise FormatError(f"truncated: it ends at byte {end} of the data, and {present} are there")
-    dtype = _DTYPES.get(code)
-    if dtype is None:
+    if code not in _DTYPES:
         return StoredTensor(name, shape, code, None)
+    dtype = dtype_named(_DTYPES[code])
     if (needed := math.prod(shape) * dtype.itemsize) != end - begin:
         raise FormatError(f"its shape needs {needed} bytes, and its offsets span {end - begin}")
-    data = view(file, data_start + begin, shape, dtype.dtype.newbyteorder("<"))
-    return StoredTensor(name, shape, dtype.name, data)
+    data = view(file, data_start + begin, shape, dtype.newbyteorder("<"))
+    return StoredTensor(name, shape, dtype.name, mapped(data))

@@ -1,21 +1,38 @@
-"""What every reader returns, and the bounds-checked mapping that they share."""
+"""What every reader returns."""
 
 import math
-import mmap
-import stat
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ndfold._readers.errors import FormatError
+
+Shape: TypeAlias = tuple[int, ...]
+Order: TypeAlias = Literal["C", "F"]
+Region: TypeAlias = tuple[slice, ...]
+"""One slice for each axis, with both ends inside the shape."""
+Read: TypeAlias = Callable[[Region], NDArray[Any]]
 
 _MOST_DIMENSIONS = 64
 _MOST_ELEMENTS = 2**63 - 1
 
 
-class FormatError(ValueError):
-    """A file is not what its name says. The message gives the cause and not the file's name."""
+@dataclass(frozen=True)
+class Source:
+    """How to get at a tensor's values."""
+
+    open: Callable[[], Read]
+    """Starts a pass. What it needs is released with the function that it returns."""
+    dtype: np.dtype[Any]
+    """That of the values that are read."""
+    order: Order = "C"
+    is_mapped: bool = False
+    """Whether reading takes no memory."""
+    chunk: Shape | None = None
+    """The extents of the pieces that are decoded whole."""
 
 
 @dataclass(frozen=True)
@@ -23,30 +40,26 @@ class StoredTensor:
     """One tensor of a file."""
 
     name: str
-    shape: tuple[int, ...]
+    shape: Shape
     dtype: str
     """NumPy's name for it if there is one, else the file's."""
-    data: NDArray[Any] | None
-    """A read-only view on the file, or None if the dtype cannot be mapped."""
+    source: Source | None
+    """None if the dtype cannot be read."""
+    is_named: bool = True
+    """False if the name is only made from the file's."""
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
-        """The size of the mapped data."""
-        return 0 if self.data is None else self.data.nbytes
+        """The size of the values once they are decoded."""
+        return 0 if self.source is None else self.size * self.source.dtype.itemsize
 
 
-def map_file(path: Path) -> mmap.mmap:
-    """The whole file, read-only. It stays mapped while any view on it lives."""
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise FormatError("not a regular file")
-    if status.st_size == 0:
-        raise FormatError("the file is empty")
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def checked_shape(shape: object) -> tuple[int, ...]:
+def checked_shape(shape: object) -> Shape:
     """A shape as a header gave it."""
     if not isinstance(shape, list | tuple) or not all(type(n) is int and n >= 0 for n in shape):
         raise FormatError(f"invalid shape {shape!r:.80}")
@@ -57,18 +70,11 @@ def checked_shape(shape: object) -> tuple[int, ...]:
     return tuple(shape)
 
 
-def view(
-    file: mmap.mmap,
-    offset: int,
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    order: Literal["C", "F"] = "C",
-) -> NDArray[Any]:
-    """The array that starts `offset` bytes into a mapped file."""
-    needed, present = math.prod(shape) * dtype.itemsize, len(file) - offset
-    if needed > present:
-        raise FormatError(f"truncated: the data needs {needed} bytes, and {present} are there")
-    try:
-        return np.ndarray(shape, dtype, buffer=file, offset=offset, order=order)
-    except ValueError:  # An empty array whose strides would overflow.
-        raise FormatError("the shape is too large") from None
+def extents(region: Region) -> Shape:
+    """The shape of a region."""
+    return tuple(part.stop - part.start for part in region)
+
+
+def whole(shape: Shape) -> Region:
+    """The region that holds every element."""
+    return tuple(slice(0, n) for n in shape)

@@ -1,0 +1,119 @@
+"""`ndfold reduce`: one reduction of one tensor of any size, into a `.npy` file."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ndfold import any as any_true, describe
+from ndfold._cli.inputs import READ_ERRORS, add_input_options, load, no_match, unsupported_dtypes
+from ndfold._cli.output import new_npy
+from ndfold._cli.progress import progress_bar
+from ndfold._cli.reduction import reduce_in_parts
+from ndfold._cli.text import EXIT_TROUBLE, complain, counted
+from ndfold._readers import FORMATS, FormatError, StoredTensor
+from ndfold._readers.errors import cause_of, within
+from ndfold._readers.stored import Source
+
+
+def _with_nan_forms(*names: str) -> tuple[str, ...]:
+    return (*names, *(f"nan{name}" for name in names))
+
+
+_SPREADS = _with_nan_forms("var", "std")
+_ROUNDED = (
+    *_with_nan_forms("sum", "mean"),
+    *_SPREADS,
+    *("sum_of_squares", "norm1", "norm2", "norm_inf"),
+)
+_POSITIONS = _with_nan_forms("argmin", "argmax")
+_NEED_VALUES = (*_with_nan_forms("min", "max"), *_POSITIONS, "norm_neg_inf")
+_OPS = (*_ROUNDED, *_NEED_VALUES, "any", "all", "count", "count_nonzero", "nan_count", "inf_count")
+
+
+def add_command(commands: Any) -> None:
+    """Add `reduce` to a parser's subcommands."""
+    parser = commands.add_parser(
+        "reduce",
+        help="reduce a tensor of any size into a .npy file",
+        description="Reduce one tensor along some axes, with the bits of the same call in memory. "
+        "The output is replaced only when it is complete.",
+    )
+    parser.add_argument("op", choices=_OPS, metavar="OP", help=f"one of {', '.join(_OPS)}")
+    parser.add_argument("file", metavar="FILE", help=FORMATS)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT.npy", help="the result")
+    parser.add_argument(
+        "--axis", type=int, nargs="+", action="extend", help="the axes to reduce; all by default"
+    )
+    parser.add_argument("--keepdims", action="store_true", help="keep them, with length one")
+    parser.add_argument("--ddof", type=float, help="var and std divide by N - DDOF")
+    parser.add_argument(
+        "--round-to",
+        choices=("float16", "float32", "float64"),
+        help="the dtype that a sum, mean, variance or norm is rounded to",
+    )
+    add_input_options(parser)
+    parser.set_defaults(run=lambda arguments: _run(parser, arguments))
+
+
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
+    if arguments.ddof is not None and arguments.op not in _SPREADS:
+        parser.error(f"--ddof does not apply to {arguments.op}")
+    if arguments.round_to is not None and arguments.op not in _ROUNDED:
+        parser.error(f"--round-to does not apply to {arguments.op}")
+    try:
+        tensor, source = _only(load(arguments.file, arguments), arguments.patterns)
+    except READ_ERRORS as error:
+        complain(arguments.file, cause_of(error))
+        return EXIT_TROUBLE
+    try:
+        _reduce(tensor, source, arguments)
+    except (ValueError, TypeError, MemoryError) as error:
+        complain(arguments.file, cause_of(error))
+    except OSError as error:  # Those of the input have become FormatError.
+        complain(arguments.output, f"cannot write the output: {cause_of(error)}")
+    else:
+        return 0
+    return EXIT_TROUBLE
+
+
+def _only(tensors: list[StoredTensor], patterns: list[str]) -> tuple[StoredTensor, Source]:
+    if not tensors:
+        raise FormatError(no_match(patterns) if patterns else "it has no tensors")
+    if len(tensors) > 1:
+        names = ", ".join(tensor.name for tensor in tensors[:5]) + ", ..." * (len(tensors) > 5)
+        raise FormatError(f"choose one of {counted(len(tensors), 'tensor')} with --name: {names}")
+    if tensors[0].source is None:
+        raise FormatError(*unsupported_dtypes(tensors))
+    return tensors[0], tensors[0].source
+
+
+def _reduce(tensor: StoredTensor, source: Source, arguments: argparse.Namespace) -> None:
+    op, ndim = arguments.op, len(tensor.shape)
+    for axis in arguments.axis or ():
+        if not -ndim <= axis < ndim:
+            raise ValueError(f"axis {axis} is out of range for shape {tensor.shape}")
+    axes = tuple(sorted(normalize_axis_tuple(arguments.axis or range(ndim), ndim)))
+    if op in _NEED_VALUES and any(tensor.shape[axis] == 0 for axis in axes):
+        raise ValueError(f"{op} of no values: a reduced axis of shape {tensor.shape} is empty")
+
+    # A .npy file cannot name bfloat16, so such results are float32.
+    is_bfloat16 = source.dtype.name == "bfloat16"
+    round_to = arguments.round_to or ("float32" if is_bfloat16 else None)
+    options: dict[str, Any] = {"ddof": arguments.ddof or 0, "round_to": round_to}
+    dtype = describe(np.zeros(1, source.dtype), op, **options)[op].dtype
+    dtype = np.dtype(np.float32) if dtype.name == "bfloat16" else dtype
+    with_ones = tuple(1 if axis in axes else n for axis, n in enumerate(tensor.shape))
+    without = tuple(n for axis, n in enumerate(tensor.shape) if axis not in axes)
+
+    with (
+        new_npy(Path(arguments.output), with_ones if arguments.keepdims else without, dtype) as out,
+        progress_bar(Path(arguments.file).name, tensor.nbytes) as advance,
+        within("tensor", tensor.name),
+    ):
+        for place, part in reduce_in_parts(op, tensor.shape, source, axes, options, advance):
+            if op in _POSITIONS and any_true(part < 0):
+                raise ValueError(f"{op} of no values: a slice is all NaN")
+            out.reshape(with_ones)[place] = part

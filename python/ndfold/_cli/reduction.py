@@ -1,0 +1,61 @@
+"""One statistic of a stored tensor, block by block."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ndfold import describe
+from ndfold._lazy.partial import Request, merge, summarise
+from ndfold._readers.blocks import block_shape, split
+from ndfold._readers.stored import Region, Shape, Source, extents, whole
+
+
+def reduce_in_parts(
+    op: str,
+    shape: Shape,
+    source: Source,
+    axes: tuple[int, ...],
+    options: dict[str, Any],
+    on_bytes_read: Callable[[int], None],
+) -> Iterator[tuple[Region, NDArray[Any]]]:
+    """The result's parts with their places, the reduced axes kept.
+
+    Each part is finished before the next, so that not even the result need fit in memory.
+    """
+    kept = [axis for axis in range(len(shape)) if axis not in axes]
+    block = block_shape(shape, source, kept)
+    slab = tuple(max(n, 1) if axis in axes else block[axis] for axis, n in enumerate(shape))
+    # Only positions look at these lengths, and only along the reduced axes.
+    chunks = tuple(_lengths(n, block[a]) if a in axes else () for a, n in enumerate(shape))
+    request, read = Request((op,), axes, options, chunks), source.open()
+
+    def values_of(region: Region) -> NDArray[Any]:
+        values = read(region)
+        on_bytes_read(values.nbytes)
+        return values
+
+    def reduced(region: Region) -> Any:
+        if all(n <= most for n, most in zip(extents(region), block, strict=True)):
+            return describe(values_of(region), op, axes, keepdims=True, **options)[op]
+        states = (
+            summarise(request, _place(part, block), values_of(part), True, None)
+            for part in split(region, block, source.order)
+        )
+        total = next(states)
+        for state in states:
+            total = merge([total, state])
+        return total.results()[op]
+
+    for region in split(whole(shape), slab, source.order):
+        place = tuple(slice(0, 1) if axis in axes else part for axis, part in enumerate(region))
+        yield place, np.asarray(reduced(region))
+
+
+def _lengths(extent: int, step: int) -> tuple[int, ...]:
+    return tuple(min(step, extent - start) for start in range(0, extent, step))
+
+
+def _place(region: Region, block: Shape) -> list[int]:
+    return [part.start // step for part, step in zip(region, block, strict=True)]
