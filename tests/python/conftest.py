@@ -2,6 +2,7 @@ import pytest
 
 import ndfold as nf
 from harness import devices
+from harness.command import run, run_json, small_blocks  # noqa: F401
 
 
 @pytest.fixture(params=devices.available(), ids=lambda device: device.name)

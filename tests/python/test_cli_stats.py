@@ -1,5 +1,7 @@
 """`ndfold stats` on good files: figures, JSON, tables and exit codes."""
 
+import csv
+import io
 import json
 import math
 import os
@@ -176,6 +178,54 @@ def test_a_piped_table_is_plain_with_one_line_a_tensor(capsys):
     ]
 
 
+@pytest.mark.parametrize(
+    "dtypes",
+    [("i8", "i8"), ("f4", "f4"), ("f2", ml_dtypes.bfloat16, "i2", "?"), ("f4", "u4", "f8")],
+)
+def test_the_total_is_exact(run_json, dtypes):
+    arrays = [sample(dtype)[number:] for number, dtype in enumerate(dtypes)]
+    save_file({str(number): x for number, x in enumerate(arrays)}, "x.safetensors")
+    together = np.array([value for x in arrays for value in x.ravel().tolist()], object)
+    assert run_json("stats", "x.safetensors")[1]["files"][0]["total"] == exact_figures(together)
+
+
+def test_the_name_filter(run_json):
+    np.savez("x.npz", **{"a.w": [3.0], "a.b": [np.nan], "b.w": [4.0], "c[0]": [1.0], "c0": [1.0]})
+    np.save("other.npy", [1.0])
+
+    def chosen(*patterns):
+        options = [f"--name={pattern}" for pattern in patterns]
+        code, document, err = run_json("stats", "--check", *options, "x.npz", "other.npy")
+        file = document["files"][0]
+        return code, [tensor["name"] for tensor in file["tensors"]], file["total"]["norm2"], err
+
+    assert chosen("*.w") == (0, ["a.w", "b.w"], 5, "")
+    assert chosen("c[0]") == (0, ["c[0]"], 1, "")
+    assert chosen("b.?", "a.b")[:2] == (1, ["a.b", "b.w"])
+    assert chosen("w") == (2, [], None, "ndfold: --name: no tensor matches 'w'\n")
+
+
+def test_csv_has_every_digit(run):
+    x = sample("f4")
+    np.savez("x.npz", w=x, empty=np.empty(0))
+    code, out, _ = run("stats", "--csv", "x.npz")
+    w, empty, total = csv.DictReader(io.StringIO(out), quoting=csv.QUOTE_NONNUMERIC)
+    labels = {"file": "x.npz", "row": "tensor", "name": "w", "shape": "7x9", "dtype": "float32"}
+    assert (code, w, empty["mean"]) == (0, labels | exact_figures(x), "")
+    assert total == w | {"row": "total", "name": "", "shape": "63", "dtype": "mixed"}
+
+
+def test_csv_cells_stay_text_in_a_spreadsheet(run):
+    marked = ["=1+1", "+a", "-a", "@SUM(A1)", " =a", '"=a', "\uff1da", "'a", "007", "1e5", "1-2"]
+    cells = {name: f"'{name}" for name in marked}
+    cells |= {"\t=a": r"\t=a", "a\n=b": r"a\n=b", "a;=b": "a;'=b"}
+    cells |= {name: name for name in ('a,"b"', "0.weight", "重み")}
+    np.savez("=x.npz", **dict.fromkeys(cells, np.array([-1.5])))
+    *rows, _ = csv.DictReader(io.StringIO(run("stats", "--csv", "=x.npz")[1]))
+    assert [row["name"] for row in rows] == list(cells.values())
+    assert {(row["file"], row["mean"]) for row in rows} == {("'=x.npz", "-1.5")}
+
+
 def on_terminal(columns, *arguments):
     """What a terminal is sent, with the styles left in."""
     controller, terminal = pty.openpty()
@@ -205,6 +255,22 @@ def test_a_terminal_gets_a_progress_bar_and_a_table_that_fits(columns):
     assert {LONG_NAME, "300x384", "float32", f"{x.min():.6g}", f"{x.max():.6g}"} <= set(
         table.split()
     )
+
+
+def test_a_terminal_gets_histograms():
+    ramp = np.repeat(np.arange(10), [1, 2, 3, 4, 5, 6, 7, 8, 0, 8])
+    shapes = {
+        "▁▂▃▄▅▆▇█ █": ramp,
+        "█        ▁": np.float16([0] * 999 + [1, np.nan, np.inf]),
+        "█    █   █": np.array([-1.7e308, 1e300, 1.7e308]),
+        "         █": np.array([True]),
+        "          ": np.empty(0),
+    }
+    np.savez("x.npz", *shapes.values())
+    shown = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", on_terminal(200, "stats", "x.npz"))
+    heading, _, *rows, _ = shown.split("5 tensors")[1].strip().splitlines()
+    start = heading.index("histogram")
+    assert [row[start : start + 10] for row in rows] == list(shapes)
 
 
 def test_names_are_text_never_markup_or_control_codes(capsys):

@@ -1,5 +1,6 @@
 """Zarr folders of either version, which the makers' library decodes chunk by chunk."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,9 +34,8 @@ def read_zarr(path: Path) -> list[StoredTensor]:
     for folder in list(_nodes(root)):  # Every link is checked before anything is opened.
         name = root.stem if folder == root else folder.relative_to(root).as_posix()
         with within("node", name), decoding("Zarr metadata"):
-            node = zarr.open(zarr.storage.LocalStore(folder, read_only=True), mode="r")
-            if isinstance(node, zarr.Array):
-                tensors.append(_read_array(node, name, is_named=folder != root))
+            if (metadata := _array_metadata(folder)) is not None:
+                tensors.append(_read_array(zarr, folder, metadata, name, is_named=folder != root))
     return tensors
 
 
@@ -57,11 +57,25 @@ def _nodes(root: Path) -> Iterator[Path]:
             yield folder
 
 
-def _read_array(array: Any, name: str, is_named: bool) -> StoredTensor:
-    shape, dtype = checked_shape(array.shape), np.dtype(array.dtype)
-    metadata = array.metadata.to_dict()
+def _array_metadata(folder: Path) -> dict[str, Any] | None:
+    """None for a group. `zarr.open` would take a damaged array for one."""
+    for path in (folder / "zarr.json", folder / ".zarray"):
+        if path.exists():
+            metadata = json.loads(path.read_bytes())
+            if not isinstance(metadata, dict):
+                raise ValueError("not a JSON object")
+            return None if metadata.get("node_type") == "group" else metadata
+    return None
+
+
+def _read_array(
+    zarr: Any, folder: Path, metadata: dict[str, Any], name: str, is_named: bool
+) -> StoredTensor:
+    shape = checked_shape(metadata.get("shape"))
     if _unpickles([metadata.get(key) for key in ("filters", "compressor", "codecs")]):
         return StoredTensor(name, shape, "pickle", None, is_named)
+    array = zarr.open_array(zarr.storage.LocalStore(folder, read_only=True), mode="r")
+    dtype = np.dtype(array.dtype)
 
     def read(region: Region) -> NDArray[Any]:
         with decoding("chunk"):

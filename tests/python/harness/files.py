@@ -1,0 +1,123 @@
+"""Files of tensors in each format, written by the makers' libraries, and their exact figures."""
+
+import json
+from pathlib import Path
+
+import gguf
+import numpy as np
+import onnx
+import safetensors.numpy
+import zarr
+
+from harness import oracle
+from harness.dtypes import F64
+from harness.rounding import widened
+
+
+def save_npz(stem, tensors):
+    np.savez(f"{stem}.npz", **tensors)
+    return f"{stem}.npz"
+
+
+def save_compressed_npz(stem, tensors):
+    np.savez_compressed(f"{stem}.npz", **tensors)
+    return f"{stem}.npz"
+
+
+def _plain(x):
+    return x.astype(x.dtype.newbyteorder("="), order="C")
+
+
+def save_safetensors(stem, tensors):
+    safetensors.numpy.save_file({k: _plain(x) for k, x in tensors.items()}, f"{stem}.safetensors")
+    return f"{stem}.safetensors"
+
+
+def save_folder(stem, tensors):
+    Path(stem).mkdir()
+    for number, name in enumerate(tensors):
+        save_safetensors(f"{stem}/{number:02}", {name: tensors[name]})
+    return stem
+
+
+def save_index(stem, tensors):
+    index = Path(save_folder(stem, tensors), "model.safetensors.index.json")
+    places = {name: f"{number:02}.safetensors" for number, name in enumerate(tensors)}
+    index.write_text(json.dumps({"weight_map": places}))
+    return str(index)
+
+
+def save_gguf(stem, tensors, types=None, **options):
+    """A tensor that has an entry in `types` is given as its bytes."""
+    writer = gguf.GGUFWriter(f"{stem}.gguf", "test", **options)
+    writer.add_array("tokens", ["a", "bc"])
+    writer.add_array("scores", [1.0, 2.0])
+    for name, x in tensors.items():
+        writer.add_tensor(name, _plain(x), raw_dtype=(types or {}).get(name))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return f"{stem}.gguf"
+
+
+def onnx_model(initializers, nodes=(), **parts):
+    return onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", [], [], initializers, **parts))
+
+
+def save_onnx(stem, tensors, **options):
+    protos = [onnx.numpy_helper.from_array(_plain(x), name) for name, x in tensors.items()]
+    onnx.save(onnx_model(protos), f"{stem}.onnx", **options)
+    return f"{stem}.onnx"
+
+
+def save_external_onnx(stem, tensors):
+    options = {"save_as_external_data": True, "location": f"{stem}.data", "size_threshold": 0}
+    return save_onnx(stem, tensors, **options)
+
+
+def save_zarr(stem, tensors, version=3):
+    group = zarr.open_group(f"{stem}.zarr", mode="w", zarr_format=version)
+    for name, x in tensors.items():
+        chunks = tuple(n // 2 + 1 for n in x.shape)
+        group.create_array(name, shape=x.shape, dtype=x.dtype, chunks=chunks)[...] = x
+    return f"{stem}.zarr"
+
+
+def save_zarr_2(stem, tensors):
+    return save_zarr(stem, tensors, version=2)
+
+
+SAVERS = (
+    save_npz,
+    save_compressed_npz,
+    save_safetensors,
+    save_folder,
+    save_index,
+    save_gguf,
+    save_onnx,
+    save_external_onnx,
+    save_zarr,
+    save_zarr_2,
+)
+
+
+def figures_of(*arrays):
+    """What `stats` must say of all these values together."""
+    values = np.concatenate([widened(_plain(x)).ravel() for x in arrays])[None]
+    every = oracle.Slices(values, np.ones(values.shape, bool))
+    finite = every.without_nonfinite
+    exact = {
+        "mean": oracle.mean,
+        "std": oracle.deviation,
+        "min": lambda slices, _: oracle.minimum(slices, values.dtype),
+        "max": lambda slices, _: oracle.maximum(slices, values.dtype),
+        "norm2": oracle.norm2,
+    }
+    count = finite.sizes[0]
+    return {
+        "count": count,
+        **{name: find(finite, F64).item() if count else None for name, find in exact.items()},
+        "nan_count": int(np.isnan(values).sum()),
+        "inf_count": int(np.isinf(values).sum()),
+    }
