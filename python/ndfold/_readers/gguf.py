@@ -1,5 +1,6 @@
 """GGUF files, which the makers' library maps and decodes."""
 
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -29,18 +30,33 @@ def read_gguf(path: Path) -> list[StoredTensor]:
 
 
 def _checked_reader(gguf: Any) -> Any:
-    """The library reads nothing past a file's end, and so can loop there for ever."""
+    """The library's reader, made to check bounds and to pass over the arrays of the metadata.
+
+    It would loop for ever on one that runs past the end, and keep hundreds of bytes for each token.
+    """
 
     class Reader(gguf.GGUFReader):  # type: ignore[misc]
         def _get(self, offset: int, dtype: Any, count: int = 1, override_order: Any = None) -> Any:
             self._require(int(offset) + int(count) * np.dtype(dtype).itemsize)
-            self.data: Any = np.asarray(self.data)  # Each token is a slice, and a memmap's is slow.
             return super()._get(offset, dtype, count, override_order)
 
         def _get_field_parts(self, offset: int, raw_type: int) -> Any:
-            if int(raw_type) == gguf.GGUFValueType.ARRAY:
-                self._require(offset + int(self._get(offset + 4, np.uint64)[0]))
-            return super()._get_field_parts(offset, raw_type)
+            if int(raw_type) != gguf.GGUFValueType.ARRAY:
+                return super()._get_field_parts(offset, raw_type)
+            kind = gguf.GGUFValueType(self._get(offset, np.uint32)[0])
+            count, end = int(self._get(offset + 4, np.uint64)[0]), offset + 12
+            self._require(end + count)
+            if kind in self.gguf_scalar_to_np:
+                end += count * np.dtype(self.gguf_scalar_to_np[kind]).itemsize
+            elif kind == gguf.GGUFValueType.STRING:
+                length = struct.Struct("<Q" if self.endianess == gguf.GGUFEndian.LITTLE else ">Q")
+                for _ in range(count):
+                    end += length.size + length.unpack_from(self.data, end)[0]
+            else:
+                for _ in range(count):
+                    end += self._get_field_parts(end, kind)[0]
+            self._require(end)
+            return end - offset, [], [], [gguf.GGUFValueType.ARRAY]
 
         def _require(self, end: int) -> None:
             if end > self.data.size:

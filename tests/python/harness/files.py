@@ -52,6 +52,7 @@ def save_gguf(stem, tensors, types=None, **options):
     writer = gguf.GGUFWriter(f"{stem}.gguf", "test", **options)
     writer.add_array("tokens", ["a", "bc"])
     writer.add_array("scores", [1.0, 2.0])
+    writer.add_array("nested", [[1], [2, 3]])
     for name, x in tensors.items():
         writer.add_tensor(name, _plain(x), raw_dtype=(types or {}).get(name))
     writer.write_header_to_file()
