@@ -26,6 +26,12 @@ Outputs cross_entropy_of_classes(Inputs inputs, const Attributes& attributes) {
     fail(ErrorKind::kValue, "the labels must be integer classes, got ", inputs[1].dtype());
   }
   const Tensor classes = attributes.keepdims ? squeeze(inputs[1], attributes.axis) : inputs[1];
+  if (attributes.reduction == LossReduction::kMean && attributes.ignore_index < 0 &&
+      inputs.size() == 2) {
+    Attributes of_rows = attributes;
+    of_rows.reduction = LossReduction::kNone;
+    return {mean(loss_with(classes, inputs, of_rows))};
+  }
   const Tensor loss = loss_with(classes, inputs, attributes);
   if (attributes.reduction != LossReduction::kMean) return {loss};
   return {where(any(astype(classes, DType::kInt64) != attributes.ignore_index), loss, 0)};

@@ -8,7 +8,8 @@
 namespace ndfold::dialects {
 
 // Of {logits, classes} or {logits, classes, weights}. With `keepdims`, the classes have that axis
-// too. The mean over no rows is zero.
+// too. As in Paddle, a mean without weights leaves rows out of its divisor only for an
+// `ignore_index` that is not negative, and is zero if that leaves none.
 Outputs cross_entropy_of_classes(Inputs inputs, const Attributes& attributes);
 
 // Of {logits, shares}. The shares may be integers, as one-hot rows often are.

@@ -65,7 +65,7 @@ def test_choosing_leaves(both, to_apply, prune_unapplied):
     def leaves(ivy):
         x = ivy.array(sample())
         means = ivy.Container(a=x, n={"p": x[0], "q": x[1]}).mean(
-            axis=ivy.Container(a=0, n={"p": 1, "q": 0}),
+            axis=0,
             key_chains=["a", "n/q"],
             to_apply=to_apply,
             prune_unapplied=prune_unapplied,

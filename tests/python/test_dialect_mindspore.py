@@ -57,6 +57,8 @@ DEPARTURES = (
     r"(mean|nanmean|nanvar|cumsum)\(.* dtype=.* want \[.*, got \[",
     # It keeps a sum or a mean in the input's dtype on the way.
     r"((nan(sum|mean|var|std)|trace)\(bool|(var|std|average)\(u?int).* want \[.*, got \[",
+    # It reads memory that it has not written.
+    r"sum\(float32\(0,.* axis=None: want \[.*, got \['Tensor float32\(\) \[0\.0\]'\]",
     r"(nansum|nanmean|var|std|count_nonzero)\(float32\(0,.* want \[.*, got \[",
     r"(amin|amax|ptp|argmin|argmax)\(float32\(0, 3\)\) axis=1: want \w+Error.*, got \[",
     r"nan(min|max)\(float32\(0,.* want \[.*, got ValueError",
@@ -80,6 +82,18 @@ class MindSporePeer(Peer):
     def _is_close(self, got, want):
         is_tensor = isinstance(got, nf.mindspore.Tensor)
         return is_tensor and super()._is_close(got.asnumpy(), self.to_numpy(want))
+
+    def _compare(self, call, description):
+        def waiting(module):
+            # Some errors come only when a result is read, and then once more in the next call.
+            with contextlib.suppress(Exception):
+                mnp.ones(1).sum().asnumpy()
+            results = call(module)
+            for result in results if isinstance(results, tuple | list) else [results]:
+                self.to_numpy(result)
+            return results
+
+        super()._compare(waiting, description)
 
     def compare_gradient(self, name, x, *args):
         def call(module):

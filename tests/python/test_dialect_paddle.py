@@ -57,6 +57,9 @@ DEPARTURES = (
     r"linalg.vector_norm\(int32.* want \[.*, got RuntimeError",
     r"linalg.matrix_norm\(float32\[.* want \[.*, got ValueError",
     r"dot\(float32\(2, 3, 4\).* want RuntimeError.*, got ValueError",
+    r"nn.functional.layer_norm\(.*, 0.1\) : want ValueError.*'epsilon'.*, got \[",
+    # It divides the product by each element.
+    r"gradient of prod\(.*0\.0.* want .*nan.*, got \[",
     # Of two faults in one call, it names the other.
     r"argmax\(complex64.* want RuntimeError.*, got ValueError",
 )
@@ -186,12 +189,15 @@ def test_normalisations_and_losses(peer):
     x, classes = sample(), np.int64([[0, 2, 1], [3, -100, 0]])
     for arguments in [(4,), ([3],), ([3, 4], x[0].ravel(), x[1].ravel(), 0.1), (4, None, x[0, 0])]:
         peer.compare("nn.functional.layer_norm", x, *arguments)
+    peer.compare("nn.functional.layer_norm", x, [3, 4], x[0].ravel(), x[1].ravel(), 0.0005)
     for arguments in [(2,), (3, 0.1, x[0, :, 0], x[1, :, 0]), (2, 0.1, x[0, 0], x[1, 0], "NLC")]:
         peer.compare("nn.functional.group_norm", x, *arguments)
     loss = "nn.functional.cross_entropy"
     for reduction in ("none", "sum", "mean", "max"):
         for label in (classes, classes[..., None], classes + 1, np.full((2, 3), -100), x):
             peer.compare(loss, x, label, reduction=reduction)
+        for label in (abs(classes) % 4, np.zeros_like(classes)):
+            peer.compare(loss, x, label, ignore_index=0, reduction=reduction)
         peer.compare(loss, x, classes, x[0, 0], reduction=reduction)
         peer.compare(loss, x, x / 4, reduction=reduction, soft_label=True, axis=1)
     for label in (classes, np.full((2, 3), -100)):

@@ -1,5 +1,8 @@
 """Paddle's tensors in ndfold's own functions."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -38,6 +41,15 @@ def test_memory_is_shared_through_strides():
     out = paddle.zeros([4], "float64")
     assert nf.max(X, axis=0, out=out) is out
     assert_array_equal(out.numpy(), X.max(0))
+
+
+def test_freeing_a_view_of_a_result_does_not_hang():
+    script = (
+        "import ndfold as nf, paddle\n"
+        "for view in (nf.transpose, nf.ravel, nf.compile(nf.ravel), nf.compile(lambda x: x)):\n"
+        "    view(nf.sum(paddle.ones([2, 3, 4]), axis=0))\n"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
 def test_what_cannot_cross_is_refused():

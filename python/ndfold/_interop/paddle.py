@@ -3,7 +3,7 @@
 import sys
 
 from ndfold._interop.dlpack import check_dtype, from_dlpack
-from ndfold._interop.kind import Kind, portable
+from ndfold._interop.kind import Kind, portable, unshared
 from ndfold._interop.routine import Routine, Spec
 from ndfold._ndfold_core import DType, Tensor, parse_dtype
 from ndfold._typing import Array
@@ -40,7 +40,9 @@ class PaddleKind(Kind):
     def from_native(self, result: Tensor, like: Array) -> Array:
         if result.dtype is DType.uint16:
             raise TypeError("Paddle would take a result of uint16 for bfloat16")
-        tensor = sys.modules["paddle"].from_dlpack(portable(result))
+        # Paddle holds a lock while it frees imported memory, and would wait for itself if that
+        # were a view of another import.
+        tensor = sys.modules["paddle"].from_dlpack(portable(unshared(result)))
         return tensor if self.has_memory(like) else tensor.to(like.place)
 
     def is_traced(self, x: Array) -> bool:

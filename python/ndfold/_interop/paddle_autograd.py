@@ -5,7 +5,6 @@ from typing import Any
 
 import paddle
 
-from ndfold._interop.kind import unshared
 from ndfold._interop.paddle import PaddleKind
 from ndfold._interop.routine import Routine
 from ndfold._typing import Array
@@ -24,7 +23,7 @@ class Ndfold(paddle.autograd.PyLayer):
     @staticmethod
     def forward(ctx: Any, routine: Routine, *arrays: Array) -> tuple[Array, ...]:
         found = routine.run([_KIND.to_native(x) for x in arrays])
-        results = [_KIND.from_native(unshared(result), arrays[0]) for result in found]
+        results = [_KIND.from_native(result, arrays[0]) for result in found]
         ctx.routine = routine
         ctx.varied = [i for i, x in enumerate(arrays) if not x.stop_gradient and _is_inexact(x)]
         ctx.versions = [x.inplace_version for x in arrays]
