@@ -10,11 +10,18 @@ function(ndfold_configure target)
     ${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${strict_arithmetic};-Wall;-Wextra;-Wno-psabi>")
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS cells/*.cpp core/*.cpp cpu/*.cpp dialects/*.cpp dialects/*/*.cpp
-  graph/*.cpp ops/*.cpp ops/derivatives/*.cpp plan/*.cpp streams/*.cpp)
+# Only the first group has loops over elements, or counts for much in a small call. The others take
+# half the time to compile if they are optimised less.
+file(GLOB engine CONFIGURE_DEPENDS cells/*.cpp core/*.cpp cpu/*.cpp plan/*.cpp)
+file(GLOB ops CONFIGURE_DEPENDS ops/*.cpp)
+file(GLOB callers CONFIGURE_DEPENDS
+  dialects/*.cpp dialects/*/*.cpp graph/*.cpp ops/derivatives/*.cpp streams/*.cpp)
+set_source_files_properties(
+  ${ops} cpu/singular_values.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(${callers} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
 
-add_library(ndfold STATIC ${sources})
+add_library(ndfold STATIC ${engine} ${ops} ${callers})
 add_library(ndfold::ndfold ALIAS ndfold)
 ndfold_configure(ndfold)
 target_compile_features(ndfold PUBLIC cxx_std_20)
@@ -23,7 +30,6 @@ target_link_libraries(ndfold PRIVATE Threads::Threads)
 # Linking Eigen's target would make users of the installed library look for it too.
 target_include_directories(
   ndfold SYSTEM PRIVATE $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
-set_source_files_properties(cpu/singular_values.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_compile_options(ndfold PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 set_source_files_properties(
   core/version.cpp PROPERTIES COMPILE_DEFINITIONS NDFOLD_VERSION="${PROJECT_VERSION}")
@@ -43,7 +49,8 @@ function(ndfold_add_kernels isa)
   target_compile_definitions(ndfold_${isa} PRIVATE NDFOLD_ISA=${isa})
   target_compile_options(
     ndfold_${isa} PRIVATE -O2 -fno-trapping-math -fno-strict-aliasing ${ARGN}
-    "$<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>")
+    "$<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>"
+    "$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
   set_target_properties(
     ndfold_${isa} PROPERTIES CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
   target_sources(ndfold PRIVATE $<TARGET_OBJECTS:ndfold_${isa}>)
@@ -61,12 +68,19 @@ set_source_files_properties(
 
 set_source_files_properties(cpu/tile_functions.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
-ndfold_add_kernels(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+if(NDFOLD_GENERIC_512)
+  ndfold_add_kernels(baseline -DNDFOLD_GENERIC_512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  target_compile_definitions(ndfold PRIVATE NDFOLD_NEON_KERNELS)
+  ndfold_add_kernels(neon)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_compile_definitions(ndfold PRIVATE NDFOLD_X86_KERNELS)
+  ndfold_add_kernels(baseline)
   ndfold_add_kernels(avx2 -mavx2 -mfma -mf16c)
   ndfold_add_kernels(
     avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c -mprefer-vector-width=512)
+else()
+  ndfold_add_kernels(baseline)
 endif()
 
 if(NDFOLD_CUDA)

@@ -22,6 +22,21 @@ class OneThreadScope {
   ~OneThreadScope();
 };
 
+/// While it lives, this thread's calls on the CPU run `check` about every 50 ms, and end with the
+/// exception that it throws. Their `out` may then be partly written. A null check turns this off.
+class InterruptScope {
+ public:
+  using Check = void (*)();
+
+  explicit InterruptScope(Check check);
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+  ~InterruptScope();
+
+ private:
+  Check outer_;
+};
+
 /// The instruction sets that both this build and this processor have, weakest first.
 std::vector<std::string_view> instruction_sets();
 

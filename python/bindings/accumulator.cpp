@@ -56,7 +56,8 @@ Accumulator parse_accumulator(const nb::kwargs& keywords) {
 
 void bind_accumulator(nb::module_& module) {
   using Self = SharedAccumulator;
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  // No interrupts here: a handler might use the accumulator in the middle of a change.
+  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Self>(module, "Accumulator")
       .def("__init__",
            [](Self* self, const nb::kwargs& keywords) {
@@ -76,16 +77,16 @@ void bind_accumulator(nb::module_& module) {
              }();
              return nb::bytes(bytes.data(), bytes.size());
            })
-      .def("update", &Self::update, nb::arg(), nb::arg().none(), nb::arg().none(), Unlocked())
-      .def("merge", &Self::merge, Unlocked())
+      .def("update", &Self::update, nb::arg(), nb::arg().none(), nb::arg().none(), WithoutGil())
+      .def("merge", &Self::merge, WithoutGil())
       .def(
-          "copy", [](const Self& self) { return new Self(self.snapshot()); }, Unlocked())
+          "copy", [](const Self& self) { return new Self(self.snapshot()); }, WithoutGil())
       .def(
-          "result", [](const Self& self) { return self.snapshot().result(); }, Unlocked())
+          "result", [](const Self& self) { return self.snapshot().result(); }, WithoutGil())
       .def(
-          "statistics", [](const Self& self) { return self.snapshot().statistics(); }, Unlocked())
+          "statistics", [](const Self& self) { return self.snapshot().statistics(); }, WithoutGil())
       .def(
-          "nbytes", [](const Self& self) { return self.snapshot().nbytes(); }, Unlocked());
+          "nbytes", [](const Self& self) { return self.snapshot().nbytes(); }, WithoutGil());
 }
 
 }  // namespace ndfold::python

@@ -27,6 +27,7 @@
 #include "ndfold/op.h"
 #include "number.h"
 #include "numpy_api.h"
+#include "unlocked.h"
 
 namespace ndfold::python {
 namespace {
@@ -194,7 +195,7 @@ class Call {
     const bool is_quick = !inputs.empty() && std::ranges::all_of(inputs, is_small) &&
                           (out == nullptr || is_small(*out));
     if (is_quick) return ndfold::apply(*op_, inputs, attributes_, out);
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     return ndfold::apply(*op_, inputs, attributes_, out);
   }
 
@@ -249,7 +250,7 @@ nb::object apply_to_ndarray(const Op& op, nb::handle array, nb::handle axis) {
   });
   if (is_small(x)) return to_numpy_result(apply(op, {&x, 1}, attributes)[0]);
   const auto apply_unlocked = [&] {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     return apply(op, {&x, 1}, attributes);
   };
   return to_numpy_result(apply_unlocked()[0]);

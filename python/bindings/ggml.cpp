@@ -4,6 +4,7 @@
 
 #include "module.h"
 #include "ndfold/ggml_ops.h"
+#include "unlocked.h"
 
 namespace ndfold::python {
 
@@ -11,7 +12,7 @@ void bind_ggml(nb::module_& module) {
   module.def(
       "run_ggml",
       [](std::string_view name, const std::vector<Tensor>& inputs, std::optional<double> eps) {
-        const nb::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         return Tensor(apply(ggml::find_operator(name), inputs, {.eps = eps})[0]);
       },
       nb::arg(), nb::arg(), nb::arg().none());

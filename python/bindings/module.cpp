@@ -1,6 +1,7 @@
 #include "module.h"
 
 #include "errors.h"
+#include "unlocked.h"
 
 #define NDFOLD_OWNS_NUMPY_API
 #include "numpy_api.h"
@@ -12,6 +13,7 @@ NB_MODULE(_ndfold_core, module) {
   // Other libraries' caches may hold our objects until the process ends.
   nb::set_leak_warnings(false);
   translate_errors();
+  Unlocked::find_main_thread();
   bind_dtype(module);
   bind_tensor(module);
   bind_nested(module);

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "module.h"
+#include "unlocked.h"
 
 namespace ndfold::python {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 std::vector<Tensor> run_onnx_node(const onnx::Node& node,
                                   const std::vector<std::optional<Tensor>>& given,
                                   std::optional<std::int64_t> opset, bool allows_views) {
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   std::vector<Tensor> inputs;
   inputs.reserve(given.size());
   for (const auto& input : given) inputs.push_back(input.value_or(Tensor()));

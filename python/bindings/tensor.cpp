@@ -23,6 +23,7 @@
 #include "ndfold/op.h"
 #include "numpy_api.h"
 #include "stream.h"
+#include "unlocked.h"
 
 namespace ndfold::python {
 namespace {
@@ -30,12 +31,12 @@ namespace {
 using namespace nb::literals;
 
 Tensor copy_to(const Tensor& tensor, Device device) {
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   return tensor.to(device);
 }
 
 Tensor row_major_copy(const Tensor& tensor, Device device) {
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   return apply(find_op("copy"), {&tensor, 1}, {})[0].to(device);
 }
 

@@ -15,11 +15,10 @@
 #include "ndarray.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/error.h"
+#include "unlocked.h"
 
 namespace ndfold::python {
 namespace {
-
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 /// It is called while recording, and so with the GIL.
 TensorFunction borrowed(nb::handle function) {
@@ -68,15 +67,15 @@ void bind_transforms(nb::module_& module) {
            [](Linearization* self, nb::handle function, Tensors arguments, GradientRules rules) {
              new (self) Linearization(borrowed(function), std::move(arguments), rules);
            })
-      .def("values", &Linearization::values, Unlocked())
-      .def("pull_back", &pull_back, Unlocked())
+      .def("values", &Linearization::values, nb::call_guard<Unlocked>())
+      .def("pull_back", &pull_back, nb::call_guard<Unlocked>())
       .def(
           "value_and_grad",
           [](const Linearization& self) {
             ValuesAndGradients both = self.value_and_grad();
             return std::pair(std::move(both.values), std::move(both.gradients));
           },
-          Unlocked());
+          nb::call_guard<Unlocked>());
 
   nb::class_<Program>(module, "Program")
       .def("__init__",
@@ -85,7 +84,7 @@ void bind_transforms(nb::module_& module) {
              for (const Tensor& argument : arguments) signature.push_back(argument.spec());
              new (self) Program(borrowed(function), signature);
            })
-      .def("__call__", &Program::operator(), Unlocked())
+      .def("__call__", &Program::operator(), nb::call_guard<Unlocked>())
       .def_prop_ro("is_reusable", &Program::is_reusable)
       .def_prop_ro("text", &Program::text);
 

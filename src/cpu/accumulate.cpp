@@ -8,8 +8,7 @@
 #include "cells/results.h"
 #include "cpu/cell_batch.h"
 #include "cpu/store.h"
-#include "cpu/thread_pool.h"
-#include "ndfold/runtime.h"
+#include "cpu/tasks.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -18,11 +17,6 @@ using cells::Cells;
 using cells::Run;
 
 constexpr std::int64_t kWidestVector = kVectorPadding / sizeof(float);
-
-int threads_for(std::int64_t elements) {
-  return static_cast<int>(
-      std::clamp<std::int64_t>(elements / tuning::kElementsPerThread, 1, num_threads()));
-}
 
 CellBatch::Shape choose_shape(const Plan& plan) {
   const Dim& kept = plan.kept.main;
@@ -71,6 +65,7 @@ Cells accumulate(const Cells& before, const Reduction& reduction) {
       const std::int64_t first = task % shares * share_length;
       for (std::int64_t piece = first; piece < std::min(first + share_length, pieces.count());
            ++piece) {
+        poll_interrupt();
         batch.add(outputs, pieces[piece]);
       }
       if (shares == 1) after.copy_words(place, local, {}, outputs.length);

@@ -8,7 +8,7 @@
 
 #include "cpu/loops.h"
 #include "cpu/slice_reader.h"
-#include "cpu/workers.h"
+#include "cpu/tasks.h"
 
 namespace ndfold::cpu {
 namespace {

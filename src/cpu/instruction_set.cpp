@@ -18,10 +18,15 @@ struct InstructionSet {
 };
 
 std::array<InstructionSet, 4> detect() {
-  std::array<InstructionSet, 4> sets{{{"baseline", 0, &baseline::kKernels},
+  std::array<InstructionSet, 4> sets{{{"baseline", 0, nullptr},
                                       {"neon", 0, nullptr},
                                       {"avx2", 1, nullptr},
                                       {"avx512", 2, nullptr}}};
+#ifdef NDFOLD_NEON_KERNELS
+  sets[1].kernels = &neon::kKernels;  // Every AArch64 processor has it.
+#else
+  sets[0].kernels = &baseline::kKernels;
+#endif
 #ifdef NDFOLD_X86_KERNELS
   __builtin_cpu_init();
   // Every processor with AVX2 and FMA also has F16C, which not all compilers can ask for.

@@ -108,6 +108,9 @@ const Kernels& kernels();
 namespace baseline {
 extern const Kernels kKernels;
 }
+namespace neon {
+extern const Kernels kKernels;
+}
 namespace avx2 {
 extern const Kernels kKernels;
 }

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <span>
 
-#include "cpu/tuning.h"
+#include "core/tuning.h"
 #include "reducers/exact_moments.h"
 
 namespace ndfold {

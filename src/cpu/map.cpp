@@ -5,7 +5,7 @@
 
 #include "cpu/expression_source.h"
 #include "cpu/store.h"
-#include "cpu/thread_pool.h"
+#include "cpu/tasks.h"
 #include "cpu/tile_source.h"
 #include "ndfold/runtime.h"
 
@@ -123,8 +123,7 @@ void map(const Expression& expression, Expression::Value result, const MapPlan& 
   int widest = 1;
   for (const auto& step : expression.steps()) widest = std::max(widest, itemsize(step.dtype));
   const MapTiling tiling(plan, widest);
-  const auto threads = static_cast<int>(
-      std::clamp<std::int64_t>(out.size() / tuning::kElementsPerThread, 1, num_threads()));
+  const int threads = threads_for(out.size());
   TaskQueue queue(tiling.count(), threads);
   run_on_threads(threads, [&](int /*thread*/) {
     MapPass pass(expression, result, tiling, inputs, out);

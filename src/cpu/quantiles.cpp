@@ -10,7 +10,7 @@
 
 #include "cpu/quantile_writer.h"
 #include "cpu/sieve.h"
-#include "cpu/workers.h"
+#include "cpu/tasks.h"
 
 namespace ndfold::cpu {
 namespace {

@@ -7,10 +7,10 @@
 #include <mutex>
 #include <vector>
 
+#include "core/tuning.h"
 #include "cpu/exact_rows.h"
 #include "cpu/operand_reader.h"
 #include "cpu/thread_pool.h"
-#include "cpu/tuning.h"
 #include "ndfold/runtime.h"
 
 namespace ndfold::cpu {

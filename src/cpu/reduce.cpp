@@ -8,7 +8,7 @@
 #include "cpu/redo.h"
 #include "cpu/schedule.h"
 #include "cpu/store.h"
-#include "cpu/thread_pool.h"
+#include "cpu/tasks.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -71,6 +71,7 @@ void reduce_batch(const Schedule& schedule, FastPass& pass, std::int64_t batch) 
   pass.start(outputs);
   for (std::int64_t piece = 0; piece < schedule.pieces.count(); ++piece) {
     if (can_stop(pass, piece)) break;
+    poll_interrupt();
     pass.add(schedule.pieces[piece]);
   }
   finish_batch(schedule.reduction, pass, outputs, 1);
@@ -78,11 +79,9 @@ void reduce_batch(const Schedule& schedule, FastPass& pass, std::int64_t batch) 
 
 // With many batches, each thread takes whole ones.
 void share_batches(const Schedule& schedule) {
-  TaskQueue queue(schedule.batches.count(), schedule.threads);
-  run_on_threads(schedule.threads, [&](int /*thread*/) {
-    FastPass pass(schedule);
-    queue.drain([&](std::int64_t batch) { reduce_batch(schedule, pass, batch); });
-  });
+  share_tasks<FastPass>(
+      schedule, schedule.batches.count(), schedule.threads,
+      [&](FastPass& pass, std::int64_t batch) { reduce_batch(schedule, pass, batch); });
 }
 
 // With few, all threads work on one at a time and merge their states.

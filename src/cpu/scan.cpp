@@ -6,7 +6,7 @@
 
 #include "cpu/folds.h"
 #include "cpu/store.h"
-#include "cpu/workers.h"
+#include "cpu/tasks.h"
 
 namespace ndfold::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "cpu/tuning.h"
+#include "core/tuning.h"
 #include "ndfold/runtime.h"
 #include "reducers/reducer.h"
 

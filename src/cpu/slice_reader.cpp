@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/interrupt.h"
 #include "cpu/loops.h"
 
 namespace ndfold::cpu {
@@ -132,6 +133,7 @@ Rows SliceReader::sample(const Piece& slice, std::int64_t count) {
 }
 
 Rows SliceReader::read(const Window& window) {
+  poll_interrupt();
   const Tensor& input = slices_.input;
   const std::int64_t count = window.batch.length * window.count;
   const Region run = first_run(window, input, kValues);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/tasks.h"
 #include "ndfold/runtime.h"
 
 namespace ndfold::cpu {
@@ -59,13 +60,8 @@ SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
   reads = precision == Precision::kWide ? DType::kFloat64 : DType::kFloat32;
   program = kernels().slices->program({job.function, precision, along, pieces.count() == 1});
 
-  const auto useful_threads = [](std::int64_t elements) {
-    return static_cast<int>(
-        std::clamp<std::int64_t>(elements / tuning::kElementsPerThread, 1, num_threads()));
-  };
-  threads = useful_threads(job.x.size());
-  const int per_batch =
-      pieces.count() > 1 ? useful_threads(batches.length() * plan.reduced.size) : 1;
+  threads = threads_for(job.x.size());
+  const int per_batch = pieces.count() > 1 ? threads_for(batches.length() * plan.reduced.size) : 1;
   shares_pieces = batches.count() < tuning::kTilesPerThread * threads &&
                   per_batch >= std::clamp<std::int64_t>(batches.count(), 2, std::max(threads, 2));
   threads = shares_pieces ? per_batch

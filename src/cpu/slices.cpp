@@ -180,6 +180,7 @@ void share_batches(const SliceSchedule& schedule) {
       const Piece batch = schedule.batches[number];
       sweeper.run(batch, [&](int stage) {
         for (std::int64_t piece = 0; piece < schedule.pieces.count(); ++piece) {
+          poll_interrupt();
           sweeper.sweep(stage, batch, schedule.pieces[piece]);
         }
       });

@@ -11,7 +11,8 @@
 #include <utility>
 
 #include "core/float_environment.h"
-#include "cpu/tuning.h"
+#include "core/tuning.h"
+#include "cpu/interrupt.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -26,6 +27,8 @@ bool spin_until(const Ready& ready) {
       if (ready()) return true;
 #if defined(__x86_64__)
       __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
 #endif
     }
   } while (Clock::now() < deadline);
@@ -42,6 +45,18 @@ class Bell {
     ++sleepers_;
     rung_.wait(lock, ready);
     --sleepers_;
+  }
+
+  // Tells whether `ready` came true before it was time to look for an interrupt.
+  template <class Ready>
+  bool wait_a_while(const Ready& ready) {
+    if (spin_until(ready)) return true;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    const bool is_ready =
+        rung_.wait_for(lock, std::chrono::milliseconds(tuning::kInterruptMilliseconds), ready);
+    --sleepers_;
+    return is_ready;
   }
 
   void ring() {
@@ -70,10 +85,13 @@ class Pool {
     finished_ = 0;
     seats_ = offered;
     seats_offered_.ring();
-    run_guarded(0);
+    guard([&] { work(context, 0); });
     const int taken = offered - seats_.exchange(0);
-    helper_finished_.wait_until([&] { return finished_ == taken; });
+    while (!helper_finished_.wait_a_while([&] { return finished_ == taken; })) {
+      if (!failed_) guard(check_interrupt);
+    }
     const std::exception_ptr error = std::exchange(error_, nullptr);
+    if (error) failed_ = false;
     busy_.store(false, std::memory_order_release);
     if (error) std::rethrow_exception(error);
     return true;
@@ -91,22 +109,24 @@ class Pool {
 
   void serve() {
     const DefaultFloatEnvironment environment;
+    abandon_work_when(failed_);
     while (true) {
       seats_offered_.wait_until([&] { return seats_ > 0; });
       int seat = seats_;
       if (seat == 0 || !seats_.compare_exchange_strong(seat, seat - 1)) continue;
-      run_guarded(seat);
+      guard([&] { work_(context_, seat); });
       ++finished_;
       helper_finished_.ring();
     }
   }
 
-  void run_guarded(int thread) {
+  // Keeps the first exception: the later ones follow from it.
+  template <class Run>
+  void guard(const Run& run) {
     try {
-      work_(context_, thread);
+      run();
     } catch (...) {
-      const std::lock_guard lock(error_mutex_);
-      error_ = std::current_exception();
+      if (!failed_.exchange(true)) error_ = std::current_exception();
     }
   }
 
@@ -119,7 +139,7 @@ class Pool {
   alignas(tuning::kCacheLine) std::atomic<int> finished_ = 0;
   alignas(tuning::kCacheLine) Bell seats_offered_;
   Bell helper_finished_;
-  std::mutex error_mutex_;
+  alignas(tuning::kCacheLine) std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };
 

@@ -4,7 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
-#include "cpu/tuning.h"
+#include "core/tuning.h"
+#include "cpu/interrupt.h"
 
 namespace ndfold::cpu {
 
@@ -36,6 +37,7 @@ class TaskQueue {
       if (!next_.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
       for (; first < end; ++first) {
         if (cancelled_.load(std::memory_order_relaxed)) return;
+        poll_interrupt();
         run(first);
       }
     }

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "core/portable.h"
-#include "cpu/tuning.h"
+#include "core/tuning.h"
 
 namespace ndfold::cpu {
 

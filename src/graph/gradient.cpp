@@ -2,7 +2,6 @@
 // enclosing recording can differentiate it again.
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "core/fail.h"
@@ -77,7 +76,8 @@ Tensors run_backward(const Graph& graph, const Tensors& values, Inputs cotangent
   };
   for (std::size_t i = 0; i < cotangents.size(); ++i) accumulate(graph.results[i], cotangents[i]);
 
-  for (const Graph::Call& call : std::views::reverse(graph.calls)) {
+  for (auto last = graph.calls.rbegin(); last != graph.calls.rend(); ++last) {
+    const Graph::Call& call = *last;
     const Tensors arriving = pick(gradients, call.outputs);
     if (std::ranges::none_of(arriving, &Tensor::defined)) continue;
     const Tensors inputs = pick(values, call.inputs);

@@ -5,17 +5,10 @@
 #include <cstdlib>
 #include <limits>
 
+#include "core/tuning.h"
+
 namespace ndfold {
 namespace {
-
-// From these extents on, a dimension fills lanes well enough to be given them.
-constexpr std::int64_t kLongRun = 40;
-constexpr std::int64_t kManyColumns = 12;
-// Rows narrower than this are folded, if together they hold enough to repay the unfolding.
-constexpr std::int64_t kNarrowRow = 96;
-constexpr std::int64_t kWorthFolding = 768;
-// A tile of fewer rows costs more to summarise than to read.
-constexpr std::int64_t kFewRows = 8;
 
 using DimList = SmallVector<Dim, 3>;
 
@@ -75,8 +68,8 @@ struct Choice {
 bool should_fold(const Dim& columns, const Dim& rows) {
   const Offsets end = past_the_end(columns);
   return std::ranges::equal(end.bytes, rows.stride.bytes) && rows.stride.index == 0 &&
-         columns.extent < kNarrowRow && rows.extent >= kLongRun &&
-         columns.extent * rows.extent >= kWorthFolding;
+         columns.extent < tuning::kNarrowRow && rows.extent >= tuning::kLongRun &&
+         columns.extent * rows.extent >= tuning::kWorthFolding;
 }
 
 // Lanes go to the fastest dimension that is long enough, or else to the longest.
@@ -85,8 +78,8 @@ Choice choose(std::span<const Dim> kept, std::span<const Dim> reduced) {
   if (!kept.empty() && !reduced.empty() && should_fold(kept[0], reduced[0])) {
     return {Pattern::kFolded, kept.data(), reduced.data()};
   }
-  const Dim* run = fastest_of_at_least(reduced, kLongRun);
-  const Dim* columns = fastest_of_at_least(kept, kManyColumns);
+  const Dim* run = fastest_of_at_least(reduced, tuning::kLongRun);
+  const Dim* columns = fastest_of_at_least(kept, tuning::kManyColumns);
   bool along = columns == nullptr || (run != nullptr && slowness(*run) < slowness(*columns));
   if (run == nullptr && columns == nullptr) {
     run = longest(reduced);
@@ -94,7 +87,7 @@ Choice choose(std::span<const Dim> kept, std::span<const Dim> reduced) {
     along = columns == nullptr || (run != nullptr && run->extent >= columns->extent);
   }
   if (along) return {Pattern::kAlong, fastest_of_at_least(kept, 1), run};
-  const Dim* rows = fastest_of_at_least(reduced, kFewRows);
+  const Dim* rows = fastest_of_at_least(reduced, tuning::kFewRows);
   if (rows == nullptr) rows = longest(reduced);
   const bool short_runs = rows != nullptr && slowness(*rows) < slowness(*columns);
   return {short_runs ? Pattern::kShortRuns : Pattern::kAcross, columns, rows};
@@ -165,7 +158,7 @@ Plan make_slice_plan(const Shape& shape, AxisSet reduced, std::span<const Stride
   }
   const std::span<const Dim> kept_dims = merge(kept_list);
   const std::span<const Dim> reduced_dims = merge(reduced_list);
-  const Dim* columns = fastest_of_at_least(kept_dims, kManyColumns);
+  const Dim* columns = fastest_of_at_least(kept_dims, tuning::kManyColumns);
   assign(plan.kept, kept_dims, columns != nullptr ? columns : longest(kept_dims));
   assign(plan.reduced, reduced_dims, reduced_dims.data());
   const bool across = slowness(plan.kept.main) < slowness(plan.reduced.main);

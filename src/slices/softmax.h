@@ -128,7 +128,7 @@ struct SoftmaxStages {
         rest *=
             (state.sum.template value<kFine>().rounded - term(V{}, V{})) * (kUnscale * kUnscale);
       }
-      const Split<V> log = logarithm_of_one_plus(ordinary & (second > -kInfinity) ? rest : V{});
+      const Split<V> log = logarithm_of_one_plus((ordinary & (second > -kInfinity)) ? rest : V{});
       const Split<V> total = two_sum(top, log.rounded);
       state.constants.result =
           ordinary ? total.rounded + (total.error + log.error) : with_plain_nan(top + nan);

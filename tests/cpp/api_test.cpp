@@ -214,7 +214,7 @@ TEST(Device, ParsesAndPrints) {
 
 TEST(Runtime, EachInstructionSetCanBeChosen) {
   const std::string_view original = instruction_set();
-  EXPECT_EQ(instruction_sets().front(), "baseline");
+  EXPECT_THAT(instruction_sets().front(), testing::AnyOf("baseline", "neon"));
   for (const std::string_view name : instruction_sets()) {
     cap_instruction_set(name);
     EXPECT_EQ(instruction_set(), name);

@@ -58,7 +58,7 @@ TEST(Histograms, CountBetweenEdges) {
 
 TEST(Selection, NetworksSortEveryLength) {
   std::mt19937 random(1);
-  for (unsigned count = 1; count <= cpu::tuning::kLongestNetwork; ++count) {
+  for (unsigned count = 1; count <= tuning::kLongestNetwork; ++count) {
     std::vector<int> keys(count);
     std::iota(keys.begin(), keys.end(), 0);
     std::ranges::shuffle(keys, random);

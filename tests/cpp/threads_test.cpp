@@ -10,6 +10,7 @@
 #include <cfenv>
 #include <cstdint>
 #include <cstdlib>
+#include <stdexcept>
 #include <thread>
 #include <vector>
 
@@ -82,6 +83,21 @@ TEST_F(Threads, AChildWorksAfterAForkInTheMiddleOfACall) {
     ASSERT_EQ(waitpid(child, &status, 0), child);
     ASSERT_EQ(status, 0);
   }
+}
+
+// Each of these would take hours.
+TEST_F(Threads, AnInterruptEndsALongCallOnEveryThread) {
+  const Tensor row = ones({4096}, {.dtype = DType::kFloat32});
+  const Tensor x = broadcast_to(row, {3, std::int64_t{1} << 32, 4096});
+  for (const int threads : {1, 3}) {
+    set_num_threads(threads);
+    const InterruptScope scope([] { throw std::range_error("stop"); });
+    EXPECT_THROW(sum(x), std::range_error);
+    EXPECT_THROW(var(x, {.axis = 1}), std::range_error);
+    EXPECT_THROW(prod(x, {.axis = 1}), std::range_error);
+    EXPECT_THROW(logsumexp(x, {.axis = 1}), std::range_error);
+  }
+  EXPECT_TRUE(ramp_sums_exactly());
 }
 
 TEST_F(Threads, TheRoundingModeChangesNothingAndIsKept) {

@@ -64,7 +64,7 @@ def test_settings_round_trip():
     try:
         nf.set_num_threads(3)
         nf.cap_instruction_set("baseline")
-        assert (nf.num_threads(), nf.instruction_set()) == (3, "baseline")
+        assert (nf.num_threads(), nf.instruction_set()) == (3, nf.instruction_sets()[0])
         with pytest.raises(ValueError, match="-1"):
             nf.set_num_threads(-1)
         with pytest.raises(ValueError, match="mmx"):

@@ -21,11 +21,13 @@
 #endif
 #include <immintrin.h>
 #pragma GCC diagnostic pop
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace ndfold::cpu::NDFOLD_ISA {
 
-#if defined(__AVX512F__)
+#if defined(__AVX512F__) || defined(NDFOLD_GENERIC_512)
 inline constexpr int kVectorBytes = 64;
 #elif defined(__AVX2__)
 inline constexpr int kVectorBytes = 32;
@@ -81,6 +83,8 @@ using HalfRegister = __m256i;
 #elif defined(__AVX2__)
 #define NDFOLD_X86(name) _mm256_##name
 using HalfRegister = __m128i;
+#elif defined(__aarch64__) && !defined(NDFOLD_GENERIC_512)
+#define NDFOLD_NEON
 #endif
 
 struct VectorLanes {
@@ -147,6 +151,17 @@ struct VectorLanes {
     return __builtin_convertvector(half(x, part), I64);
   }
 
+#ifdef NDFOLD_NEON
+  static NDFOLD_INLINE F64 to_f64(F32 x, int part) {
+    return part == 0 ? vcvt_f64_f32(vget_low_f32(x)) : vcvt_high_f64_f32(x);
+  }
+
+  static NDFOLD_INLINE F64 multiply_add(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
+  static NDFOLD_INLINE F64 product_error(F64 a, F64 b, F64 product) {
+    return vfmaq_f64(-product, a, b);
+  }
+  static NDFOLD_INLINE F64 sqrt(F64 x) { return vsqrtq_f64(x); }
+#else
   static NDFOLD_INLINE F64 multiply_add(F64 a, F64 b, F64 c) { return a * b + c; }
 
   // Dekker's product: halves of 26 bits multiply exactly. From 2^996 on it gives NaN.
@@ -162,7 +177,12 @@ struct VectorLanes {
     return (((a_high * b_high - product) + a_high * b_low) + a_low * b_high) + a_low * b_low;
   }
 
-  static NDFOLD_INLINE F64 sqrt(F64 x) { return F64{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])}; }
+  static NDFOLD_INLINE F64 sqrt(F64 x) {
+    NDFOLD_UNROLL
+    for (int lane = 0; lane < kLanes<double>; ++lane) x[lane] = __builtin_sqrt(x[lane]);
+    return x;
+  }
+#endif
 #endif
 
   // `seen`, with NaN in the lanes where `a` or `b` has one.
@@ -198,6 +218,8 @@ struct VectorLanes {
     const auto narrow = load_bytes<Half>(floats + part * sizeof(Half));
 #ifdef NDFOLD_X86
     return NDFOLD_X86(cvtps_pd)(narrow);
+#elif defined(NDFOLD_NEON)
+    return vcvt_f64_f32(narrow);
 #else
     return __builtin_convertvector(narrow, F64);
 #endif
@@ -209,7 +231,10 @@ struct VectorLanes {
 #elif defined(__AVX2__)
     return _mm256_movemask_pd(reinterpret<__m256d>(mask)) == 0xf;
 #else
-    return (mask[0] & mask[1]) != 0;
+    std::int64_t common = mask[0];
+    NDFOLD_UNROLL
+    for (int lane = 1; lane < kLanes<double>; ++lane) common &= mask[lane];
+    return common != 0;
 #endif
   }
 };
@@ -239,6 +264,14 @@ NDFOLD_INLINE Vector<T> load(const std::byte* address) {
     }
     return reinterpret<V>(sizeof(T) == 4 ? NDFOLD_X86(cvtepu8_epi32)(bytes)
                                          : NDFOLD_X86(cvtepu8_epi64)(bytes));
+#elif defined(NDFOLD_NEON)
+  } else if constexpr (std::is_same_v<Stored, Float16>) {
+    return vcvt_f32_f16(load_bytes<float16x4_t>(address));
+  } else if constexpr (std::is_same_v<Stored, std::uint16_t>) {
+    return reinterpret<V>(vmovl_u16(load_bytes<uint16x4_t>(address)));
+  } else if constexpr (std::is_same_v<Stored, std::uint8_t> && sizeof(T) == 4) {
+    const uint8x8_t bytes = vcreate_u8(load_bytes<std::uint32_t>(address));
+    return reinterpret<V>(vmovl_u16(vget_low_u16(vmovl_u8(bytes))));
 #endif
   } else {
     V value{};
