@@ -1,7 +1,6 @@
 """Accumulators beside the one-shot call, and lazy reductions beside Dask's own."""
 
 import argparse
-import timeit
 from functools import partial
 
 import dask
@@ -9,17 +8,11 @@ import dask.array as da
 import numpy as np
 
 import ndfold as nf
+from bench.timing import least_seconds
 
 SHAPE = (3650, 180, 360)
 CHUNKS = 10
 STATISTICS = ("mean", "var")
-
-
-def _race(calls, rounds):
-    """The least seconds of each call, when they take turns."""
-    return np.min(
-        [[timeit.timeit(call, number=1) for call in calls] for _ in range(rounds)], axis=0
-    )
 
 
 def _accumulate(chunks, axis):
@@ -47,7 +40,7 @@ def _accumulators(x, rounds):
         )
         state, want = streamed(), once()
         assert all(np.array_equal(got, want[key]) for key, got in state.result().items())
-        speeds = x.nbytes / 1e9 / _race((once, streamed), rounds)
+        speeds = x.nbytes / 1e9 / least_seconds((once, streamed), rounds)
         cell = state.nbytes / want["mean"].size
         print(
             f"{name:24}{speeds[0]:16.1f}{speeds[1]:14.1f}{speeds[1] / speeds[0]:8.2f}{cell:12.1f}"
@@ -55,15 +48,14 @@ def _accumulators(x, rounds):
 
 
 def _lazy_reductions(x, rounds):
-    print(
-        f"\n{'over time, 5% NaN':24}{f'Dask {dask.__version__} ms':>20}{'ndfold ms':>12}{'ratio':>8}"
-    )
+    peer = f"Dask {dask.__version__} ms"
+    print(f"\n{'over time, 5% NaN':24}{peer:>20}{'ndfold ms':>12}{'ratio':>8}")
     x[np.random.default_rng(1).random(SHAPE, np.float32) < 0.05] = np.nan
     lazy = da.from_array(x, (SHAPE[0] // CHUNKS, *SHAPE[1:]), name=False)
     for name in ("nanmean", "nanstd"):
         theirs, ours = (getattr(library, name)(lazy, axis=0).compute for library in (da, nf))
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-4, atol=1e-6)
-        times = 1e3 * _race((theirs, ours), rounds)
+        times = 1e3 * least_seconds((theirs, ours), rounds)
         print(f"{name:24}{times[0]:20.0f}{times[1]:12.0f}{times[0] / times[1]:8.2f}")
 
 
