@@ -41,6 +41,37 @@ test-cpp: package
 	cmake --build build/c
 	build/c/ggml_api_test
 
+# Other builds of the C++ library, from CMakePresets.json. Each runs the C++ tests, and must give the
+# bits of the usual build.
+.PHONY: test-sanitizers
+test-sanitizers: variant-address variant-thread
+# The tests ask for too much memory, and fork, on purpose.
+variant-address: export ASAN_OPTIONS = allocator_may_return_null=1
+variant-thread: export TSAN_OPTIONS = allocator_may_return_null=1:die_after_fork=0
+
+.PHONY: test-neon
+test-neon: variant-neon
+variant-neon: RUN = qemu-aarch64 -L /usr/aarch64-linux-gnu
+# qemu 7.2 aborts when a forked child starts a thread.
+variant-neon: export GTEST_FILTER = -Threads.AChildWorksAfterAForkInTheMiddleOfACall
+
+variant-%: package
+	cmake --preset $* -G Ninja
+	cmake --build build/$* --target ndfold_tests ndfold_digests
+	$(RUN) build/$*/tests/cpp/ndfold_tests --gtest_brief=1
+	$(BUILD)/tests/cpp/ndfold_digests > build/$*/usual.txt
+	$(RUN) build/$*/tests/cpp/ndfold_digests > build/$*/digests.txt
+	diff build/$*/usual.txt build/$*/digests.txt
+
+.PHONY: test-faults
+test-faults: package
+	$(VENV)/bin/python tests/planted_faults.py $(BUILD)
+
+MINUTES ?= 30
+.PHONY: fuzz
+fuzz: install-test
+	$(VENV)/bin/pytest tests/python/test_fuzz.py --fuzz-minutes $(MINUTES)
+
 .PHONY: test-ggml
 test-ggml: package $(GGML_ENV)/ready
 	cmake -S tests/c -B build/c-ggml -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix -DGGML_PREFIX=$(GGML_ENV)

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exact/wide_ball.h"
+#include "ndfold/reductions.h"
 #include "reducers/choice.h"
 #include "reducers/exact_moments.h"
 
@@ -102,6 +103,37 @@ TEST_F(Exact, MergedMomentsRoundAsMpfrDoes) {
   }
 }
 
+TEST_F(Exact, TiesGoToEvenAndNearTiesDoNot) {
+  for (int round = 0; round < 200; ++round) {
+    const auto low = static_cast<float>(draw(-140, 120));
+    const double tie = (double{low} + std::nextafter(low, INFINITY)) / 2;
+    const double speck = (round % 3 - 1) * 0x1p-900;
+    ExactMoments moments;
+    for (const double x : {tie, speck}) moments.sum.add(Term::of(x));
+    ExactRatio space;
+    ASSERT_EQ(moments.finish({.result = DType::kFloat32}, space),
+              bits((Real(tie) + speck).rounded(DType::kFloat32)));
+  }
+}
+
+// Large values of one sign fill each level to the brim, and the last one cancels them.
+TEST_F(Exact, LevelsLoseNothing) {
+  for (int round = 0; round < 40; ++round) {
+    std::vector<double> values(1024);
+    Real total;
+    for (double& x : values) {
+      x = random_() % 16 == 0 ? draw(-150, 0) : 2 - std::abs(draw(-3, -3));
+      total = total + x;
+    }
+    for (int part = 0; part < 3; ++part) {
+      values.push_back(-total.rounded(DType::kFloat64));
+      total = total + values.back();
+    }
+    ASSERT_EQ(sum(Tensor::borrow(values.data(), {std::ssize(values)})).item<double>(),
+              total.rounded(DType::kFloat64));
+  }
+}
+
 TEST_F(Exact, CarriesKeepAnAccumulatorFromOverflowing) {
   const double all_ones = -std::nextafter(0x1p100, 0.0);
   ExactMoments moments;
@@ -130,6 +162,10 @@ void expect_operations_to_hold(const AnyBall& a, const AnyBall& b, double diviso
       ASSERT_TRUE(holds(a * b, x * y));
       ASSERT_TRUE(holds(a / divisor, x / divisor));
       ASSERT_TRUE(a.estimate() <= 0 || holds(a.sqrt(), x.sqrt()));
+      if constexpr (requires { a / b; }) {
+        const AnyBall quotient = a / b;
+        ASSERT_TRUE(!std::isfinite(quotient.radius) || holds(quotient, x / y));
+      }
     }
   }
 }
@@ -150,6 +186,37 @@ TEST_F(Exact, BallsHoldTheExactResult) {
     expect_operations_to_hold(narrow(), narrow(), divisor);
     expect_operations_to_hold(wide(), wide(), divisor);
   }
+}
+
+// Tells whether the ball proved its result, which must then be right for both of its ends.
+template <class AnyBall>
+bool expect_sound_verdict(const AnyBall& ball, DType dtype) {
+  const Verdict<ScalarLanes> verdict = ball.round(format_of(dtype));
+  for (const double side : {-1.0, 1.0}) {
+    const double end = (centre_of(ball) + side * ball.radius).rounded(dtype);
+    EXPECT_TRUE(!verdict.proven || bits(Real(verdict.value).rounded(dtype)) == bits(end));
+  }
+  return verdict.proven;
+}
+
+TEST_F(Exact, ABallNearATieProvesOnlyWhatIsTrue) {
+  using L = ScalarLanes;
+  int proofs = 0;
+  for (int round = 0; round < 3000 && !HasFailure(); ++round) {
+    const auto low = static_cast<float>(draw(-150, 20));
+    const double tie = round % 9 == 0 ? 0 : (double{low} + std::nextafter(low, INFINITY)) / 2;
+    const double scale = tie == 0 ? 0x1p-120 : tie;
+    const Ball<L> narrow{tie + scale * draw(-60, -40), std::abs(scale * draw(-70, -40))};
+    proofs += expect_sound_verdict(narrow, DType::kFloat32);
+    proofs += expect_sound_verdict(WideBall<L>{tie, scale * draw(-90, -50), 0}, DType::kFloat32);
+
+    const double high = draw(-300, 300);
+    const double half_ulp = (std::nextafter(high, INFINITY) - high) / 2;
+    const WideBall<L> wide{high, half_ulp * (1 + draw(-60, -40)),
+                           std::abs(half_ulp * draw(-70, -40))};
+    proofs += expect_sound_verdict(wide, DType::kFloat64);
+  }
+  EXPECT_GT(proofs, 1000);
 }
 
 template <class R>

@@ -5,6 +5,10 @@ from harness import devices
 from harness.command import run, run_json, small_blocks  # noqa: F401
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-minutes", type=float, default=0, help="fuzz on, with fresh seeds")
+
+
 @pytest.fixture(params=devices.available(), ids=lambda device: device.name)
 def device(request):
     """Each test that takes this runs on every device that the machine has."""

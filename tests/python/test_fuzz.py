@@ -1,6 +1,9 @@
 """Seeded random shapes, strides, axes and options."""
 
+import itertools
 import math
+import secrets
+import time
 
 import numpy as np
 import pytest
@@ -11,17 +14,19 @@ from harness.op_table import taking
 from harness.runner import THREAD_COUNTS, check
 
 EXTENTS = (0, *(1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 33, 64, 130, 1025) * 3)
-MAX_SIZE = 6000
+SMALL = range(6000)
+# Enough to be split into tiles and between threads.
+LARGE = range(50_000, 150_000)
 
 
 def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 
 
-def random_shape(rng):
+def random_shape(rng, sizes):
     while True:
         shape = tuple(pick(rng, EXTENTS) for _ in range(rng.integers(1, 6)))
-        if math.prod(max(n, 1) for n in shape) <= MAX_SIZE:
+        if math.prod(max(n, 1) for n in shape) in sizes:
             return shape
 
 
@@ -46,11 +51,10 @@ def random_options(rng, x):
     return {name: value for name, value in choices.items() if rng.random() < 0.25}
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_random_calls(device, seed):
+def check_random_calls(device, seed):
     rng = np.random.default_rng(seed)
-    for _ in range(25):
-        shape, dtype = random_shape(rng), pick(rng, DTYPES + FLOATS * 2)
+    for sizes in [SMALL] * 24 + [LARGE]:
+        shape, dtype = random_shape(rng, sizes), pick(rng, DTYPES + FLOATS * 2)
         axis = tuple(rng.permutation(len(shape))[: rng.integers(1, len(shape) + 1)].tolist())
         kind = pick(rng, (data.mixed, pick(rng, data.kinds_of(dtype))))
         x = data.make(kind, dtype, shape, axis, seed)
@@ -63,7 +67,22 @@ def test_random_calls(device, seed):
             x,
             layouts=(lambda array: scattered(rng, array), pick(rng, layouts.LAYOUTS)),
             threads=[pick(rng, THREAD_COUNTS)],
-            note=kind.__name__,
+            note=f"seed {seed}, {kind.__name__}",
             axis=axis,
             **options,
         )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_calls(device, seed):
+    check_random_calls(device, seed)
+
+
+def test_fresh_seeds_for_as_long_as_asked(device, request):
+    end = time.monotonic() + 60 * request.config.getoption("--fuzz-minutes")
+    if time.monotonic() >= end:
+        pytest.skip("needs --fuzz-minutes")
+    first = secrets.randbits(32)
+    for seed in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(first)):
+        check_random_calls(device, seed)
+    print(f"seeds {first} to {seed}")

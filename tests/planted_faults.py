@@ -1,0 +1,111 @@
+"""Plants one fault at a time in the error bounds and the rounding. The tests must catch each.
+
+Takes the folder of a build. Only tests/cpp/exact_test.cpp is compiled anew, against a faulty copy
+of one file, so a fault takes seconds.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+# By file in src/: the right text, and the wrong one.
+FAULTS = {
+    "exact/error_free.h": [
+        (" + (b - b_share)", ""),
+        (" - product.error;", ";"),
+    ],
+    "exact/ball.h": [
+        (" + magnitude(sum.error)", ""),
+        ("magnitude(centre) * other.radius +", ""),
+        ("(magnitude(other.centre) + other.radius) * radius", "magnitude(other.centre) * radius"),
+        ("magnitude(product.error)", "V{}"),
+        ("(radius + magnitude(remainder_of<L>(centre, quotient, divisor)))", "radius"),
+        ("miss / root", "miss / (4 * root)"),
+        ("2 * radius + 4", "radius / 2 + 0"),
+        (" + 4 * kRoundoff * magnitude(centre)", ""),
+        (" & (reach < magnitude(centre))", ""),
+        ("53 - format.precision", "52 - format.precision"),
+        ("power_of_two(format.min_exponent())", "0.0"),
+    ],
+    "exact/wide_ball.h": [
+        (" + magnitude(lows.error)", ""),
+        (" + magnitude(rest.error)};", "};"),
+        ("8 * kRoundoff * kRoundoff", "kRoundoff * kRoundoff / 8"),
+        (" * size + kUnderflowLoss", " * size"),
+        ("a.radius + magnitude(rest.error) +", "a.radius +"),
+        ("magnitude(left.estimate()) + left.radius", "magnitude(left.estimate())"),
+        ("5 * kRoundoff * kRoundoff", "kRoundoff * kRoundoff / 8"),
+        ("a.radius + magnitude(a.low)}", "a.radius}"),
+        ("2 * a.radius + 4", "a.radius / 2 + 0"),
+    ],
+    "exact/rounding.h": [
+        ("code % 2 != 0", "code % 2 == 0"),
+        ("2 * value.significand + 1", "2 * value.significand"),
+    ],
+    "exact/wide_accumulator.h": [
+        ("if (terms_ >= kTermsBetweenCarries) carry();", ""),
+    ],
+    "reducers/sum.h": [
+        ("power_of_two(53 - format_of", "power_of_two(56 - format_of"),
+        ("kRoundoff * tally.count * reach", "kRoundoff * reach"),
+        ("kRoundoff * count * reach_of_low(count, peak)", "kRoundoff * kRoundoff * peak"),
+        ("2 * CompensatedSum<F64>::reach_of_low(tally.count, peak)", "kRoundoff * peak"),
+    ],
+    "reducers/norm2.h": [
+        ("kRoundoff * tally.count * block", "kRoundoff * block"),
+        ("count * (count + 3) * high", "high"),
+        ("sum.error + square.error", "sum.error"),
+    ],
+    "reducers/variance.h": [
+        ("kRoundoff * (tally.count + 3)", "kRoundoff"),
+        ("relative * L::sqrt(tally.count * squares)", "F64{}"),
+        ("shift * (other.sum + moved)", "shift * (moved + moved)"),
+    ],
+    "cpu/kernels/levels.cpp": [
+        ("leading_exponent(peak) + 13", "leading_exponent(peak) + 8"),
+    ],
+}
+
+
+def passes(build, name, right="", wrong=""):
+    """Whether the tests pass with that change to a file. One that does not compile is an error."""
+    text = (ROOT / "src" / name).read_text()
+    if right and text.count(right) != 1:
+        raise ValueError(f"{name} has {right!r} {text.count(right)} times")
+    with tempfile.TemporaryDirectory() as folder:
+        copy, program = Path(folder, name), Path(folder, "test")
+        copy.parent.mkdir(parents=True)
+        copy.write_text(text.replace(right, wrong))
+        command = ["c++", "-std=c++20", "-ffp-contract=off", "-DNDFOLD_ISA=baseline", "-o", program]
+        command += [f"-I{path}" for path in (folder, ROOT / "src", ROOT / "include")]
+        command += [ROOT / "tests/cpp/exact_test.cpp", *[copy] * (copy.suffix == ".cpp")]
+        command += [build / "src/libndfold.a", "-lgtest_main", "-lgtest", "-lmpfr"]
+        subprocess.run(command, check=True)
+        environment = os.environ | {"NDFOLD_ISA": "baseline"}
+        run = subprocess.run(
+            [program, "--gtest_fail_fast"], capture_output=True, env=environment, check=False
+        )
+    return run.returncode == 0
+
+
+def main():
+    build = Path(sys.argv[1])
+    if not passes(build, "cpu/kernels/levels.cpp"):
+        sys.exit("the tests fail with no fault")
+    faults = [(name, *change) for name, changes in FAULTS.items() for change in changes]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = pool.map(lambda fault: passes(build, *fault), faults)
+        missed = [fault for fault, passed in zip(faults, outcomes, strict=True) if passed]
+    for name, right, wrong in missed:
+        print(f"missed in {name}: {right!r} -> {wrong!r}")
+    print(f"{len(faults) - len(missed)} of {len(faults)} planted faults were caught")
+    sys.exit(bool(missed))
+
+
+if __name__ == "__main__":
+    main()
