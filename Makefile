@@ -84,8 +84,8 @@ $(GGML_ENV)/ready:
 		'llama.cpp=9222=cpu*'
 	touch $@
 
-test-python: install-test
-	$(VENV)/bin/pytest
+test-python: package
+	NDFOLD_PREFIX=$(CURDIR)/build/prefix $(VENV)/bin/pytest
 
 test-torch: install-test $(TORCH_ENV)/ready
 	$(TORCH_ENV)/bin/python -m pytest -k torch
