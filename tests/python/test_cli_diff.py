@@ -126,3 +126,24 @@ def test_trouble_outranks_differences_and_names_its_file(run):
             assert err.startswith(f"ndfold: {path}: {cause}")
     assert run("diff", good, "gone") == (2, "", "ndfold: gone: No such file or directory\n")
     assert run("diff", "--name", "typo", good, good)[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "gap"),
+    [
+        (np.int64(2**53 + 1), np.float64(2**53), 1),
+        (np.int64(-(2**60) - 3), np.float32(-(2**60)), 3),
+        (np.int64(2**63 - 1), np.uint64(2**63), 1),
+        (np.uint64(2**64 - 1), np.float64(2**64), 1),
+        (np.int64(2**60 + 5), ml_dtypes.bfloat16(2.0**60), 5),
+        (np.int32(2**24 + 1), ml_dtypes.bfloat16(2.0**24), 1),
+        (np.int16(257), ml_dtypes.bfloat16(256), 1),
+        (np.int64(-(2**63)), np.float64(-(2**63)), 0),
+    ],
+)
+@pytest.mark.parametrize("shape", [(), (40,)])
+def test_integers_are_not_rounded_before_they_are_compared(diff, a, b, gap, shape):
+    x, y = np.full(shape, a), np.full(shape, b)
+    for _, entry in (diff(x, y), diff(y, x)):
+        assert (entry["unequal"], entry["max_diff"]) == (x.size * bool(gap), gap)
+        assert entry["status"] == ("values" if gap else "dtype")

@@ -77,7 +77,11 @@ def measured(pair: Pair, on_bytes_read: Callable[[int], None]) -> Pair:
     state, unequal = nf.Accumulator(("max", "norm2"), round_to=nf.float64), 0
     for region in _regions(a.shape, a.source, b.source):
         x, y = read_a(region), read_b(region)
-        if nf.count_equal(x, y) != x.size:
+        if _promotion_rounds(x, y):
+            gaps = nf.abs(nf.sum(np.stack([*_terms(x), *map(nf.negative, _terms(y))]), axis=0))
+            unequal += int(nf.count_nonzero(gaps))
+            state.update(gaps)
+        elif nf.count_equal(x, y) != x.size:
             same = nf.equal(x, y) | (nf.isnan(x) & nf.isnan(y))
             unequal += x.size - int(nf.count_nonzero(same))
             state.update(_gaps(x, y), where=~same)
@@ -106,9 +110,29 @@ def _opened(side: int, name: str, source: Source) -> Read:
     return lambda region: blamed(read, region)
 
 
+def _is_long_integer(x: NDArray[Any]) -> bool:
+    return x.dtype.kind in "iu" and x.itemsize == 8
+
+
+def _promotion_rounds(x: NDArray[Any], y: NDArray[Any]) -> bool:
+    return (_is_long_integer(x) or _is_long_integer(y)) and not _share_integer_dtype(x, y)
+
+
+def _share_integer_dtype(x: NDArray[Any], y: NDArray[Any]) -> bool:
+    return {x.dtype.kind, y.dtype.kind} <= set("biu") and np.result_type(x, y).kind != "f"
+
+
+def _terms(x: NDArray[Any]) -> list[Any]:
+    """Float64 arrays whose exact sum is `x`."""
+    if not _is_long_integer(x):
+        return [nf.astype(x, nf.float64)]
+    low = x & 0xFFFFFFFF
+    return [nf.astype(part, nf.float64) for part in (x - low, low)]
+
+
 def _gaps(x: NDArray[Any], y: NDArray[Any]) -> Any:
     """|x - y|, rounded to float64, or exact if one integer dtype holds both."""
-    if {x.dtype.kind, y.dtype.kind} <= set("biu") and np.result_type(x, y).kind != "f":
+    if _share_integer_dtype(x, y):
         high, low = (nf.astype(end(x, y), nf.uint64) for end in (nf.maximum, nf.minimum))
         return nf.subtract(high, low)  # It wraps to the true gap.
     return nf.abs(nf.subtract(nf.astype(x, nf.float64), nf.astype(y, nf.float64)))
