@@ -147,3 +147,14 @@ def test_integers_are_not_rounded_before_they_are_compared(diff, a, b, gap, shap
     for _, entry in (diff(x, y), diff(y, x)):
         assert (entry["unequal"], entry["max_diff"]) == (x.size * bool(gap), gap)
         assert entry["status"] == ("values" if gap else "dtype")
+
+
+def test_a_name_chooses_the_partner_of_a_nameless_array(run, run_json):
+    np.save("dump.npy", np.array([1.0, 5.0]))
+    np.savez("model.npz", w=np.array([1.0, 2.0]), b=np.zeros(2))
+    for paths in (("dump.npy", "model.npz"), ("model.npz", "dump.npy")):
+        code, document, _ = run_json("diff", *paths, "--name", "w")
+        assert (code, [(x["unequal"], x["max_diff"]) for x in document["tensors"]]) == (1, [(1, 3)])
+    code, _, err = run("diff", "dump.npy", "model.npz", "--name", "slip")
+    assert code == 2
+    assert "no tensor matches 'slip'" in err

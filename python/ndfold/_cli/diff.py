@@ -9,6 +9,7 @@ from ndfold._cli.inputs import (
     READ_ERRORS,
     add_input_options,
     load,
+    matching,
     no_match,
     one_line,
     unsupported_dtypes,
@@ -43,12 +44,12 @@ def _run(arguments: argparse.Namespace) -> int:
     paths, sides = (arguments.a, arguments.b), []
     for path in paths:
         try:
-            sides.append(load(path, arguments))
+            sides.append(load(path, arguments, keep_nameless=True))
         except READ_ERRORS as error:
             complain(path, cause_of(error))
     if len(sides) < len(paths):
         return EXIT_TROUBLE
-    if arguments.patterns and not any(sides):
+    if arguments.patterns and not any(matching(side, arguments.patterns) for side in sides):
         complain(" and ".join(paths), no_match(arguments.patterns))
         return EXIT_TROUBLE
 

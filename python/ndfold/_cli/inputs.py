@@ -31,17 +31,25 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load(path: str, arguments: argparse.Namespace) -> list[StoredTensor]:
-    """The chosen tensors of a file. What its reader leaves out is noted on stderr."""
+def load(
+    path: str, arguments: argparse.Namespace, keep_nameless: bool = False
+) -> list[StoredTensor]:
+    """The chosen tensors of a file. What its reader leaves out is noted on stderr.
+
+    With `keep_nameless`, a file's only tensor is always chosen if it has no name of its own.
+    """
     with warnings.catch_warnings(record=True, action="always") as notes:
         tensors = read(Path(path))
     for note in notes:
         if note.category is LeftOutWarning:
             complain(path, f"note: {note.message}")
-    return [reducible(x, arguments.dtype) for x in _matching(tensors, arguments.patterns)]
+    if not (keep_nameless and len(tensors) == 1 and not tensors[0].is_named):
+        tensors = matching(tensors, arguments.patterns)
+    return [reducible(x, arguments.dtype) for x in tensors]
 
 
-def _matching(tensors: list[StoredTensor], patterns: list[str]) -> list[StoredTensor]:
+def matching(tensors: list[StoredTensor], patterns: list[str]) -> list[StoredTensor]:
+    """Those that `--name` chooses."""
     if not patterns:
         return tensors
     # A tensor's own name chooses just that tensor, even if it has brackets.
