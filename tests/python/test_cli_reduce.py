@@ -170,3 +170,27 @@ def test_an_option_that_does_not_apply_is_refused(run, capsys, option):
     with pytest.raises(SystemExit, match="2"):
         run("reduce", "max", "x.npy", *option, "-o", "out.npy")
     assert f"{option[0]} does not apply to max" in capsys.readouterr().err
+
+
+def test_a_checkpoint_is_not_replaced_by_a_result(run):
+    path = Path(files.save_safetensors("model", {"w": sample(), "b": sample()}))
+    before = path.read_bytes()
+    code, _, err = run("reduce", "mean", path, "--name", "w", "-o", path)
+    assert (code, path.read_bytes()) == (2, before)
+    assert "not a .npy file" in err
+
+
+def test_an_output_of_any_name_replaces_an_empty_file_or_an_earlier_result(run):
+    np.save("x.npy", [1, 2])
+    Path("result").touch()
+    for op, expected in (("min", 1), ("max", 2)):
+        assert run("reduce", op, "x.npy", "-o", "result") == (0, "", "")
+        assert np.load("result") == expected
+
+
+@pytest.mark.parametrize("output", ["-", "results/"])
+def test_the_output_is_not_stdout_or_a_folder(run, output):
+    np.save("x.npy", [1, 2])
+    with pytest.raises(SystemExit, match="2"):
+        run("reduce", "sum", "x.npy", "-o", output)
+    assert list(Path().iterdir()) == [Path("x.npy")]

@@ -25,6 +25,8 @@ def new_npy(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterato
     path = real(path)
     if path.exists() and not path.is_file():
         raise OSError(errno.EINVAL, "not a regular file")
+    if _holds_other_data(path):
+        raise OSError(errno.EEXIST, "it would replace a file that is not a .npy file")
     size = math.prod(shape) * dtype.itemsize
     if size > (free := shutil.disk_usage(path.parent).free):
         raise OSError(errno.ENOSPC, f"the result takes {size} bytes, and {free} are free")
@@ -43,6 +45,14 @@ def new_npy(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterato
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
+
+
+def _holds_other_data(path: Path) -> bool:
+    """A slip in `-o` must not cost a checkpoint."""
+    if path.suffix.lower() == ".npy" or not path.exists():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(npy_format.MAGIC_PREFIX)) not in (b"", npy_format.MAGIC_PREFIX)
 
 
 def _reserve(file: BinaryIO, size: int) -> None:

@@ -63,6 +63,8 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         parser.error(f"--ddof does not apply to {arguments.op}")
     if arguments.round_to is not None and arguments.op not in _ROUNDED:
         parser.error(f"--round-to does not apply to {arguments.op}")
+    if arguments.output == "-" or arguments.output.endswith("/"):
+        parser.error(f"-o needs the name of a file, not {arguments.output!r}")
     try:
         tensor, source = _only(load(arguments.file, arguments), arguments.patterns)
     except READ_ERRORS as error:
