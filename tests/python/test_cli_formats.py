@@ -116,12 +116,15 @@ def test_float8(stats, code):
     assert stats("x.safetensors") == stats("--dtype", dtype, "w.npy") == wanted
 
 
-def test_an_index_does_not_hide_what_it_omits(stats):
+def test_an_index_does_not_hide_what_it_omits(stats, run_json):
     index = files.save_index("model", {"a": normal(2), "b": normal(3)})
     files.save_safetensors("model/00", {"a": normal(2), "unlisted": normal(4)})
     files.save_safetensors("model/extra", {"c": normal(5)})
     assert set(stats(index)) == {"a", "b", "unlisted"}
-    assert set(stats("model")) == {"a", "b", "c", "unlisted"}
+    code, document, err = run_json("stats", "model")
+    assert {x["name"] for x in document["files"][0]["tensors"]} == {"a", "b", "c", "unlisted"}
+    note = "no index names extra.safetensors; give an index to read only its shards"
+    assert (code, err) == (0, f"ndfold: model: note: {note}\n")
 
 
 def test_a_folder_names_the_weights_that_it_leaves_out(run):
@@ -251,3 +254,36 @@ def test_a_library_is_imported_only_for_its_format():
     code = "import sys, ndfold._cli.main; print(*sys.modules)"
     loaded = os.fsdecode(subprocess.check_output([sys.executable, "-c", code])).split()
     assert {"gguf", "onnx", "zarr", "dask", "rich", "ml_dtypes"}.isdisjoint(loaded)
+
+
+def test_the_attribute_files_of_macos_are_not_shards(run_json):
+    files.save_safetensors("model", {"w": np.array([3.0, 4.0])})
+    Path("._model.safetensors").write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X        ")
+    code, document, err = run_json("stats", ".")
+    assert (code, document["files"][0]["total"]["norm2"], err) == (0, 5, "")
+
+
+def test_a_second_copy_beside_an_index_is_noted(run_json):
+    files.save_safetensors("part", {"w": np.array([3.0])})
+    files.save_safetensors("consolidated", {"weight": np.array([4.0])})
+    Path("model.safetensors.index.json").write_text('{"weight_map": {"w": "part.safetensors"}}')
+    code, document, err = run_json("stats", ".")
+    assert (code, document["files"][0]["total"]["norm2"]) == (0, 5)
+    assert "note: no index names consolidated.safetensors;" in err
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz", "safetensors", "gguf", "onnx"])
+def test_a_clone_without_its_large_files_is_explained(run, suffix):
+    Path(f"m.{suffix}").write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    code, _, err = run("stats", f"m.{suffix}")
+    assert code == 2
+    assert "git lfs pull" in err
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_packed_zarr_values_are_noted(run_json, version):
+    array = zarr.create_array("heat.zarr", data=np.array([10, 30], "i2"), zarr_format=version)
+    array.attrs["scale_factor"] = 0.1
+    code, document, err = run_json("stats", "heat.zarr")
+    assert (code, document["files"][0]["total"]["mean"]) == (0, 20)
+    assert "note: 'heat' is read as stored, without its scale_factor" in err

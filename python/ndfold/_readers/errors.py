@@ -11,7 +11,7 @@ class FormatError(ValueError):
 
 
 class LeftOutWarning(UserWarning):
-    """A file holds data that its format does not count among its tensors."""
+    """A file holds more than is read, so its figures may not mean what they seem to."""
 
 
 def cause_of(error: Exception) -> str:

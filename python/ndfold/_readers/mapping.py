@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from ndfold._readers.errors import FormatError
 from ndfold._readers.stored import Order, Read, Shape, Source
 
+_LFS_POINTER = b"version https://git-lfs."
+
 
 def file_size(path: Path) -> int:
     """The size of a regular file. Opening anything else could block."""
@@ -26,6 +28,8 @@ def map_file(path: Path) -> mmap.mmap:
     if file_size(path) == 0:
         raise FormatError("the file is empty")
     with path.open("rb") as file:
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise FormatError("only a Git LFS pointer: fetch the data with `git lfs pull`")
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 

@@ -21,16 +21,23 @@ def read_index(path: Path) -> list[StoredTensor]:
 
 def read_folder(path: Path) -> list[StoredTensor]:
     """The folder's `.safetensors` files as one checkpoint. An index says which must be there."""
-    entries = sorted(path.iterdir())
+    # macOS leaves a "._" file of attributes beside each one that it copies to another disk.
+    entries = sorted(x for x in path.iterdir() if not x.name.startswith("._"))
     shards: dict[Path, list[str]] = {x: [] for x in entries if x.name.lower().endswith(_SHARD)}
+    indexed: set[Path] = set()
     for index in (x for x in entries if x.name.lower().endswith(_INDEX)):
         with within("index", index.name):
             for shard, names in _shards_of(index).items():
                 shards.setdefault(shard, []).extend(names)
+                indexed.add(shard)
     if not shards:
         raise FormatError("the folder is not a Zarr store, and has no .safetensors file")
     if others := [x.name for x in entries if _may_hold_weights(x, shards)]:
         message = f"only the folder's own .safetensors files are read, not {', '.join(others):.200}"
+        warnings.warn(message, LeftOutWarning, stacklevel=1)
+    if indexed and (extra := [x.name for x in shards if x not in indexed]):
+        # It may be the same model under other names, which would count twice.
+        message = f"no index names {', '.join(extra):.200}; give an index to read only its shards"
         warnings.warn(message, LeftOutWarning, stacklevel=1)
     return _read_shards(shards, path)
 

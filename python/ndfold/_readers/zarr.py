@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndfold._readers.elements import name_of
-from ndfold._readers.errors import FormatError, decoding, import_extra, within
+from ndfold._readers.errors import FormatError, LeftOutWarning, decoding, import_extra, within
 from ndfold._readers.mapping import file_size
 from ndfold._readers.paths import real
 from ndfold._readers.stored import Region, Source, StoredTensor, checked_shape
 
 _METADATA = ("zarr.json", ".zarray", ".zgroup")
+_PACKING = ("scale_factor", "add_offset", "missing_value")
 
 
 def is_zarr(path: Path) -> bool:
@@ -76,6 +78,9 @@ def _read_array(
         return StoredTensor(name, shape, "pickle", None, is_named)
     array = zarr.open_array(zarr.storage.LocalStore(folder, read_only=True), mode="r")
     dtype = np.dtype(array.dtype)
+    if unapplied := [key for key in _PACKING if key in array.attrs]:
+        message = f"{name!r:.200} is read as stored, without its {' and '.join(unapplied)}"
+        warnings.warn(message, LeftOutWarning, stacklevel=1)
 
     def read(region: Region) -> NDArray[Any]:
         with decoding("chunk"):
