@@ -128,6 +128,7 @@ class _Call:
 
     def __init__(self, name: str, reduction: _Reduction, dim: Dims, keep_attrs: bool) -> None:
         self._name, self._reduction, self._keep_attrs = name, reduction, keep_attrs
+        self._lacks_dim = dim is None
         self._dims: list[Hashable] | None = None
         if isinstance(dim, Iterable) and not isinstance(dim, str):
             self._dims = list(dim)
@@ -144,11 +145,22 @@ class _Call:
             data, weights = xr.align(data, weights, join="exact", copy=False)
             # As a coordinate, they are grouped with the data.
             data = data.assign_coords({_WEIGHTS: weights.variable})
+        dims = self._dims if self._dims is not None else list(data.dims)
+        self._require_dims(data, dims, "dim has")
         if by is None:
-            return self._reduce(data)
-        if self._dims is None:
+            return self._reduce(data, dims)
+        if self._lacks_dim:
             raise ValueError(f"{self._name}: by needs dim, the dimensions to reduce in each group")
-        return data.groupby(by).map(self._reduce)
+        return data.groupby(by).map(lambda x: self._reduce(x, self._dims_in(x, data, dims)))
+
+    def _dims_in(self, group: Labelled, data: Labelled, dims: list[Hashable]) -> list[Hashable]:
+        """The dimensions of a `by` that has several are stacked into a new one in each group."""
+        stacked = [dim for dim in data.dims if dim not in group.dims]
+        if not set(stacked) & set(dims):
+            return dims
+        if not set(stacked) <= set(dims):
+            raise ValueError(f"{self._name}: by spans {tuple(stacked)}, so dim needs all or none")
+        return [dim for dim in group.dims if dim in dims or dim not in data.dims]
 
     def _require_dims(self, data: Labelled, dims: Iterable[Hashable], subject: str) -> None:
         if missing := [dim for dim in dims if dim not in data.dims]:
@@ -156,9 +168,7 @@ class _Call:
                 f"{self._name}: {subject} {missing[0]!r}, but the data has only {tuple(data.dims)}"
             )
 
-    def _reduce(self, data: Labelled) -> Labelled:
-        dims = list(data.dims) if self._dims is None else self._dims
-        self._require_dims(data, dims, "dim has")
+    def _reduce(self, data: Labelled, dims: list[Hashable]) -> Labelled:
         weights = data.coords.variables.get(_WEIGHTS)
         coords = (
             data.coords.to_dataset()

@@ -138,3 +138,30 @@ def test_a_chunked_array_is_not_loaded_through_its_labels():
     with pytest.raises(TypeError, match=r"^mean: .*DataArray that Dask holds"):
         nf.mean(xr.DataArray([1.0, 2.0]).chunk())
     assert nf.mean(xr.DataArray([1.0, 2.0])) == 1.5
+
+
+def test_groups_that_span_several_dimensions(heat):
+    labels = np.arange(12).reshape(4, 3) % 5
+    mapped = heat.assign_coords(region=(("lat", "lon"), labels))
+    weights = np.cos(np.deg2rad(heat.lat))
+    got = mapped.nf.mean(("lat", "lon"), weights=weights, by="region")
+    assert dask.is_dask_collection(got) == dask.is_dask_collection(heat)
+    overall = mapped.to_dataset().nf.std(..., by="region").heat
+    spread = np.broadcast_to(weights.to_numpy()[:, None], labels.shape)
+    for region in range(5):
+        values, share = heat.to_numpy()[:, labels == region], spread[labels == region]
+        want = rationals.by_slice(rationals.weighted_mean(F64, True), F64, 1, values, share)
+        assert_same_bits(got.sel(region=region).to_numpy(), want)
+        want = exact("nanstd", xr.DataArray(values), None)
+        assert_same_bits(overall.sel(region=region).to_numpy(), want)
+    with pytest.raises(ValueError, match=r"^sum: by spans \('lat', 'lon'\)"):
+        mapped.nf.sum("lat", by="region")
+
+
+def test_several_groupers_and_resampling(heat):
+    heat = heat.assign_coords(zone=heat.zone.compute())  # xarray cannot group by lazy labels.
+    got = heat.nf.max(("time", "lat"), by=["time.month", "zone"])
+    want = np.nanmax(heat.to_numpy()[31:60, [0, 3]], (0, 1))
+    assert_same_bits(got.sel(month=2, zone="a").to_numpy(), want)
+    monthly = heat.nf.max("time", by={"time": xr.groupers.TimeResampler("MS")})
+    assert_same_bits(monthly[1].to_numpy(), np.nanmax(heat.to_numpy()[31:60], 0))
