@@ -231,3 +231,27 @@ def test_a_cluster_of_two_processes(loses_a_worker, tmp_path):
     assert len({process for _, process in loads}) >= 2
     assert (tmp_path / "lost").exists() == loses_a_worker
     assert (len(loads) > 24) == loses_a_worker
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "min", "max", "any"])
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_a_result_with_only_masked_values_is_masked(name, axis):
+    x = np.ma.array([[1, 7], [3, 9], [2, 8]], mask=[[0, 1], [0, 1], [1, 1]])
+    got = getattr(nf, name)(da.from_array(x, (2, 1), asarray=False), axis=axis).compute()
+    assert got.tolist() == getattr(x, name)(axis=axis).tolist()
+
+
+def test_masks_in_other_statistics():
+    x = np.ma.array([[1, 7, np.nan], [3, 9, 4]], mask=[[0, 1, 0], [0, 1, 1]])
+    lazy = da.from_array(x, 1, asarray=False)
+    (got,) = dask.compute(nf.describe(lazy, ("count", "nanmean", "argmax", "var"), 0, ddof=1))
+    assert {name: values.tolist() for name, values in got.items()} == {
+        "count": [2, 0, 1],
+        "nanmean": [2, None, None],
+        "argmax": [1, None, 0],
+        "var": [2, None, None],
+    }
+    assert nf.nanargmax(lazy, 0).compute().tolist() == [1, None, None]
+    assert np.ma.is_masked(nf.max(lazy[:, 1]).compute())
+    with pytest.raises(TypeError, match=r"^average: weights cannot be a masked array"):
+        nf.average(da.ones((2, 3)), weights=x)

@@ -56,9 +56,9 @@ def apply_masked(op: Op, x: Array, /, *, where: Array, out: Array, **attributes:
         # Counted first, since `out` may overlap the input.
         count = _apply_for(op, _DESCRIBE, data, statistics=("count",), **slices)
         result = apply(op, data, out=out, **selection, **attributes)
-    mask = _lacks_values(name, count + has_initial, attributes.get("ddof", 0))
+    mask = lacks_values(name, count + has_initial, attributes.get("ddof", 0))
     if out is None:
-        return _with_mask(result, mask)
+        return with_mask(result, mask)
     if is_masked(out):
         out.mask = mask
     return out
@@ -99,18 +99,20 @@ def _describe(data: Array, statistics: tuple[str, ...], **attributes: Any) -> An
         count = found["count"]
         if name.startswith("nan") and attributes["skip"] is None:
             count = count - found["nan_count"]
-        return _with_mask(found[name], _lacks_values(name, count, attributes["ddof"]))
+        return with_mask(found[name], lacks_values(name, count, attributes["ddof"]))
 
     return masked(statistics[0]) if len(statistics) == 1 else tuple(map(masked, statistics))
 
 
-def _lacks_values(name: str, count: Array, ddof: float) -> Array:
+def lacks_values(name: str, count: Array, ddof: float) -> Array:
+    """The mask of a statistic's results, from the numbers of their values."""
     if name in _COUNTS:
         return np.ma.nomask
     return count <= (max(ddof, 0) if name in _VARIANCES else 0)
 
 
-def _with_mask(result: Array, mask: Array) -> Array:
+def with_mask(result: Array, mask: Array) -> Array:
+    """A masked array, or for a scalar either itself or `masked`."""
     if isinstance(result, np.ndarray):
         return np.ma.MaskedArray(result, mask)
     return np.ma.masked if mask else result

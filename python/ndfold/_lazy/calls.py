@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ndfold._interop.dask import is_dask_array
 from ndfold._interop.host import is_masked
 from ndfold._interop.kinds import to_native
+from ndfold._interop.masked import lacks_values, with_mask
 from ndfold._lazy.graph import reduce_lazily
 from ndfold._lazy.partial import Request
 from ndfold._ndfold_core import Op, result_dtypes
@@ -42,6 +43,8 @@ def apply_lazily(
         if is_given:
             raise TypeError(f"{name}: {option} cannot be used with a Dask array")
     x, *weights = (_array(name, operand) for operand in inputs)
+    if any(map(_has_mask, weights)):
+        raise TypeError(f"{name}: weights cannot be a masked array; pass its filled() or its data")
     where = True if where is True or where is None else _array(name, where)
     dtypes = result_dtypes(op, *map(_stand_in, (x, *weights)), where=_stand_in(where), **attributes)
     if x.dtype.kind == "c":
@@ -62,8 +65,39 @@ def apply_lazily(
         [(field, dtype.dtype) for field, dtype in zip(statistics, dtypes, strict=True)]
     )
     operands = (x, where, _placed(weights[0], x, axes, axis) if weights else None)
-    results = reduce_lazily(name, request, operands, fields, bool(attributes.get("keepdims")))
+    keepdims = bool(attributes.get("keepdims"))
+    if _has_mask(x):
+        # Unlike nanargmax, describe does not refuse a slice with no values.
+        results = reduce_lazily("describe", request, operands, fields, keepdims)
+        results = _masked(results, request, x, where, keepdims)
+    else:
+        results = reduce_lazily(name, request, operands, fields, keepdims)
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def _has_mask(x: Array) -> bool:
+    return is_masked(da.utils.meta_from_array(x) if is_dask_array(x) else x)
+
+
+def _masked(
+    results: list[Array], request: Request, x: Array, where: Array, keepdims: bool
+) -> list[Array]:
+    """As in memory, a result with no values is masked. An integer has no other way to say so."""
+    options = request.options
+    counting = request._replace(
+        statistics=("count", "nan_count"),
+        options={key: options[key] for key in ("dtype", "skip") if key in options},
+    )
+    fields = np.dtype([(field, np.int64) for field in counting.statistics])
+    count, nans = reduce_lazily("count", counting, (x, where, None), fields, keepdims)
+
+    def masked(name: str, result: Array) -> Array:
+        values = count - nans if name.startswith("nan") and "skip" not in options else count
+        mask = lacks_values(name, values + ("initial" in options), options.get("ddof", 0))
+        meta = np.ma.empty((0,) * result.ndim, result.dtype)
+        return da.map_blocks(with_mask, result, mask, meta=meta)
+
+    return list(map(masked, request.statistics, results))
 
 
 def _array(caller: str, x: Array) -> Array:
