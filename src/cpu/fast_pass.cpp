@@ -23,7 +23,7 @@ Region folded(Region region, std::int64_t fold) {
 // The rows that `folded` leaves over, as one row.
 Region leftover(Region region, std::int64_t fold) {
   const std::int64_t left = region.rows % fold;
-  region.data += (region.rows - left) * region.row_stride;
+  if (region.data != nullptr) region.data += (region.rows - left) * region.row_stride;
   region.rows = 1;
   region.columns *= left;
   return region;
