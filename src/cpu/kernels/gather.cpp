@@ -1,5 +1,5 @@
 #include "cpu/kernels/entries.h"
-#include "cpu/kernels/vector_lanes.h"
+#include "cpu/kernels/transpose.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
 namespace {
@@ -12,15 +12,22 @@ class Gatherer {
   Gatherer(const Region& region, std::byte* packed) : from_(region), to_(packed) {}
 
   void run() const {
-    const bool columns_are_runs = from_.row_stride == kSize && from_.column_stride != kSize;
-    if (columns_are_runs && from_.column_stride == from_.rows * kSize) {
-      if (from_.rows == 2) return deinterleave<2>();
-      if (from_.rows == 3) return deinterleave<3>();
-    }
+    const bool columns_are_runs =
+        from_.rows > 1 && from_.row_stride == kSize && from_.column_stride != kSize;
+    const bool interleaved = columns_are_runs && from_.column_stride == from_.rows * kSize;
+    if (interleaved && from_.rows == 2) return deinterleave<2>();
+    if (interleaved && from_.rows == 3) return deinterleave<3>();
     if constexpr (kSize <= 8) {
-      if (columns_are_runs && from_.rows >= 4 && from_.columns >= 4) return transpose();
+      // A block reads kSide elements of each column, and so may run on into the next few.
+      constexpr std::int64_t kSide = Block<Word>::kRows;
+      const std::int64_t beyond = from_.rows < kSide ? (kSide - 1) / from_.rows : 0;
+      if (columns_are_runs && (interleaved || beyond == 0) &&
+          from_.columns - beyond >= kLanes<Word>) {
+        transpose(from_.columns - beyond);
+        return copy_columns(from_.columns - beyond);
+      }
     }
-    if (from_.is_narrow()) return copy_columns();
+    if (from_.is_narrow()) return copy_columns(0);
     for (std::int64_t row = 0; row < from_.rows; ++row) copy_row(row);
   }
 
@@ -66,9 +73,9 @@ class Gatherer {
     }
   }
 
-  void copy_columns() const {
+  void copy_columns(std::int64_t first) const {
     const Gatherer self = *this;  // A copy that the stores cannot alias.
-    for (std::int64_t column = 0; column < self.from_.columns; ++column) {
+    for (std::int64_t column = first; column < self.from_.columns; ++column) {
       for (std::int64_t row = 0; row < self.from_.rows; ++row) {
         store_bytes(self.target(row, column), load_bytes<Word>(self.source(row, column)));
       }
@@ -97,33 +104,26 @@ class Gatherer {
     }
   }
 
-  // In blocks of four by four. The last block each way overlaps the one before.
-  void transpose() const {
-    using Quad = Vector<Word, 4>;
+  // The first `columns`, in blocks. The last block each way overlaps the one before.
+  void transpose(std::int64_t columns) const {
+    constexpr std::int64_t kRows = Block<Word>::kRows;
     const Gatherer self = *this;  // A copy that the stores cannot alias.
     const Region& region = self.from_;
-    for (std::int64_t next_column = 0; next_column < region.columns; next_column += 4) {
-      const std::int64_t column = smaller(next_column, region.columns - 4);
-      if (region.lookahead.sequential && next_column % 32 == 0) {
-        region.lookahead.prefetch(self.source(0, column), 32 * region.column_stride);
+    const std::int64_t last_row = larger<std::int64_t>(region.rows - kRows, 0);
+    std::int64_t fetched = 0;
+    for (std::int64_t next_column = 0; next_column < columns; next_column += kLanes<Word>) {
+      const std::int64_t column = smaller<std::int64_t>(next_column, columns - kLanes<Word>);
+      const std::int64_t end = (column + kLanes<Word>)*region.column_stride;
+      for (; region.lookahead.sequential && fetched < end; fetched += kPrefetchBytes) {
+        region.lookahead.prefetch(region.data + fetched);
       }
-      for (std::int64_t next_row = 0; next_row < region.rows; next_row += 4) {
-        const std::int64_t row = smaller(next_row, region.rows - 4);
-        const auto a = load_bytes<Quad>(self.source(row, column));
-        const auto b = load_bytes<Quad>(self.source(row, column + 1));
-        const auto c = load_bytes<Quad>(self.source(row, column + 2));
-        const auto d = load_bytes<Quad>(self.source(row, column + 3));
-        const Quad ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
-        const Quad ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-        const Quad cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
-        const Quad cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-        store_bytes(self.target(row, column), __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5));
-        store_bytes(self.target(row + 1, column),
-                    __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7));
-        store_bytes(self.target(row + 2, column),
-                    __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5));
-        store_bytes(self.target(row + 3, column),
-                    __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7));
+      for (std::int64_t next_row = 0; next_row < region.rows; next_row += kRows) {
+        const std::int64_t row = smaller(next_row, last_row);
+        const auto block = Block<Word>::of_columns(self.source(row, column), region.column_stride);
+        NDFOLD_UNROLL
+        for (int i = 0; i < kRows; ++i) {
+          if (i < 2 || i < region.rows) store_bytes(self.target(row + i, column), block.rows[i]);
+        }
       }
     }
   }
