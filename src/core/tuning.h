@@ -32,7 +32,6 @@ inline constexpr std::int64_t kCacheLine = 64;
 inline constexpr std::int64_t kPage = 4096;
 inline constexpr std::int64_t kHugePage = 2 << 20;
 inline constexpr std::int64_t kStreams = 8;
-inline constexpr std::int64_t kWideRowLookahead = tuned(256);
 // Smaller inputs are likely to be in cache, where prefetches only cost time.
 inline constexpr std::int64_t kPrefetchFromBytes = tuned(1 << 20);
 
@@ -50,7 +49,7 @@ inline constexpr std::int64_t kCachedColumnBytes = tuned(128 << 10);
 inline constexpr std::int64_t kVectorsWorthAligning = tuned(24);
 
 inline constexpr std::int64_t kMaxRunsPerTile = tuned(256);
-inline constexpr std::int64_t kMaxColumns = tuned(4096);
+inline constexpr std::int64_t kMaxColumns = tuned(2048);
 inline constexpr std::int64_t kMaxCachedColumns =
     tuned(528);  // Not a power of two, to spread cache sets.
 inline constexpr std::int64_t kFoldedColumns = tuned(512);

@@ -1,6 +1,7 @@
 #include "cpu/fast_pass.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace ndfold::cpu {
@@ -82,7 +83,7 @@ void FastPass::add(const Piece& elements) {
   }
   if (!schedule_.along()) std::ranges::transform(regions, regions.begin(), transposed);
   const std::int64_t fold = schedule_.fold;
-  if (fold == 1) return add_tile(regions, elements.start.index, 0);
+  if (fold == 1) return add_tile(std::move(regions), elements.start.index, 0);
   const std::int64_t rows = regions[kInput].rows;
   if (rows >= fold) add_tile(each(regions, [&](const Region& r) { return folded(r, fold); }), 0, 0);
   if (rows % fold != 0)
@@ -101,8 +102,29 @@ void FastPass::add_short_row(const Regions& regions) {
   }
 }
 
-void FastPass::add_tile(const Regions& regions, std::int64_t position, std::int64_t first_state) {
+// Whether a pass over any of the feeds' rows can prefetch for `source`: they are the source itself,
+// or a copy of as many bytes.
+bool FastPass::feeds_mirror(const Region& source) const {
   const Reduction& reduction = schedule_.reduction;
+  const int size = itemsize(
+      (reduction.fusion != nullptr ? reduction.fusion->inputs[0] : reduction.input).dtype());
+  return (source.is_packed(size) || transposed(source).is_packed(size)) &&
+         std::ranges::all_of(feeds_, [&](const Feed& feed) {
+           return itemsize(feed.source.conversion().reads) == size;
+         });
+}
+
+void FastPass::add_tile(Regions regions, std::int64_t position, std::int64_t first_state) {
+  const Reduction& reduction = schedule_.reduction;
+  Region& source = regions[reduction.fusion != nullptr ? kSecond : kInput];
+  const bool is_copied = reduction.fusion != nullptr || !feeds_[0].source.reads_in_place(source);
+  const std::size_t steps = stages_.size() + (is_copied ? 1 : 0);
+  if (steps > 1 && source.lookahead.sequential && feeds_mirror(source)) {
+    source.lookahead.turns = std::bit_floor(std::min<std::size_t>(steps, tuning::kStreams));
+    // The first step reads the whole tile, so all turns must go to the next one.
+    source.lookahead.distance +=
+        std::max(source.rows * source.row_stride, source.columns * source.column_stride);
+  }
   const Region values = reader_.elements(regions);
   Tile tile{.values = {},
             .second = reader_.second(regions),
@@ -116,6 +138,11 @@ void FastPass::add_tile(const Regions& regions, std::int64_t position, std::int6
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     Rows& rows = feeds_[stages_[i].source].rows;
     tile.values = rows;
+    if (source.lookahead.turns > 1) {
+      tile.values.lookahead = source.lookahead;
+      tile.values.lookahead.distance += bytes_between(rows.data, source.data);
+      tile.values.lookahead.turn = std::min<std::size_t>(steps - stages_.size() + i, UINT8_MAX);
+    }
     schedule_.kernels[i].add(reduction.recipes[i], tile, stages_[i].states.from(first_state),
                              kernel_scratch_);
     rows.lookahead = {};

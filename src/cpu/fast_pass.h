@@ -44,7 +44,8 @@ class FastPass {
   std::int64_t capacity() const { return schedule_.batches.length() * schedule_.pieces.length(); }
   void clear();
   void add_short_row(const Regions& regions);
-  void add_tile(const Regions& regions, std::int64_t position, std::int64_t first_state);
+  bool feeds_mirror(const Region& source) const;
+  void add_tile(Regions regions, std::int64_t position, std::int64_t first_state);
 
   const Schedule& schedule_;
   Scratch scratch_;

@@ -37,7 +37,10 @@ TileShape shape_along(const Dim& kept, const Dim& run, std::int64_t budget) {
 
 TileShape shape_across(const Dim& kept, const Dim& run, std::int64_t budget,
                        std::int64_t max_columns) {
-  const std::int64_t columns = even_share(kept.extent, max_columns, kMaxLanes);
+  // Whole rows are read as one stream, which is worth a wider tile.
+  const bool whole_rows = kept.extent <= 2 * max_columns;
+  const std::int64_t columns =
+      whole_rows ? kept.extent : even_share(kept.extent, max_columns, kMaxLanes);
   const std::int64_t rows =
       std::clamp<std::int64_t>(budget / columns, 4 * tuning::kRowsPerSweep, kMaxBlockSteps);
   return {columns, even_share(run.extent, rows / tuning::kRowsPerSweep * tuning::kRowsPerSweep,
@@ -81,9 +84,8 @@ Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size, s
   }
   const bool whole_rows = packed && shape.outputs == kept.extent;
   if (whole_rows && row_bytes <= tuning::kPage / 2) return front_to_back;
-  // Wide rows are long streams already. Narrower ones end too soon, so the next sweep is fetched.
-  if (shape.outputs * size > tuning::kPage) return {.distance = tuning::kWideRowLookahead};
-  return {.distance = outer.stride.bytes[kInput] * tuning::kRowsPerSweep};
+  // A sweep reads all its rows at once, so it is the next sweep that must be fetched.
+  return {.sequential = whole_rows, .distance = outer.stride.bytes[kInput] * tuning::kRowsPerSweep};
 }
 
 }  // namespace

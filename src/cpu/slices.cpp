@@ -13,11 +13,6 @@
 namespace ndfold::cpu {
 namespace {
 
-std::int64_t distance(const std::byte* from, const std::byte* to) {
-  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) -
-                                   reinterpret_cast<std::uintptr_t>(from));
-}
-
 // One thread's buffers and states.
 class Sweeper {
  public:
@@ -107,7 +102,7 @@ class Sweeper {
     const Tensor* out = job_.elements;
     if (number == last_number - 1 && bytes <= tuning::kCachedSliceBytes && out != nullptr &&
         out->dtype() == schedule_.reads) {
-      tile_.ahead[1] = distance(tile_.values.data, target_of(batch, piece).data);
+      tile_.ahead[1] = bytes_between(tile_.values.data, target_of(batch, piece).data);
     }
   }
 

@@ -14,12 +14,22 @@ inline constexpr std::int64_t kVectorPadding = 64;
 
 inline constexpr std::int64_t kPrefetchBytes = tuning::kStreams * tuning::kCacheLine;
 
+// Also between two allocations.
+NDFOLD_INLINE std::int64_t bytes_between(const std::byte* from, const std::byte* to) {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) -
+                                   reinterpret_cast<std::uintptr_t>(from));
+}
+
 // What to prefetch while an address is read.
 struct Lookahead {
   // Memory is being read from front to back, with few gaps.
   bool sequential = false;
-  // Otherwise, how far ahead the reading will soon be.
+  // How far ahead the reading will soon be.
   std::int64_t distance = 0;
+  // Steps that each pass over the same data take turns at its sequential prefetches, so that memory
+  // is busy during all of them. Their number is a power of two.
+  std::uint8_t turns = 1;
+  std::uint8_t turn = 0;
 
   NDFOLD_INLINE bool is_wanted() const { return sequential || distance != 0; }
 
@@ -27,12 +37,13 @@ struct Lookahead {
   // pages, one line from each at a time, since memory serves several streams faster than one.
   NDFOLD_INLINE void prefetch(const std::byte* reading) const {
     constexpr std::uintptr_t kWindow = tuning::kStreams * tuning::kPage;
-    const auto address = reinterpret_cast<std::uintptr_t>(reading);
+    const auto address = reinterpret_cast<std::uintptr_t>(reading) + distance;
     if (sequential) {
+      if ((address / kPrefetchBytes & (turns - 1U)) != turn) return;
       const std::uintptr_t within = address % kWindow;
       prefetch_lines(address - within + kWindow + within / tuning::kStreams, tuning::kPage);
     } else if (distance != 0) {
-      prefetch_lines(address + distance, tuning::kCacheLine);
+      prefetch_lines(address, tuning::kCacheLine);
     }
   }
 

@@ -36,11 +36,15 @@ class TileSource {
 
   const Conversion& conversion() const { return conversion_; }
 
+  bool reads_in_place(const Region& region) const {
+    return conversion_.changes_nothing() &&
+           has_adjacent_columns(region, itemsize(conversion_.stored));
+  }
+
   // The rows are valid until the next call.
   Rows read(const Region& region) {
-    const int size = itemsize(conversion_.stored);
-    if (!conversion_.changes_nothing() || !has_adjacent_columns(region, size)) return copy(region);
-    const std::int64_t row_bytes = region.columns * size;
+    if (!reads_in_place(region)) return copy(region);
+    const std::int64_t row_bytes = region.columns * itemsize(conversion_.stored);
     const bool packed = region.row_stride == row_bytes;
     return {region.data, region.row_stride,
             packed ? region.data + region.rows * row_bytes : nullptr, region.lookahead};

@@ -53,8 +53,11 @@ NDFOLD_INLINE void prefetch_strip(const Lookahead& lookahead, const std::byte* s
                                   std::int64_t offset, const Strip& strip) {
   if (kStripBytes < tuning::kCacheLine && offset % tuning::kCacheLine != 0) return;
   if (lookahead.sequential) {
-    static_assert(tuning::kRowsPerSweep == tuning::kStreams);
-    lookahead.prefetch(sweep + offset * tuning::kRowsPerSweep);
+    static_assert(tuning::kRowsPerSweep <= tuning::kStreams);
+    const std::uint64_t swept = offset * strip.rows;
+    if (swept % kPrefetchBytes < static_cast<std::uint64_t>(strip.rows * tuning::kCacheLine)) {
+      lookahead.prefetch(sweep + swept);
+    }
   } else if (lookahead.distance != 0) {
     for (std::int64_t row = 0; row < strip.rows; ++row) {
       Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(strip.data) + row * strip.stride +
