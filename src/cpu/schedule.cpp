@@ -64,10 +64,8 @@ TileShape shape_folded(const Dim& kept, const Dim& run, std::int64_t budget) {
 
 Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size, std::int64_t work) {
   if (work < tuning::kPrefetchFromBytes / size) return {};
-  const bool one_stream =
-      plan.pattern == Pattern::kAlong && work < tuning::kStreamsFromBytes / size;
-  const Lookahead front_to_back =
-      one_stream ? Lookahead{.distance = tuning::kPage} : Lookahead{.sequential = true};
+  Lookahead front_to_back = Lookahead::front_to_back(plan.pattern == Pattern::kAlong &&
+                                                     work < tuning::kStreamsFromBytes / size);
   const Dim& kept = plan.kept.main;
   const Dim& run = plan.reduced.main;
   const bool rows_are_runs = stride_of(run) < stride_of(kept) || kept.extent == 1;
@@ -83,9 +81,11 @@ Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size, s
     return {.distance = outer.stride.bytes[kInput] * divide_up(tuning::kPage, row_bytes)};
   }
   const bool whole_rows = packed && shape.outputs == kept.extent;
-  if (whole_rows && row_bytes <= tuning::kPage / 2) return front_to_back;
   // A sweep reads all its rows at once, so it is the next sweep that must be fetched.
-  return {.sequential = whole_rows, .distance = outer.stride.bytes[kInput] * tuning::kRowsPerSweep};
+  const std::int64_t sweep = outer.stride.bytes[kInput] * tuning::kRowsPerSweep;
+  if (!whole_rows) return {.distance = sweep};
+  front_to_back.distance += sweep;
+  return front_to_back;
 }
 
 }  // namespace

@@ -69,8 +69,9 @@ Region SliceReader::first_run(const Window& window, const Tensor& tensor, int op
   Region region = window.along ? Region{data, window.batch.length, count, slice_stride, step}
                                : Region{data, count, window.batch.length, step, slice_stride};
   const int size = itemsize(tensor.dtype());
-  region.lookahead.sequential =
-      tensor.size() * size >= tuning::kPrefetchFromBytes && is_sequential(region, size);
+  if (tensor.size() * size >= tuning::kPrefetchFromBytes && is_sequential(region, size)) {
+    region.lookahead = Lookahead::front_to_back();
+  }
   return region;
 }
 

@@ -17,6 +17,8 @@
 namespace ndfold::cpu {
 namespace {
 
+thread_local int own_number = 0;
+
 // Tells whether `ready` came true within the spinning time.
 template <class Ready>
 bool spin_until(const Ready& ready) {
@@ -100,14 +102,15 @@ class Pool {
  private:
   int grow_to(int helpers) {
     try {
-      for (; helpers_ < helpers; ++helpers_) std::thread([this] { serve(); }).detach();
+      for (; helpers_ < helpers; ++helpers_) std::thread(&Pool::serve, this, helpers_ + 1).detach();
     } catch (const std::exception&) {
       // The system grants no more threads. Fewer give the same result.
     }
     return helpers_;
   }
 
-  void serve() {
+  void serve(int number) {
+    own_number = number;
     const DefaultFloatEnvironment environment;
     abandon_work_when(failed_);
     while (true) {
@@ -158,6 +161,8 @@ Pool& pool() {
 }
 
 }  // namespace
+
+int thread_number() { return own_number; }
 
 void run_on_threads(int threads, void (*work)(const void*, int), const void* context) {
   if (threads <= 1 || !pool().try_run(threads, work, context)) work(context, 0);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "core/portable.h"
 #include "core/tuning.h"
 #include "cpu/interrupt.h"
 
@@ -22,23 +23,40 @@ void run_on_threads(int threads, const Work& work) {
       [](const void* context, int thread) { (*static_cast<const Work*>(context))(thread); }, &work);
 }
 
-// Hands out tasks 0 .. count - 1 in runs that shrink: long ones keep a thread on one stream of
-// memory, and short ones let all finish together.
+// A helper's lasting number, from 1 on. Other threads have 0.
+int thread_number();
+
+// Hands out tasks 0 .. count - 1. Each thread starts on a share of its own, the same in every call,
+// so that it finds in its caches what it read last time. Then it helps with the others. Tasks go in
+// runs that shrink: long ones keep a thread on one stream of memory, and short ones let all finish
+// together.
 class TaskQueue {
  public:
-  TaskQueue(std::int64_t count, int threads) : count_(count), shares_(std::int64_t{2} * threads) {}
+  TaskQueue(std::int64_t count, int threads) : share_count_(std::min(threads, kMostShares)) {
+    const std::int64_t length = share_count_ == 1 ? count : (count - 1) / share_count_ + 1;
+    for (int i = 0; i < share_count_; ++i) {
+      shares_[i].next = i * length;
+      shares_[i].end = std::min(count, (i + 1) * length);
+    }
+    cuts_ = 4 * divide_up(threads, share_count_);
+  }
 
   // Calls `run` with each task that this thread gets.
   template <class Run>
   void drain(const Run& run) {
-    std::int64_t first = next_.load(std::memory_order_relaxed);
-    while (first < count_) {
-      const std::int64_t end = first + std::max<std::int64_t>(1, (count_ - first) / shares_);
-      if (!next_.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
-      for (; first < end; ++first) {
-        if (cancelled_.load(std::memory_order_relaxed)) return;
-        poll_interrupt();
-        run(first);
+    const int own = share_count_ == 1 ? 0 : thread_number();
+    for (int i = 0; i < share_count_; ++i) {
+      Share& share = shares_[(own + i) % share_count_];
+      const std::atomic_ref next(share.next);
+      std::int64_t first = next.load(std::memory_order_relaxed);
+      while (first < share.end) {
+        const std::int64_t end = first + std::max<std::int64_t>(1, (share.end - first) / cuts_);
+        if (!next.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
+        for (; first < end; ++first) {
+          if (cancelled_.load(std::memory_order_relaxed)) return;
+          poll_interrupt();
+          run(first);
+        }
       }
     }
   }
@@ -47,10 +65,17 @@ class TaskQueue {
   void cancel() { cancelled_.store(true, std::memory_order_relaxed); }
 
  private:
-  std::int64_t count_;
-  std::int64_t shares_;
+  static constexpr int kMostShares = 32;
+
+  struct alignas(tuning::kCacheLine) Share {
+    std::int64_t next;
+    std::int64_t end;
+  };
+
+  Share shares_[kMostShares];
+  int share_count_;
+  int cuts_;  // A run takes this part of what is left of a share.
   std::atomic<bool> cancelled_ = false;
-  alignas(tuning::kCacheLine) std::atomic<std::int64_t> next_ = 0;
 };
 
 }  // namespace ndfold::cpu

@@ -24,6 +24,8 @@ NDFOLD_INLINE std::int64_t bytes_between(const std::byte* from, const std::byte*
 struct Lookahead {
   // Memory is being read from front to back, with few gaps.
   bool sequential = false;
+  // If so, whether to fetch the next window of pages, one line from each at a time.
+  bool in_streams = false;
   // How far ahead the reading will soon be.
   std::int64_t distance = 0;
   // Steps that each pass over the same data take turns at its sequential prefetches, so that memory
@@ -31,15 +33,17 @@ struct Lookahead {
   std::uint8_t turns = 1;
   std::uint8_t turn = 0;
 
+  // The pattern that this processor serves best.
+  static Lookahead front_to_back(bool may_be_cached = false);
+
   NDFOLD_INLINE bool is_wanted() const { return sequential || distance != 0; }
 
-  // Called for every kPrefetchBytes that are read. A sequential reader fetches the next window of
-  // pages, one line from each at a time, since memory serves several streams faster than one.
+  // Called for every kPrefetchBytes that are read.
   NDFOLD_INLINE void prefetch(const std::byte* reading) const {
     constexpr std::uintptr_t kWindow = tuning::kStreams * tuning::kPage;
     const auto address = reinterpret_cast<std::uintptr_t>(reading) + distance;
-    if (sequential) {
-      if ((address / kPrefetchBytes & (turns - 1U)) != turn) return;
+    if ((address / kPrefetchBytes & (turns - 1U)) != turn) return;
+    if (in_streams) {
       const std::uintptr_t within = address % kWindow;
       prefetch_lines(address - within + kWindow + within / tuning::kStreams, tuning::kPage);
     } else if (distance != 0) {
