@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -67,6 +68,12 @@ class Op {
   /// Casts the single result into `out`, which may overlap the inputs.
   virtual void evaluate_into(Inputs inputs, const Attributes& attributes, const Tensor& out) const;
 
+  /// See `apply_to_values`.
+  virtual std::optional<Scalar> evaluate_values(const void* /*values*/, DType /*dtype*/,
+                                                std::int64_t /*count*/) const {
+    return std::nullopt;
+  }
+
   /// Calls its Derivative. Throws if it has none.
   virtual Tensor differentiate(const Backward& call) const;
 
@@ -91,6 +98,11 @@ std::vector<std::string_view> op_names();
 /// the inputs.
 Outputs apply(const Op& op, Inputs inputs, const Attributes& attributes,
               const Tensor* out = nullptr);
+
+/// What `apply` gives for a vector of a few adjacent values and no attributes, without the cost of
+/// tensors. If the op has no such quick answer, there is no result: call `apply` then.
+std::optional<Scalar> apply_to_values(const Op& op, const void* values, DType dtype,
+                                      std::int64_t count);
 
 /// Describes what `apply` would return, or throws as it would for arguments that do not fit.
 OutputSpecs infer(const Op& op, Inputs inputs, const Attributes& attributes);

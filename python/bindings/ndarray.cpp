@@ -2,6 +2,9 @@
 
 #include <cstddef>
 #include <cstring>
+#include <functional>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "dtype.h"
@@ -19,14 +22,37 @@ PyArray_Descr* as_descr(nb::handle dtype) { return reinterpret_cast<PyArray_Desc
 void* address(const Tensor& tensor) { return const_cast<std::byte*>(tensor.data()); }
 
 template <class Object>
-nb::object scalar(PyTypeObject& type, const Tensor& tensor) {
+nb::object scalar(PyTypeObject& type, const void* element) {
   nb::object result = checked(type.tp_alloc(&type, 0));
   auto& value = reinterpret_cast<Object*>(result.ptr())->obval;
-  std::memcpy(&value, tensor.data(), sizeof value);
+  std::memcpy(&value, element, sizeof value);
   return result;
 }
 
+nb::object to_numpy_scalar(const void* element, DType dtype) {
+  // The general constructor is a tenth of a small call.
+  if (dtype == DType::kFloat64) return scalar<PyDoubleScalarObject>(PyDoubleArrType_Type, element);
+  if (dtype == DType::kFloat32) return scalar<PyFloatScalarObject>(PyFloatArrType_Type, element);
+  return checked(
+      PyArray_Scalar(const_cast<void*>(element), as_descr(dtype_to_numpy(dtype)), nullptr));
+}
+
 }  // namespace
+
+nb::object reduce_small_ndarray(const Op& op, nb::handle array, std::int64_t most_elements) {
+  auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());
+  if (!PyArray_IS_C_CONTIGUOUS(source) || !PyArray_ISFLOAT(source) ||
+      PyArray_TYPE(source) == NPY_LONGDOUBLE || PyArray_ISBYTESWAPPED(source)) {
+    return {};
+  }
+  const npy_intp* shape = PyArray_DIMS(source);
+  const std::int64_t count =
+      std::accumulate(shape, shape + PyArray_NDIM(source), npy_intp{1}, std::multiplies());
+  if (count > most_elements) return {};
+  const std::optional<Scalar> result =
+      apply_to_values(op, PyArray_DATA(source), dtype_from_numpy(PyArray_DESCR(source)), count);
+  return result ? to_numpy_scalar(result->data(), result->dtype()) : nb::object();
+}
 
 Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner) {
   auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());
@@ -82,14 +108,7 @@ nb::object to_ndarray(const Tensor& tensor) {
 
 nb::object to_numpy_result(const Tensor& tensor) {
   require_elements(tensor);
-  if (tensor.ndim() > 0) return to_ndarray(tensor);
-  // The general constructor is a tenth of a small call.
-  if (tensor.dtype() == DType::kFloat64)
-    return scalar<PyDoubleScalarObject>(PyDoubleArrType_Type, tensor);
-  if (tensor.dtype() == DType::kFloat32)
-    return scalar<PyFloatScalarObject>(PyFloatArrType_Type, tensor);
-  const nb::object dtype = dtype_to_numpy(tensor.dtype());
-  return checked(PyArray_Scalar(address(tensor), as_descr(dtype), nullptr));
+  return tensor.ndim() > 0 ? to_ndarray(tensor) : to_numpy_scalar(tensor.data(), tensor.dtype());
 }
 
 }  // namespace ndfold::python

@@ -3,12 +3,15 @@
 #include <memory>
 
 #include "module.h"
-#include "ndfold/tensor.h"
+#include "ndfold/op.h"
 
 namespace ndfold::python {
 
 /// A view on a NumPy array of any layout. Without an `owner`, the array must outlive it.
 Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner = nullptr);
+
+/// `apply_to_values` on all of an array. It gives no object where that has no result.
+nb::object reduce_small_ndarray(const Op& op, nb::handle array, std::int64_t most_elements);
 
 /// A reference to `object` that any thread may drop, with or without the GIL.
 std::shared_ptr<void> share(nb::handle object);

@@ -171,9 +171,12 @@ bool FastPass::is_decided() {
 
 BatchResults FastPass::finish(std::size_t recipe) {
   if (!states_are_set_) clear();
-  const ReducerKernels& kernels = schedule_.kernels[recipe];
-  const States states = stages_[recipe].states;
-  for (std::int64_t half = state_count() / 2; half >= outputs_.length; half /= 2) {
+  const std::size_t stage = stages_.size() == 1 ? 0 : recipe;
+  const ReducerKernels& kernels = schedule_.kernels[stage];
+  const States states = stages_[stage].states;
+  // Shared states are unfolded for the first recipe.
+  const std::int64_t unfolded = stage == recipe ? state_count() : outputs_.length;
+  for (std::int64_t half = unfolded / 2; half >= outputs_.length; half /= 2) {
     kernels.merge(states, states.from(half), half);
   }
   const bool all_proven = kernels.finish(schedule_.reduction.recipes[recipe], states,

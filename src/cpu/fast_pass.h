@@ -26,7 +26,7 @@ class FastPass {
   void merge(FastPass& other);
   // Whether the elements so far decide `any` or `all` for the whole batch.
   bool is_decided();
-  // Called once per recipe. The results are valid until the next call.
+  // Called once per recipe, in order. The results are valid until the next call.
   BatchResults finish(std::size_t recipe);
 
  private:
@@ -49,7 +49,7 @@ class FastPass {
 
   const Schedule& schedule_;
   Scratch scratch_;
-  SmallVector<Stage, 1> stages_;  // One per recipe.
+  SmallVector<Stage, 1> stages_;  // One per entry of the schedule's kernels.
   SmallVector<Feed, 1> feeds_;    // Recipes that read alike share one.
   OperandReader reader_;
   std::byte* kernel_scratch_ = nullptr;

@@ -24,8 +24,9 @@ struct States {
 inline constexpr int kMaxStateWords = 11;
 
 struct KernelRequest {
-  bool along = false;  // Each row of a tile belongs to one output; otherwise each column does.
-  bool gated = false;  // Some elements are masked or skipped.
+  bool along = false;    // Each row of a tile belongs to one output; otherwise each column does.
+  bool gated = false;    // Some elements are masked or skipped.
+  bool summary = false;  // The states must serve every recipe that `is_summarised`.
 };
 
 // One reducer in one access pattern.

@@ -1,6 +1,7 @@
 #include "cpu/reduce.h"
 
 #include <bit>
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -13,39 +14,22 @@
 namespace ndfold::cpu {
 namespace {
 
-// One short run that a kernel can read in place needs no schedule and no buffers, which would cost
-// more than the reading. Tells whether that settled the result.
-bool reduce_short_run(const Reduction& reduction) {
+// Tells whether the reduction was one short run, and is done.
+bool try_as_short_run(const Reduction& reduction) {
   const Plan& plan = reduction.plan;
   const Tensor& input = reduction.input;
   const Recipe& recipe = reduction.recipes[0];
   const Dim& run = plan.reduced.main;
-  const bool is_one_run = plan.kept.size == 1 && plan.reduced.others.empty() && run.extent > 0 &&
+  const bool is_one_run = plan.kept.size == 1 && plan.reduced.others.empty() &&
                           run.stride.bytes[kInput] == itemsize(input.dtype());
-  if (!is_one_run || run.extent >= tuning::kElementsPerThread || reduction.recipes.size() > 1 ||
-      reduction.mask != nullptr || reduction.second != nullptr || reduction.fusion != nullptr) {
-    return false;
-  }
-  const ReducerKernels reducer = kernels().reducer(recipe, {true, recipe.skip != Skip::kNothing});
-  if (!Conversion{input.dtype(), input.byte_swapped(), recipe.input, reducer.reads}
-           .changes_nothing()) {
-    return false;
-  }
-
-  constexpr std::int64_t kPitch = kVectorPadding / sizeof(std::int64_t);
-  alignas(kVectorPadding) std::int64_t words[kMaxStateWords * kPitch];
-  alignas(kVectorPadding) std::int64_t results[kPitch];
-  alignas(kVectorPadding) std::int64_t proven[kPitch];
-  Tile tile;  // Braces would zero all of it first, with an instruction that is slow to start.
-  tile.values.data = input.data() + plan.reduced.origin.bytes[kInput];
-  tile.rows = 1;
-  tile.columns = run.extent;
-  tile.position_stride = run.stride.index;
-  tile.first = true;
-  reducer.add(recipe, tile, {words, kPitch}, nullptr);
-  if (!reducer.finish(recipe, {words, kPitch}, 1, results, proven)) return false;
-  store_values(reinterpret_cast<const std::byte*>(results), recipe.result_lanes(), 1,
-               reduction.outputs[0], 0, 0);
+  const bool is_plain = reduction.recipes.size() == 1 && reduction.mask == nullptr &&
+                        reduction.second == nullptr && reduction.fusion == nullptr &&
+                        !input.byte_swapped() && input.dtype() == recipe.input;
+  if (!is_one_run || !is_plain) return false;
+  const std::optional<Scalar> result =
+      reduce_short_run(recipe, input.data() + plan.reduced.origin.bytes[kInput], run.extent);
+  if (!result) return false;
+  std::memcpy(reduction.outputs[0].mutable_data(), result->data(), itemsize(recipe.result));
   return true;
 }
 
@@ -109,8 +93,32 @@ void share_pieces(const Schedule& schedule) {
 
 }  // namespace
 
+std::optional<Scalar> reduce_short_run(const Recipe& recipe, const void* values,
+                                       std::int64_t count) {
+  if (count == 0 || count >= tuning::kElementsPerThread) return std::nullopt;
+  const ReducerKernels reducer = kernels().reducer(recipe, {true, recipe.skip != Skip::kNothing});
+  if (reducer.reads != recipe.input) return std::nullopt;
+
+  constexpr std::int64_t kPitch = kVectorPadding / sizeof(std::int64_t);
+  alignas(kVectorPadding) std::int64_t words[kMaxStateWords * kPitch];
+  alignas(kVectorPadding) std::int64_t results[kPitch];
+  alignas(kVectorPadding) std::int64_t proven[kPitch];
+  Tile tile;  // Braces would zero all of it first, with an instruction that is slow to start.
+  tile.values.data = static_cast<const std::byte*>(values);
+  tile.rows = 1;
+  tile.columns = count;
+  tile.position_stride = 1;
+  tile.first = true;
+  reducer.add(recipe, tile, {words, kPitch}, nullptr);
+  if (!reducer.finish(recipe, {words, kPitch}, 1, results, proven)) return std::nullopt;
+  const Scalar result = recipe.result_lanes() == DType::kFloat64
+                            ? Scalar(reinterpret<double>(results[0]))
+                            : Scalar(results[0]);
+  return result.dtype() == recipe.result ? result : result.cast(recipe.result);
+}
+
 void reduce(const Reduction& reduction) {
-  if (reduce_short_run(reduction)) return;
+  if (try_as_short_run(reduction)) return;
   const Schedule schedule(reduction);
   const std::int64_t batches = schedule.batches.count();
   if (schedule.threads == 1) {

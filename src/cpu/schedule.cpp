@@ -6,7 +6,7 @@
 
 #include "core/tuning.h"
 #include "ndfold/runtime.h"
-#include "reducers/reducer.h"
+#include "reducers/summary.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -88,19 +88,28 @@ Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size, s
   return front_to_back;
 }
 
+// Four reducers in one loop cost about as much as two that each take a pass.
+bool is_summary(std::span<const Recipe> recipes) {
+  return recipes.size() > 2 && std::ranges::all_of(recipes, [&](const Recipe& recipe) {
+           return is_summarised(recipe) && recipe.is_narrow() && recipe.input == recipes[0].input &&
+                  recipe.skip == recipes[0].skip;
+         });
+}
+
 }  // namespace
 
 Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   const Plan& plan = reduction.plan;
   const int size = itemsize(reduction.input.dtype());
   const Dim& lanes = along() ? plan.reduced.main : plan.kept.main;
-  bool streamed = reduction.recipes.size() == 1 && reduction.mask == nullptr &&
-                  reduction.second == nullptr && reduction.fusion == nullptr &&
-                  lanes.stride.bytes[kInput] == size;
+  const bool summary = is_summary(reduction.recipes);
+  const std::span readers = summary ? reduction.recipes.first(1) : reduction.recipes;
+  bool streamed = readers.size() == 1 && reduction.mask == nullptr && reduction.second == nullptr &&
+                  reduction.fusion == nullptr && lanes.stride.bytes[kInput] == size;
   int widest = size;
-  for (const Recipe& recipe : reduction.recipes) {
+  for (const Recipe& recipe : readers) {
     const bool gated = reduction.mask != nullptr || recipe.skip != Skip::kNothing;
-    kernels.push_back(cpu::kernels().reducer(recipe, {along(), gated}));
+    kernels.push_back(cpu::kernels().reducer(recipe, {along(), gated, summary}));
     streamed = streamed && conversion(kernels.size() - 1).changes_nothing();
     widest = std::max(widest, itemsize(kernels.back().reads));
   }

@@ -25,7 +25,7 @@ struct Schedule {
   }
 
   const Reduction& reduction;
-  SmallVector<ReducerKernels, 1> kernels;  // One per recipe.
+  SmallVector<ReducerKernels, 1> kernels;  // One per recipe, or one that serves all.
   int threads = 1;
   std::int64_t fold = 1;  // How many rows count as one: a power of two.
   Tiling batches;

@@ -88,6 +88,13 @@ bool is_being_recorded(const Tensor& tensor) {
   return Door::scope_wanting({&tensor, 1}) != nullptr;
 }
 
+std::optional<Scalar> apply_to_values(const Op& op, const void* values, DType dtype,
+                                      std::int64_t count) {
+  if (innermost_scope != nullptr) return std::nullopt;
+  const DefaultFloatEnvironment environment;
+  return op.evaluate_values(values, dtype, count);
+}
+
 Outputs apply(const Op& op, Inputs inputs, const Attributes& attributes, const Tensor* out) {
   const DefaultFloatEnvironment environment;
   RecorderScope* const scope = Door::scope_wanting(inputs);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "cpu/reduce.h"
 #include "ndfold/linalg.h"
 #include "ops/reduction_op.h"
 #include "ops/registry.h"
@@ -20,6 +21,15 @@ class SingleReduction final : public ReductionOp {
  public:
   constexpr explicit SingleReduction(const StatisticDeclaration& declaration)
       : ReductionOp(declaration.name), declaration_(declaration) {}
+
+  std::optional<Scalar> evaluate_values(const void* values, DType dtype,
+                                        std::int64_t count) const override {
+    static const Attributes kNone;
+    // Of the others, some go through several passes, and a search among NaN may fail.
+    if (!is_floating(dtype) || finds_position(declaration_.statistic)) return std::nullopt;
+    const DType result = result_dtype(declaration_, dtype, kNone);
+    return cpu::reduce_short_run(make_recipe(declaration_, dtype, result, kNone), values, count);
+  }
 
  private:
   Request request(const Attributes& attributes) const override {

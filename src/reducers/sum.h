@@ -21,14 +21,14 @@ struct Span {
   V peak{};
   V least = splat<V>(static_cast<T>(kInfinity));
 
+  // One step down turns zero into a quiet NaN, which a minimum passes over.
   NDFOLD_INLINE void add(V x) {
     if constexpr (requires { L::max_magnitude(x, peak); }) {
       peak = L::max_magnitude(x, peak);
-      least = L::min_nonzero_magnitude(x, least);
+      least = L::min_magnitude(L::step_down(x), least);
     } else {
       const V size = magnitude(x);
       peak = L::max(size, peak);
-      // Zero turns into NaN, which `min` passes over.
       least = L::min(reinterpret<V>(bits(size) - 1), least);
     }
   }

@@ -15,8 +15,7 @@ constexpr bool is_summarised(const Recipe& recipe) {
           statistic == Statistic::kMin || statistic == Statistic::kMax);
 }
 
-// Four reducers side by side, whose one state serves sums, means, variances, minima and maxima. It
-// is for a GPU, which has no cache in which several reducers could take turns on a tile.
+// Four reducers side by side, whose one state serves sums, means, variances, minima and maxima.
 template <class Sum, class Spread>
 struct Summary : ReducerBase<typename Sum::Lanes, typename Sum::Element> {
   using L = typename Sum::Lanes;

@@ -1,6 +1,7 @@
 #include "cpu/kernels/entries.h"
 #include "cpu/kernels/patterns.h"
 #include "reducers/choice.h"
+#include "reducers/summary.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
 namespace {
@@ -29,6 +30,7 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
 
 [[gnu::flatten]] ReducerKernels reducer_kernels(const Recipe& recipe, KernelRequest request) {
   if (recipe.takes_pairs()) return paired_kernels(recipe, request.along);
+  if (request.summary) return kernels_for<NarrowSummary<VectorLanes>>(recipe.input, request);
   return visit_reducer<VectorLanes>(recipe, [&]<class R>(std::type_identity<R>) {
     return kernels_for<R>(recipe.input, request);
   });

@@ -207,9 +207,11 @@ struct VectorLanes {
   static NDFOLD_INLINE F32 max_magnitude(F32 x, F32 peak) {
     return _mm512_range_ps(x, peak, kRangeOfMagnitudes | 1);
   }
-  static NDFOLD_INLINE F32 min_nonzero_magnitude(F32 x, F32 least) {
-    const __mmask16 nonzero = _mm512_cmp_ps_mask(x, F32{}, _CMP_NEQ_OQ);
-    return _mm512_mask_range_ps(least, nonzero, x, least, kRangeOfMagnitudes);
+  static NDFOLD_INLINE F32 step_down(F32 x) {
+    return reinterpret<F32>(reinterpret<Vector<std::uint32_t>>(x) - 1);
+  }
+  static NDFOLD_INLINE F32 min_magnitude(F32 x, F32 least) {
+    return _mm512_range_ps(x, least, kRangeOfMagnitudes);
   }
 #endif
 
