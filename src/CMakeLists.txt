@@ -42,14 +42,15 @@ set_source_files_properties(
 
 # One build of the kernel sources, with the flags of one instruction set. They are optimised in every
 # configuration: otherwise they would emit shared inline functions with instructions that the
-# baseline lacks. Ignoring floating-point exceptions, which are masked, lets casts vectorise.
+# baseline lacks. Ignoring floating-point exceptions, which are masked, lets casts vectorise. GCC
+# must be told that structs of many vectors are worth keeping in registers.
 function(ndfold_add_kernels isa)
   add_library(ndfold_${isa} OBJECT ${kernel_sources})
   ndfold_configure(ndfold_${isa})
   target_compile_definitions(ndfold_${isa} PRIVATE NDFOLD_ISA=${isa})
   target_compile_options(
     ndfold_${isa} PRIVATE -O2 -fno-trapping-math -fno-strict-aliasing ${ARGN}
-    "$<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>"
+    "$<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0;--param=sra-max-scalarization-size-Ospeed=2048>"
     "$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
   set_target_properties(
     ndfold_${isa} PROPERTIES CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)

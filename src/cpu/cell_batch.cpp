@@ -97,9 +97,11 @@ void CellBatch::add(const Piece& outputs, const Piece& elements) {
   Region& input = regions_[kInput];
   const bool runs_are_apart =
       shape_.along && input.rows > 1 && input.row_stride > 2 * input.columns * input.column_stride;
-  input.lookahead.distance = !shape_.along    ? input.rows * input.row_stride
-                             : runs_are_apart ? input.row_stride
-                                              : tuning::kCellLookahead;
+  input.lookahead.distance = shape_.along ? tuning::kCellLookahead : input.rows * input.row_stride;
+  if (runs_are_apart) {
+    const std::int64_t run_bytes = input.columns * itemsize(reduction_.input.dtype());
+    input.lookahead.distance = divide_up(tuning::kCellLookahead, run_bytes) * input.row_stride;
+  }
   Tile& tile = job_.tile;
   tile.values = values_.read(input);
   tile.second = reader_.second(regions_);

@@ -148,7 +148,8 @@ void reduce_across(const Recipe& recipe, const Tile& shared_tile, States states,
                                  tile.second.readable_end, spare[1]);
         }
       }
-      *block = reader.add(first_row == 0 ? reader.open(strip) : *block, strip, second);
+      if (first_row == 0) *block = reader.open(strip);
+      *block = reader.add(*block, strip, second);
     }
   }
   close_columns<R>(recipe, shared_tile, blocks, states);

@@ -50,6 +50,25 @@ class Gatherer {
     }
   }
 
+  // The second load starts one element early, so that it ends with the last one wanted.
+  static NDFOLD_INLINE void copy_every_other(const std::byte* from, std::byte* to,
+                                             std::int64_t count) {
+    std::int64_t done = 0;
+    if constexpr (kSize <= 8) {
+      constexpr int kCount = kLanes<Word>;
+      for (; done + kCount <= count; done += kCount) {
+        const auto a = load_bytes<Vector<Word>>(from + 2 * done * kSize);
+        const auto b = load_bytes<Vector<Word>>(from + (2 * done + kCount - 1) * kSize);
+        [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+          store_bytes(to + done * kSize,
+                      __builtin_shufflevector(a, b, (2 * kLane + 2 * kLane / kCount)...));
+        }
+        (std::make_integer_sequence<int, kCount>{});
+      }
+    }
+    copy_stepping(from + 2 * done * kSize, 2 * kSize, to + done * kSize, count - done);
+  }
+
   // Strides that are constants let the compiler use vectors.
   void copy_row(std::int64_t row) const {
     const std::int64_t stride = from_.column_stride;
@@ -66,7 +85,7 @@ class Gatherer {
       } else if (stride == -kSize) {
         copy_stepping(from, -kSize, to, count);
       } else if (stride == 2 * kSize) {
-        copy_stepping(from, 2 * kSize, to, count);
+        copy_every_other(from, to, count);
       } else {
         copy_stepping(from, stride, to, count);
       }
