@@ -18,6 +18,7 @@ constexpr std::int64_t tuned(std::int64_t number) {
 
 // From these extents on, a dimension fills lanes well enough to be given them.
 inline constexpr std::int64_t kLongRun = tuned(40);
+inline constexpr std::int64_t kLongNarrowRun = tuned(88);
 inline constexpr std::int64_t kManyColumns = tuned(12);
 // Rows narrower than this are folded, if together they hold enough to repay the unfolding.
 inline constexpr std::int64_t kNarrowRow = tuned(96);
@@ -105,7 +106,7 @@ inline constexpr std::int64_t kCellRun = tuned(1024);
 inline constexpr std::int64_t kCellRows = tuned(32);
 inline constexpr std::int64_t kCellColumns = tuned(1024);
 inline constexpr std::int64_t kCellTile = tuned(32 << 10);  // Elements, along runs.
-inline constexpr std::int64_t kCellLookahead = tuned(8 << 10);
+inline constexpr std::int64_t kCellLookahead = tuned(6 << 10);
 
 // Each thread needs this many elements to repay waking it.
 inline constexpr std::int64_t kElementsPerThread = tuned(24 << 10);

@@ -62,9 +62,10 @@ TileShape shape_folded(const Dim& kept, const Dim& run, std::int64_t budget) {
   return {kept.extent, std::min(run.extent, fold * rows), fold};
 }
 
-Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size, std::int64_t work) {
+Lookahead choose_lookahead(const Plan& plan, Pattern pattern, const TileShape& shape, int size,
+                           std::int64_t work) {
   if (work < tuning::kPrefetchFromBytes / size) return {};
-  Lookahead front_to_back = Lookahead::front_to_back(plan.pattern == Pattern::kAlong &&
+  Lookahead front_to_back = Lookahead::front_to_back(pattern == Pattern::kAlong &&
                                                      work < tuning::kStreamsFromBytes / size);
   const Dim& kept = plan.kept.main;
   const Dim& run = plan.reduced.main;
@@ -88,6 +89,20 @@ Lookahead choose_lookahead(const Plan& plan, const TileShape& shape, int size, s
   return front_to_back;
 }
 
+// Packed runs of narrow elements cost less to transpose than to fold, up to a greater length than
+// the planner assumes.
+Pattern pattern_of(const Reduction& reduction) {
+  const Dim& kept = reduction.plan.kept.main;
+  const Dim& run = reduction.plan.reduced.main;
+  const int size = itemsize(reduction.input.dtype());
+  const bool transposes = reduction.plan.pattern == Pattern::kAlong && size <= 4 &&
+                          run.extent < tuning::kLongNarrowRun && kept.extent >= kMaxLanes &&
+                          run.stride.bytes[kInput] == size &&
+                          kept.stride.bytes[kInput] == run.extent * size &&
+                          reduction.second == nullptr && reduction.fusion == nullptr;
+  return transposes ? Pattern::kShortRuns : reduction.plan.pattern;
+}
+
 // Four reducers in one loop cost about as much as two that each take a pass.
 bool is_summary(std::span<const Recipe> recipes) {
   return recipes.size() > 2 && std::ranges::all_of(recipes, [&](const Recipe& recipe) {
@@ -98,7 +113,8 @@ bool is_summary(std::span<const Recipe> recipes) {
 
 }  // namespace
 
-Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
+Schedule::Schedule(const Reduction& reduction)
+    : reduction(reduction), pattern(pattern_of(reduction)) {
   const Plan& plan = reduction.plan;
   const int size = itemsize(reduction.input.dtype());
   const Dim& lanes = along() ? plan.reduced.main : plan.kept.main;
@@ -115,7 +131,7 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   }
 
   const std::int64_t work = plan.kept.size * std::max<std::int64_t>(plan.reduced.size, 1);
-  const bool across = plan.pattern == Pattern::kAcross;
+  const bool across = pattern == Pattern::kAcross;
   const std::int64_t cached = across ? tuning::kCachedColumnBytes : tuning::kCachedRunBytes;
   std::int64_t budget = (streamed ? tuning::kStreamedTileBytes : cached) >>
                         std::countr_zero(static_cast<unsigned>(widest));
@@ -126,7 +142,7 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   }
 
   TileShape shape{};
-  switch (plan.pattern) {
+  switch (pattern) {
     case Pattern::kAlong:
       shape = shape_along(plan.kept.main, plan.reduced.main, budget);
       break;
@@ -144,7 +160,7 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   fold = shape.fold;
   batches = Tiling(plan.kept, shape.outputs);
   pieces = Tiling(plan.reduced, shape.elements);
-  lookahead = choose_lookahead(plan, shape, size, work);
+  lookahead = choose_lookahead(plan, pattern, shape, size, work);
 }
 
 }  // namespace ndfold::cpu

@@ -17,7 +17,7 @@ inline constexpr std::int64_t kMaxLanes = kVectorPadding / sizeof(float);
 struct Schedule {
   explicit Schedule(const Reduction& reduction);
 
-  bool along() const { return reduction.plan.pattern == Pattern::kAlong; }
+  bool along() const { return pattern == Pattern::kAlong; }
 
   // How recipe `i` reads the input.
   Conversion conversion(std::size_t i) const {
@@ -25,6 +25,7 @@ struct Schedule {
   }
 
   const Reduction& reduction;
+  Pattern pattern;
   SmallVector<ReducerKernels, 1> kernels;  // One per recipe, or one that serves all.
   int threads = 1;
   std::int64_t fold = 1;  // How many rows count as one: a power of two.

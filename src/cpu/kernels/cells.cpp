@@ -95,6 +95,8 @@ NDFOLD_INLINE Surveyed<T> survey(const Strip<T, kAlong>& strip, Vector<T>* kept)
     found.present = present ? found.present + 1 : found.present;
     kept[step] = found.take(present ? strip.read(values, step) : Vector<T>{});
   }
+  // A run that starts within a line reaches into one more.
+  if (kAlong) Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(at) + ahead);
   kept[step] = Vector<T>{};
   return found;
 }
