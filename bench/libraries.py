@@ -27,6 +27,8 @@ def _numpy_style(xp: Any, workload: Workload) -> Callable[[Any], Any]:
     op, axis = workload.op, workload.axes
     if op == "describe":
         return lambda x: [getattr(xp, name)(x, axis=axis) for name in DESCRIBED]
+    if op == "matrix1":
+        return partial(xp.linalg.matrix_norm, ord=1)
     if op in NORM_ORDERS:
         return partial(xp.linalg.vector_norm, ord=NORM_ORDERS[op], axis=axis)
     return partial(getattr(xp, op), axis=axis)
@@ -64,6 +66,7 @@ def _torch(workload: Workload, x: np.ndarray) -> Call | None:
         "argmax": lambda: tensor.argmax(dim),
         "l1": lambda: torch.linalg.vector_norm(tensor, 1, dim),
         "l2": lambda: torch.linalg.vector_norm(tensor, 2, dim),
+        "matrix1": lambda: torch.linalg.matrix_norm(tensor, 1),
         "count_nonzero": lambda: tensor.count_nonzero(dim),
         "describe": lambda: (
             torch.var_mean(tensor, dim, correction=0),

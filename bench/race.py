@@ -19,7 +19,8 @@ def _fastest_peer(times: Times) -> float:
     return min((seconds for name, seconds in times.items() if name != "ndfold"), default=math.nan)
 
 
-def _measure(workload: Workload, workers: list[Worker], rounds: int) -> Times:
+def measure(workload: Workload, workers: list[Worker], rounds: int) -> Times:
+    """The seconds of each library that can do the workload."""
     racing = [worker for worker in workers if worker.load(workload)]
     times = {worker.library: math.inf for worker in racing}
     for _ in range(rounds):
@@ -38,7 +39,7 @@ def race(workloads: list[Workload], workers: list[Worker], rounds: int) -> dict[
     print(f"{'ms':24}{''.join(f'{name:>12}' for name in names)}{'peer GB/s':>12}{'ratio':>8}")
     results, ratios = {}, {}
     for workload in workloads:
-        times = results[workload.name] = _measure(workload, workers, rounds)
+        times = results[workload.name] = measure(workload, workers, rounds)
         cells = [f"{times[name] * 1e3:.4g}" if name in times else "-" for name in names]
         cells.append(
             "-" if workload.op == "view" else f"{workload.nbytes / _fastest_peer(times) / 1e9:.1f}"

@@ -12,6 +12,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench import array_ops, fused_ops, ordered_ops, softmax_ops
 from bench.libraries import BINDERS, Call
 from bench.workloads import Workload
@@ -43,13 +45,17 @@ class Worker:
 
     def time(self) -> float:
         """The seconds per call of the loaded workload, over one round."""
-        return float(self._ask(None))
+        return float(self._ask("time"))
+
+    def error(self) -> float:
+        """The median error of the loaded workload's float32 results, in ulps."""
+        return float(self._ask("error"))
 
     def close(self) -> None:
         """Waits for the process to end."""
         self._process.communicate()
 
-    def _ask(self, message: dict[str, str] | None) -> Any:
+    def _ask(self, message: dict[str, str] | str) -> Any:
         print(json.dumps(message), file=self._process.stdin, flush=True)
         return self._receive()
 
@@ -66,6 +72,12 @@ def _median_seconds(call: Call) -> float:
     return statistics.median(timeit.repeat(call, number=batch, repeat=batches)) / batch
 
 
+def _median_error(call: Call, workload: Workload) -> float:
+    wanted = BINDERS["numpy"](workload, workload.make_input().astype(np.longdouble))()
+    ulps = np.spacing(np.abs(wanted).astype(np.float32))
+    return float(np.median(np.abs(np.asarray(call()).reshape(wanted.shape) - wanted) / ulps))
+
+
 def _reply(message: object) -> None:
     print(json.dumps(message), flush=True)
 
@@ -78,8 +90,9 @@ def _serve(library: str) -> None:
     _reply(importlib.import_module(library).__version__)
     call = None
     for line in sys.stdin:
-        if row := json.loads(line):
-            workload = Workload(**row)
+        message = json.loads(line)
+        if isinstance(message, dict):
+            workload = Workload(**message)
             binders = array_ops.BINDERS if array_ops.is_array_op(workload) else BINDERS
             for family in (fused_ops, ordered_ops, softmax_ops):
                 if workload.op in family.OPS:
@@ -88,7 +101,7 @@ def _serve(library: str) -> None:
             _reply(call is not None)
         else:
             assert call
-            _reply(_median_seconds(call))
+            _reply(_median_seconds(call) if message == "time" else _median_error(call, workload))
 
 
 if __name__ == "__main__":
