@@ -6,7 +6,7 @@ import pytest
 import ndfold as nf
 from harness import data, layouts
 from harness.compare import difference
-from harness.dtypes import BOOL, DTYPES, F16, F32, F64, FLOATS, I32, I64
+from harness.dtypes import BF16, BOOL, DTYPES, F16, F32, F64, FLOATS, I32, I64
 from harness.op_table import OPS, index, named
 from harness.reference import Reference
 from harness.runner import THREAD_COUNTS
@@ -88,3 +88,14 @@ def test_split_between_threads(device, axis):
     x[::97, ::89], x[5::101, 7::83] = np.nan, -np.inf
     statistics = ("mean", "std", "min", "argmax", "norm2", *COUNTS)
     check_describe(device, x, statistics, THREAD_COUNTS, axis=axis, skip="nonfinite")
+
+
+@pytest.mark.parametrize("dtype", [F16, BF16, F32], ids=str)
+@pytest.mark.parametrize("skip", [None, "nonfinite"])
+def test_statistics_that_share_one_reducer(device, dtype, skip):
+    statistics = ("max", "std", "sum", "min", "var", "mean")
+    for shape, axis in [((120, 3), 1), ((1031, 3), 0), ((300, 101), 0), ((3, 30_011), 1)]:
+        for kind in (data.mixed, data.cancelling):
+            x = data.make(kind, dtype, shape, axis)
+            check_describe(device, x, statistics, (1, 3), axis=axis, skip=skip, ddof=1)
+    check_describe(device, x, statistics, axis=1, where=data.make(data.sparse, BOOL, x.shape))

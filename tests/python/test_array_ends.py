@@ -1,0 +1,35 @@
+"""Vectors may run past a row, but never past the array: here a forbidden page follows it."""
+
+import ctypes
+import mmap
+
+import numpy as np
+import pytest
+
+import ndfold as nf
+
+PAGES = 16
+
+
+@pytest.fixture(scope="module")
+def memory():
+    size = PAGES * mmap.PAGESIZE
+    whole = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    forbidden = ctypes.c_void_p(whole.ctypes.data + size)
+    assert ctypes.CDLL(None).mprotect(forbidden, mmap.PAGESIZE, 0) == 0
+    return whole[:size]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+@pytest.mark.parametrize("instruction_set", nf.instruction_sets())
+def test_short_rows_at_the_end_of_memory(memory, dtype, instruction_set):
+    nf.cap_instruction_set(instruction_set)
+    values = memory.view(dtype)
+    values[:] = np.random.default_rng(0).integers(0, 20, values.size)
+    for length in (*range(1, 19), 39, 63):
+        for rows in (3, 17, 64, 71, 128):
+            x = values[-rows * length :].reshape(rows, length)
+            for view in (x, x.T, x[:, (length - 1) % 2 :: 2], x[:, length // 3 :]):
+                np.testing.assert_array_equal(nf.max(view, axis=0), view.max(axis=0))
+                np.testing.assert_array_equal(nf.argmin(view, axis=1), view.argmin(axis=1))
+                np.testing.assert_array_equal(nf.ravel(view), view.ravel())
