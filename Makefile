@@ -45,6 +45,8 @@ test-cpp: package
 # bits of the usual build.
 .PHONY: test-sanitizers
 test-sanitizers: variant-address variant-thread
+# Before Clang 18, the sanitizers cannot map their memory if addresses are too random.
+variant-address variant-thread: RUN = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 # The tests ask for too much memory on purpose.
 variant-address: export ASAN_OPTIONS = allocator_may_return_null=1
 variant-thread: export TSAN_OPTIONS = allocator_may_return_null=1

@@ -98,7 +98,7 @@ def main():
     if not passes(build, "cpu/kernels/levels.cpp"):
         sys.exit("the tests fail with no fault")
     faults = [(name, *change) for name, changes in FAULTS.items() for change in changes]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(min(4, len(os.sched_getaffinity(0)))) as pool:
         outcomes = pool.map(lambda fault: passes(build, *fault), faults)
         missed = [fault for fault, passed in zip(faults, outcomes, strict=True) if passed]
     for name, right, wrong in missed:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include "module.h"
 #include "ndfold/runtime.h"
 
@@ -12,6 +14,8 @@ class Unlocked {
   static void find_main_thread() {
     main_thread_ = nb::cast<unsigned long>(
         nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+    // In a child, the thread that forked is the main one.
+    pthread_atfork(nullptr, nullptr, [] { main_thread_ = PyThread_get_thread_ident(); });
   }
 
  private:

@@ -59,6 +59,19 @@ for call in (nf.sum, lambda x: nf.var(x, 0, ddof=1), nf.compile(lambda x: nf.mea
     assert run_python(code, NDFOLD_NUM_THREADS=threads).split() == ["409600.0"] * 3
 
 
+@linux_only
+def test_a_signal_ends_a_call_in_a_child_that_a_thread_forked():
+    code = """import os, signal, threading
+def child():
+    if os.fork() == 0:
+        signal.signal(signal.SIGALRM, lambda *_: os._exit(7))
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        nf.sum(np.broadcast_to(np.ones(4096, np.float32), (2**32, 4096)))
+    print(os.waitstatus_to_exitcode(os.wait()[1]))
+threading.Thread(target=child).start()"""
+    assert run_python(code) == "7"
+
+
 def test_many_calling_threads(large):
     x, want = large
     nf.set_num_threads(3)

@@ -37,7 +37,7 @@ class NumPyKind(Kind):
     def to_native(self, x: Array) -> Native:
         if is_masked(x):
             raise TypeError(
-                "only a reduction can take a masked array; pass its filled() or its data"
+                "only the input of a reduction may be masked; pass its filled() or its data"
             )
         # NumPy would take bytes for one string.
         return np.asarray(memoryview(x) if type(x) is bytes else x)
