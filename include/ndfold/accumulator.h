@@ -48,7 +48,7 @@ class Accumulator {
   explicit Accumulator(std::vector<std::string> statistics, AccumulatorOptions options = {});
 
   /// The first chunk, which may be empty, sets the results' shape and dtypes.
-  Accumulator& update(const Tensor& chunk, const UpdateOptions& options = {});
+  Accumulator& update(const Tensor& chunk, const UpdateOptions& given = {});
 
   /// Takes in what `other` has seen. It must have the same statistics and options.
   Accumulator& merge(const Accumulator& other);

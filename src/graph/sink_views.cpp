@@ -110,6 +110,7 @@ Graph sink_views(Graph graph) {
     const auto can_sink = [&](const Graph::Call& call) { return sinker.can_sink(call); };
     if (round == kMostRounds || std::ranges::none_of(graph.calls, can_sink)) return graph;
     std::vector<TensorSpec> signature;
+    signature.reserve(graph.arguments);
     for (int i = 0; i < graph.arguments; ++i) signature.push_back(graph.values[i].spec);
     graph = record([&](const Tensors& arguments) { return sinker.replay_sunk(arguments); },
                    signature, Capture::kShare);

@@ -124,7 +124,7 @@ struct Reducing {
     }
     NDFOLD_NO_UNROLL
     for (; count > 0; count -= kDepth) {
-      read_batch(count, [&](T x, const auto& fetched) {
+      read_batch(count, [&]([[maybe_unused]] T x, [[maybe_unused]] const auto& fetched) {
         if constexpr (kIsStage<R>) {
           return KeepAll{};
         } else {
