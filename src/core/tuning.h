@@ -30,7 +30,7 @@ inline constexpr std::int64_t kCacheLine = 64;
 
 // Prefetching the next window from eight pages at once reads 16 GB/s on one core. One sequential
 // stream reads 9 GB/s, or 13 with a plain prefetch. Two cores of Zen 5 are the other way round, at
-// 33 and 40 GB/s, so only Intel's processors get the streams.
+// 33 and 40 GB/s, so along runs only Intel's processors get the streams.
 inline constexpr std::int64_t kOneStreamLookahead = tuned(6 << 10);
 inline constexpr std::int64_t kPage = 4096;
 inline constexpr std::int64_t kHugePage = 2 << 20;

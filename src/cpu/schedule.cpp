@@ -65,8 +65,6 @@ TileShape shape_folded(const Dim& kept, const Dim& run, std::int64_t budget) {
 Lookahead choose_lookahead(const Plan& plan, Pattern pattern, const TileShape& shape, int size,
                            std::int64_t work) {
   if (work < tuning::kPrefetchFromBytes / size) return {};
-  Lookahead front_to_back = Lookahead::front_to_back(pattern == Pattern::kAlong &&
-                                                     work < tuning::kStreamsFromBytes / size);
   const Dim& kept = plan.kept.main;
   const Dim& run = plan.reduced.main;
   const bool rows_are_runs = stride_of(run) < stride_of(kept) || kept.extent == 1;
@@ -78,15 +76,17 @@ Lookahead choose_lookahead(const Plan& plan, Pattern pattern, const TileShape& s
   const std::int64_t row_bytes = inner.extent * std::max<std::int64_t>(stride_of(inner), size);
   const bool packed = outer.stride.bytes[kInput] > 0 && stride_of(outer) <= row_bytes * 5 / 4;
   if (rows_are_runs) {
-    if (packed || row_bytes >= 8 * tuning::kStreams * tuning::kPage) return front_to_back;
+    if (packed || row_bytes >= 8 * tuning::kStreams * tuning::kPage) {
+      return Lookahead::front_to_back(pattern == Pattern::kAlong &&
+                                      work < tuning::kStreamsFromBytes / size);
+    }
     return {.distance = outer.stride.bytes[kInput] * divide_up(tuning::kPage, row_bytes)};
   }
   const bool whole_rows = packed && shape.outputs == kept.extent;
   // A sweep reads all its rows at once, so it is the next sweep that must be fetched.
-  const std::int64_t sweep = outer.stride.bytes[kInput] * tuning::kRowsPerSweep;
-  if (!whole_rows) return {.distance = sweep};
-  front_to_back.distance += sweep;
-  return front_to_back;
+  return {.sequential = whole_rows,
+          .in_streams = whole_rows,
+          .distance = outer.stride.bytes[kInput] * shape.fold * tuning::kRowsPerSweep};
 }
 
 // Packed runs of narrow elements cost less to transpose than to fold, up to a greater length than
