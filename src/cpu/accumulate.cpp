@@ -16,13 +16,11 @@ namespace {
 using cells::Cells;
 using cells::Run;
 
-constexpr std::int64_t kWidestVector = kVectorPadding / sizeof(float);
-
 CellBatch::Shape choose_shape(const Plan& plan) {
   const Dim& kept = plan.kept.main;
   const Dim& run = plan.reduced.main;
   const bool along = plan.pattern == Pattern::kAlong ||
-                     (kept.extent < kWidestVector / 2 && run.extent > 4 * kept.extent);
+                     (kept.extent < kMaxLanes / 2 && run.extent > 4 * kept.extent);
   if (!along) {
     const std::int64_t rows = divide_up(run.extent, divide_up(run.extent, tuning::kCellRows));
     const std::int64_t columns =

@@ -9,9 +9,6 @@
 
 namespace ndfold::cpu {
 
-// The most lanes in a vector. Cutting at multiples of this leaves no partial vector but the last.
-inline constexpr std::int64_t kMaxLanes = kVectorPadding / sizeof(float);
-
 // How the CPU runs a reduction: with which kernels, in tiles of what size, on how many threads. A
 // tile is one batch of outputs crossed with one piece of their elements.
 struct Schedule {

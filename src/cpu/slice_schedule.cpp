@@ -9,8 +9,6 @@
 namespace ndfold::cpu {
 namespace {
 
-constexpr std::int64_t kWidestVector = kVectorPadding / sizeof(float);
-
 bool writes_across(const Plan& plan, const SliceJob& job) {
   const auto stride = [](const DimGroup& group) {
     return std::abs(group.main.stride.bytes[SliceSchedule::kWrittenOperand]);
@@ -32,7 +30,7 @@ SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
   const Dim& kept = plan.kept.main;
   const Dim& reduced = plan.reduced.main;
   along = plan.pattern == Pattern::kAlong ||
-          (plan.pattern == Pattern::kFolded && kept.extent < kWidestVector);
+          (plan.pattern == Pattern::kFolded && kept.extent < kMaxLanes);
   std::int64_t length = std::max<std::int64_t>(reduced.extent, 1);
   std::int64_t slices = 0;
   if (!along) {
@@ -40,13 +38,13 @@ SliceSchedule::SliceSchedule(const SliceJob& whole_job) : job(whole_job) {
       length = std::max(tuning::kSliceRows, tuning::kSliceBatch / kept.extent);
     }
     const bool is_whole = length == plan.reduced.size;
-    slices = is_whole ? round_up(tuning::kSliceBatch / length, 4 * kWidestVector)
-                      : tuning::kSliceColumns;
+    slices =
+        is_whole ? round_up(tuning::kSliceBatch / length, 4 * kMaxLanes) : tuning::kSliceColumns;
     slices = std::min(slices, tuning::kSliceColumns);
   } else if (plan.pattern == Pattern::kFolded || writes_across(plan, job)) {
     // Neighbouring slices share cache lines.
-    slices = std::min(kept.extent, kWidestVector);
-    length = std::min(length, round_up(tuning::kSliceBatch / slices, 2 * kWidestVector));
+    slices = std::min(kept.extent, kMaxLanes);
+    length = std::min(length, round_up(tuning::kSliceBatch / slices, 2 * kMaxLanes));
   } else {
     length = std::min(length, tuning::kSweptTile);
     const std::int64_t share = job.x.size() / (4 * tuning::kTilesPerThread * num_threads());

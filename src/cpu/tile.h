@@ -12,6 +12,9 @@ namespace ndfold::cpu {
 // end.
 inline constexpr std::int64_t kVectorPadding = 64;
 
+// The most lanes in a vector. Cutting at multiples of this leaves no partial vector but the last.
+inline constexpr std::int64_t kMaxLanes = kVectorPadding / sizeof(float);
+
 inline constexpr std::int64_t kPrefetchBytes = tuning::kStreams * tuning::kCacheLine;
 
 // Also between two allocations.
