@@ -5,11 +5,15 @@ import math
 import os
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
 import zarr
+
+from ndfold._readers.blocks import MOST_DECODED, blocks
+from ndfold._readers.npz import read_npz
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
@@ -71,6 +75,20 @@ def test_reduce(huge, tmp_path):
         wanted = np.zeros(SHAPE[1 - axis])
         wanted[[0, -1]] = 3 / SHAPE[axis], -4 / SHAPE[axis]
         assert np.array_equal(np.load(tmp_path / "out.npy"), wanted)
+
+
+def test_a_compressed_block_is_held_only_once(tmp_path):
+    x = np.arange(MOST_DECODED) % 251.0
+    np.savez_compressed(tmp_path / "x.npz", x=x)
+    [tensor] = read_npz(tmp_path / "x.npz")
+    tracemalloc.start()
+    try:
+        [block] = blocks(tensor.shape, tensor.source)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert np.array_equal(block, x)
+    assert peak < 1.1 * x.nbytes
 
 
 def test_a_result_larger_than_the_cap(tmp_path):

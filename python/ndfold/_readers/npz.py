@@ -19,6 +19,8 @@ from ndfold._readers.streamed import ReadRun, streamed
 
 # A member's own header ends with the lengths of its name and extra field, which its data follows.
 _LOCAL_HEADER = struct.Struct("<26xHH")
+# zipfile holds several copies of whatever one call reads, so a block is filled in pieces.
+_PIECE_BYTES = 2**17
 
 
 def read_npz(path: Path) -> list[StoredTensor]:
@@ -68,9 +70,13 @@ def _runs(
         stream = archive.open(member)
 
     def read_run(start: int, stop: int) -> NDArray[Any]:
+        data, filled = np.empty((stop - start) * dtype.itemsize, np.uint8), 0
         with decoding("compressed data"):
             stream.seek(offset + start * dtype.itemsize)
-            data = stream.read((stop - start) * dtype.itemsize)
-        return view(data, 0, (stop - start,), dtype)
+            while piece := stream.read(min(_PIECE_BYTES, data.size - filled)):
+                data.data[filled : filled + len(piece)] = piece
+                filled += len(piece)
+        require_bytes(data.size, filled)
+        return data.view(dtype)
 
     return read_run
