@@ -37,9 +37,21 @@ struct NarrowNorm2 : ReducerBase<L, float> {
     }
   }
 
-  // The sum only grows, so each of its k roundings is at most u times the total.
+  struct Draft {
+    F64 squares;
+
+    NDFOLD_INLINE void merge(const Draft& other) { squares += other.squares; }
+  };
+
+  NDFOLD_INLINE Draft draft(const Block& block, int part) const { return {block.squares[part]}; }
+
+  // No partial sum passes the total, so each of the k roundings is at most u times that.
+  NDFOLD_INLINE State close(const Draft& draft, F64 count) const {
+    return {{draft.squares, kRoundoff * count * draft.squares}};
+  }
+
   NDFOLD_INLINE State close(const Block& block, int part, const Tally<L>& tally) const {
-    return {{block.squares[part], kRoundoff * tally.count * block.squares[part]}};
+    return close(draft(block, part), tally.count);
   }
 
   NDFOLD_INLINE Verdict<L> finish(const State& state) const {

@@ -16,6 +16,14 @@
 //   close(block, part, tally)  The State of one part of a Block's lanes.
 //   finish(state)              A Verdict: float64 or int64 results, and which of them are proven.
 //                              The rest are redone with ExactMoments.
+//
+// States are slow to merge, as each merge bounds its own error. So a reducer may close in two
+// steps, between which the lanes of a short run are merged with plain arithmetic:
+//
+//   draft(block, part)         A Draft: 64-bit lanes with no bounds yet. merge() joins two that
+//   were
+//                              opened with the same sample.
+//   close(draft, count)        The State of a Draft of `count` elements, at most kMaxDraftCount.
 
 #include <cstddef>
 #include <cstdint>
@@ -30,6 +38,8 @@ namespace ndfold {
 // Error bounds grow with a Block's length, and 32-bit integer lanes must not overflow within one.
 // Neither is so tight that a kernel may not add one more step, for the edges of an unaligned run.
 inline constexpr int kMaxBlockSteps = 256;
+// The most for which Note [Balls] lets a bound drop its higher terms.
+inline constexpr std::int64_t kMaxDraftCount = 1024;
 
 inline constexpr std::int64_t kLowestInt64 = INT64_MIN;
 inline constexpr std::int64_t kHighestInt64 = INT64_MAX;

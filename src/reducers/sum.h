@@ -88,14 +88,30 @@ struct NarrowSum : ReducerBase<L, float> {
     }
   }
 
-  // Each of the k partial sums is at most k * peak, and rounds by at most u times that, unless Note
-  // [Span proof] applies.
+  struct Draft {
+    F64 sum, peak, least;
+
+    NDFOLD_INLINE void merge(const Draft& other) {
+      *this = {sum + other.sum, L::max(peak, other.peak), L::min(least, other.least)};
+    }
+  };
+
+  NDFOLD_INLINE Draft draft(const Block& block, int part) const {
+    return {block.sums[part], L::to_f64(block.span.peak, part), L::to_f64(block.span.least, part)};
+  }
+
+  // In any order, each of the k partial sums is at most k * peak, and rounds by at most u times
+  // that, unless Note [Span proof] applies.
+  NDFOLD_INLINE State close(const Draft& draft, F64 count) const {
+    const F64 reach = count * draft.peak;
+    const F64 exact_reach =
+        draft.least * power_of_two(53 - format_of(this->recipe.input).precision);
+    const F64 radius = reach <= exact_reach ? F64{} : kRoundoff * count * reach;
+    return {count, {draft.sum, radius}};
+  }
+
   NDFOLD_INLINE State close(const Block& block, int part, const Tally<L>& tally) const {
-    const F64 reach = tally.count * L::to_f64(block.span.peak, part);
-    const F64 exact_reach = L::to_f64(block.span.least, part) *
-                            power_of_two(53 - format_of(this->recipe.input).precision);
-    const F64 radius = reach <= exact_reach ? F64{} : kRoundoff * tally.count * reach;
-    return {tally.count, {block.sums[part], radius}};
+    return close(draft(block, part), tally.count);
   }
 
   // float64 lanes cannot overflow here, so a total that is not finite is IEEE 754's answer.

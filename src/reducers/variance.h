@@ -84,16 +84,32 @@ struct NarrowVariance : ReducerBase<L, float> {
     }
   }
 
-  // An offset d rounds once, which counts twice in its square; the square may round; k additions
-  // follow. So Q errs by at most (k + 3) u Q, and S by (k + 1) u sum|d|, where sum|d| <= sqrt(kQ)
-  // by the Cauchy-Schwarz inequality.
+  struct Draft {
+    F64 pivot, sum, squares;
+
+    NDFOLD_INLINE void merge(const Draft& other) {
+      sum += other.sum;
+      squares += other.squares;
+    }
+  };
+
+  NDFOLD_INLINE Draft draft(const Block& block, int part) const {
+    return {L::to_f64(block.pivot, part), block.sums[part], block.squares[part]};
+  }
+
+  // An offset d rounds once, which counts twice in its square; the square may round; at most k
+  // additions follow, in any order. So Q errs by at most (k + 3) u Q, and S by (k + 1) u sum|d|,
+  // where sum|d| <= sqrt(kQ) by the Cauchy-Schwarz inequality.
+  NDFOLD_INLINE State close(const Draft& draft, F64 count) const {
+    const F64 relative = kRoundoff * (count + 3);
+    return {count,
+            draft.pivot,
+            {draft.sum, relative * L::sqrt(count * draft.squares)},
+            {draft.squares, relative * draft.squares}};
+  }
+
   NDFOLD_INLINE State close(const Block& block, int part, const Tally<L>& tally) const {
-    const F64 squares = block.squares[part];
-    const F64 relative = kRoundoff * (tally.count + 3);
-    return {tally.count,
-            L::to_f64(block.pivot, part),
-            {block.sums[part], relative * L::sqrt(tally.count * squares)},
-            {squares, relative * squares}};
+    return close(draft(block, part), tally.count);
   }
 
   NDFOLD_INLINE Verdict<L> finish(const State& state) const {

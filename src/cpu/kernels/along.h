@@ -2,63 +2,9 @@
 
 // The kernel for long runs: all lanes work on one output, and are folded together at the end.
 
-#include "cpu/kernels/states.h"
+#include "cpu/kernels/run_states.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
-
-// Closes a block of one run into `state`, whose lanes all belong to that run.
-template <class R>
-[[gnu::noinline]] void close_run(const Recipe& recipe, const CountedBlock<R>& counted,
-                                 std::int64_t position, std::int64_t position_stride, bool first,
-                                 typename R::State& state) {
-  using T = typename R::Element;
-  const R reducer(recipe);
-  const auto close = [&](int part) {
-    const I64 lane = lane_numbers<std::int64_t>() + part * kOutputsPerVector;
-    return reducer.close(counted.block, part,
-                         {VectorLanes::to_f64(counted.count, part),
-                          position + lane * position_stride, kLanes<T> * position_stride});
-  };
-  typename R::State closed = close(0);
-  if constexpr (VectorLanes::kParts<T> == 2) closed.merge(close(1));
-  if (first) {
-    state = closed;
-  } else {
-    state.merge(closed);
-  }
-}
-
-// Merges even lanes with odd ones: those of `first` into the lower half, those of `second` above.
-template <class State>
-NDFOLD_INLINE State fold_pair(const State& first, const State& second) {
-  const auto a = reinterpret<Words<State>>(first);
-  const auto b = reinterpret<Words<State>>(second);
-  Words<State> even;
-  Words<State> odd;
-  NDFOLD_UNROLL
-  for (int w = 0; w < Words<State>::kCount; ++w) {
-    even.word[w] = pick_lanes<kOutputsPerVector, 0, 2>(a.word[w], b.word[w]);
-    odd.word[w] = pick_lanes<kOutputsPerVector, 1, 2>(a.word[w], b.word[w]);
-  }
-  auto merged = reinterpret<State>(even);
-  merged.merge(reinterpret<State>(odd));
-  return merged;
-}
-
-// Turns `count` states, each spread over its lanes, into one with a run in each lane. Every round
-// halves the lanes per run and the number of states.
-template <class State>
-[[gnu::noinline]] void fold_runs(State* runs, int count, States states, bool first) {
-  int lanes_per_run = kOutputsPerVector;
-  for (; count > 1; count = (count + 1) / 2, lanes_per_run /= 2) {
-    for (int i = 0; i < count; i += 2)
-      runs[i / 2] = fold_pair(runs[i], runs[smaller(i + 1, count - 1)]);
-  }
-  State last = runs[0];
-  NDFOLD_NO_UNROLL
-  for (; lanes_per_run > 1; lanes_per_run /= 2) last = fold_pair(last, last);
-  deposit(states, last, first);
-}
 
 template <class R, class Stored, bool kGated>
 class RunReader {
@@ -161,13 +107,20 @@ class RunReader {
   bool aligns_;  // Aligning puts the steps out of order, which positions do not allow.
 };
 
+// One value for each run of a vector, with no time spent on clearing them.
+template <class Value>
+union Uninitialised {
+  NDFOLD_INLINE Uninitialised() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+  Value runs[kOutputsPerVector];
+};
+
 template <class R, class Stored, bool kGated>
 void reduce_along(const Recipe& recipe, const Tile& tile, States states, std::byte* /*scratch*/) {
   using Reader = RunReader<R, Stored, kGated>;
-  using State = typename R::State;
   const Reader reader(recipe, tile);
-  alignas(State) std::byte storage[kOutputsPerVector * sizeof(State)];
-  auto* runs = reinterpret_cast<State*>(storage);
+  const bool drafts = Drafts<R> && tile.columns <= smaller(Reader::kBlockLength, kMaxDraftCount);
+  Uninitialised<typename R::State> states_of_runs;
+  Uninitialised<CountedBlock<R>> blocks;
 
   for (std::int64_t first_row = 0; first_row < tile.rows; first_row += kOutputsPerVector) {
     const auto count =
@@ -182,11 +135,19 @@ void reduce_along(const Recipe& recipe, const Tile& tile, States states, std::by
                               R::kTakesPairs ? second + start * sizeof(Stored) : nullptr,
                               mask != nullptr ? mask + start : nullptr,
                               smaller(Reader::kBlockLength, tile.columns - start));
+        if (drafts) {
+          blocks.runs[run] = block;
+          break;
+        }
         close_run<R>(recipe, block, tile.position + start * tile.position_stride,
-                     tile.position_stride, start == 0, runs[run]);
+                     tile.position_stride, start == 0, states_of_runs.runs[run]);
       }
     }
-    fold_runs(runs, count, states.from(first_row), tile.first);
+    if (!drafts) {
+      fold_runs(states_of_runs.runs, count, states.from(first_row), tile.first);
+    } else if constexpr (Drafts<R>) {
+      fold_drafts<R>(recipe, blocks.runs, count, states.from(first_row), tile.first);
+    }
   }
 }
 
