@@ -67,6 +67,9 @@ set_source_files_properties(
   cpu/kernels/slices.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
+# These loops fill about one cache line, and run a few percent slower if they straddle two.
+set_source_files_properties(cpu/kernels/reducers.cpp PROPERTIES COMPILE_OPTIONS -falign-loops=64)
+
 set_source_files_properties(cpu/tile_functions.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 if(NDFOLD_GENERIC_512)

@@ -23,6 +23,9 @@ NDFOLD_INLINE std::int64_t bytes_between(const std::byte* from, const std::byte*
                                    reinterpret_cast<std::uintptr_t>(from));
 }
 
+// Zen 5 reads a tenth to a fifth faster if prefetches go all the way to L1. Others stop at L2.
+extern const bool kPrefetchesIntoL1;
+
 // What to prefetch while an address is read.
 struct Lookahead {
   // Memory is being read from front to back, with few gaps.
@@ -60,13 +63,22 @@ struct Lookahead {
     for (std::int64_t byte = 0; byte < bytes; byte += kPrefetchBytes) prefetch(reading + byte);
   }
 
+  // Lines that lie whole pages apart share a set of L1, so by default they wait in L2.
+  template <bool kIntoL1 = false>
   static NDFOLD_INLINE void prefetch_line(std::uintptr_t address) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
+    // NOLINTNEXTLINE(*-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kIntoL1 ? 3 : 2);
   }
 
   static NDFOLD_INLINE void prefetch_lines(std::uintptr_t first, std::int64_t stride) {
-    NDFOLD_UNROLL
-    for (int line = 0; line < tuning::kStreams; ++line) prefetch_line(first + line * stride);
+    if (kPrefetchesIntoL1) {
+      NDFOLD_UNROLL
+      for (int line = 0; line < tuning::kStreams; ++line)
+        prefetch_line<true>(first + line * stride);
+    } else {
+      NDFOLD_UNROLL
+      for (int line = 0; line < tuning::kStreams; ++line) prefetch_line(first + line * stride);
+    }
   }
 };
 
