@@ -56,7 +56,9 @@ void LevelAdder::add_sum(const SurveyedRow& row, WideSumAccumulator& sum) {
     return add_in_levels(row.values, row.length, row.survey.peak, 1, sum);
   }
   counts_.values_singly += row.length;
-  for (const double x : std::span(row.values, row.length)) sum.add(Term::of(x));
+  sum.add_many(row.length, [&](const auto& add) {
+    for (const double x : std::span(row.values, row.length)) add(Term::of(x));
+  });
 }
 
 void LevelAdder::add_products(const SurveyedRow& a, const SurveyedRow& b, double factor,
@@ -71,12 +73,15 @@ void LevelAdder::add_products(const SurveyedRow& a, const SurveyedRow& b, double
     return add_in_levels(product_errors_, a.length, peak_error, factor, sum);
   }
   counts_.values_singly += a.length;
-  for (std::int64_t i = 0; i < a.length; ++i) {
-    Term scaled = Term::of(factor < 0 ? -a.values[i] : a.values[i]);
-    scaled.exponent += exponent_of(factor);
-    ExactMoments::for_product(scaled, Term::of(b.values[i]),
-                              [&](const Term& piece) { sum.add(piece); });
-  }
+  const int scale = exponent_of(factor);
+  const bool negated = factor < 0;
+  sum.add_many(2 * a.length, [&](const auto& add) {
+    for (std::int64_t i = 0, length = a.length; i < length; ++i) {
+      const Term x = Term::of(a.values[i]);
+      ExactMoments::for_product({x.significand, x.exponent + scale, x.negative != negated},
+                                Term::of(b.values[i]), add);
+    }
+  });
 }
 
 }  // namespace cpu

@@ -31,8 +31,10 @@ struct Term {
   // The magnitude is the sum of digit(i) * 2^(32 (place() + i)) for i = 0, 1, 2.
   NDFOLD_SHARED int place() const { return exponent >> 5; }
   NDFOLD_SHARED std::uint32_t digit(int i) const {
-    const auto aligned = static_cast<unsigned __int128>(significand) << (exponent & 31);
-    return static_cast<std::uint32_t>(aligned >> (kDigitBits * i));
+    const int shift = exponent & 31;
+    if (i == 0) return static_cast<std::uint32_t>(significand << shift);
+    return static_cast<std::uint32_t>(significand >> (kDigitBits - shift) >>
+                                      (kDigitBits * (i - 1)));
   }
 };
 

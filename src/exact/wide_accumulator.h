@@ -19,12 +19,23 @@ class WideAccumulator {
   template <class AddToLimb>
   static NDFOLD_SHARED void scatter(const Term& term, AddToLimb&& add_to_limb) {
     const std::int64_t sign = term.negative ? -1 : 1;
+    NDFOLD_UNROLL
     for (int i = 0; i < 3; ++i) add_to_limb(term.place() - kLowestPlace + i, sign * term.digit(i));
   }
 
   NDFOLD_SHARED void add(const Term& term) {
     scatter(term, [&](int limb, std::int64_t amount) { limbs_[limb] += amount; });
     count_terms(1);
+  }
+
+  // Adds the terms that `produce(add)` gives, of which there are at most `count`, itself at most
+  // kTermsBetweenCarries. Counting them one by one would chain each to the last through memory.
+  template <class Produce>
+  NDFOLD_SHARED void add_many(std::int64_t count, Produce&& produce) {
+    produce([&](const Term& term) {
+      scatter(term, [&](int limb, std::int64_t amount) { limbs_[limb] += amount; });
+    });
+    count_terms(count);
   }
 
   // `digit` is below 2^32 in magnitude.
