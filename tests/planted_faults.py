@@ -52,18 +52,20 @@ FAULTS = {
     ],
     "reducers/sum.h": [
         ("power_of_two(53 - format_of", "power_of_two(56 - format_of"),
-        ("kRoundoff * tally.count * reach", "kRoundoff * reach"),
+        ("kRoundoff * count * reach;", "kRoundoff * reach;"),
+        ("L::max(peak, other.peak)", "peak"),
+        ("L::min(least, other.least)", "least"),
         ("kRoundoff * count * reach_of_low(count, peak)", "kRoundoff * kRoundoff * peak"),
         ("2 * CompensatedSum<F64>::reach_of_low(tally.count, peak)", "kRoundoff * peak"),
     ],
     "reducers/norm2.h": [
-        ("kRoundoff * tally.count * block", "kRoundoff * block"),
+        ("kRoundoff * count * draft", "kRoundoff * draft"),
         ("count * (count + 3) * high", "high"),
         ("sum.error + square.error", "sum.error"),
     ],
     "reducers/variance.h": [
-        ("kRoundoff * (tally.count + 3)", "kRoundoff"),
-        ("relative * L::sqrt(tally.count * squares)", "F64{}"),
+        ("kRoundoff * (count + 3)", "kRoundoff"),
+        ("relative * L::sqrt(count * draft.squares)", "F64{}"),
         ("shift * (other.sum + moved)", "shift * (moved + moved)"),
     ],
     "cpu/kernels/levels.cpp": [

@@ -229,6 +229,51 @@ typename R::State one_block(DType dtype, const std::vector<double>& values) {
   return reducer.close(block, 0, {static_cast<double>(values.size()), 0, 0});
 }
 
+// The same, with the values dealt out to several lanes whose drafts are merged.
+template <class R>
+typename R::State merged_drafts(const std::vector<double>& values, std::size_t lanes) {
+  const Recipe recipe{.input = DType::kFloat32};
+  const R reducer(recipe);
+  std::vector blocks(lanes, reducer.open(static_cast<float>(values[0])));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    reducer.add(blocks[i % lanes], static_cast<float>(values[i]), KeepAll{});
+  }
+  auto draft = reducer.draft(blocks[0], 0);
+  for (std::size_t lane = 1; lane < lanes; ++lane) draft.merge(reducer.draft(blocks[lane], 0));
+  return reducer.close(draft, static_cast<double>(values.size()));
+}
+
+// The sums of the offsets from `pivot`, and of their squares.
+std::pair<Real, Real> sums(const std::vector<double>& values, double pivot) {
+  std::pair<Real, Real> result;
+  for (const double x : values) {
+    const Real offset = Real(x) - pivot;
+    result = {result.first + offset, result.second + offset * offset};
+  }
+  return result;
+}
+
+TEST_F(Exact, DraftBoundsHoldTheExactSums) {
+  using L = ScalarLanes;
+  for (int round = 0; round < 200 && !HasFailure(); ++round) {
+    // One lane has another scale than the rest, so that no lane alone shows the span.
+    const std::size_t lanes = 16;
+    const std::size_t odd_lane = random_() % lanes;
+    std::vector<double> values(1 + random_() % kMaxDraftCount);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const int exponent = i % lanes == odd_lane ? round % 100 - 50 : 0;
+      values[i] = static_cast<float>(std::ldexp(1 + draw(0, 0) / 2, exponent));
+    }
+    const auto [sum, squares] = sums(values, 0);
+    EXPECT_TRUE(holds(merged_drafts<NarrowSum<L, false>>(values, lanes).total, sum));
+    EXPECT_TRUE(holds(merged_drafts<NarrowNorm2<L>>(values, lanes).squares, squares));
+    const auto spread = merged_drafts<NarrowVariance<L>>(values, lanes);
+    const auto [offsets, squared_offsets] = sums(values, values[0]);
+    EXPECT_TRUE(holds(spread.sum, offsets));
+    EXPECT_TRUE(holds(spread.squares, squared_offsets));
+  }
+}
+
 TEST_F(Exact, BlockBoundsHoldTheExactSums) {
   using L = ScalarLanes;
   for (int round = 0; round < 400 && !HasFailure(); ++round) {
@@ -239,14 +284,6 @@ TEST_F(Exact, BlockBoundsHoldTheExactSums) {
     std::vector<double> narrow = wide;
     for (double& x : narrow) x = static_cast<float>(x);
 
-    const auto sums = [](const std::vector<double>& values, double pivot) {
-      std::pair<Real, Real> result;
-      for (const double x : values) {
-        const Real offset = Real(x) - pivot;
-        result = {result.first + offset, result.second + offset * offset};
-      }
-      return result;
-    };
     const auto [narrow_sum, narrow_squares] = sums(narrow, 0);
     EXPECT_TRUE(holds(one_block<NarrowSum<L, false>>(DType::kFloat32, narrow).total, narrow_sum));
     EXPECT_TRUE(holds(one_block<NarrowNorm2<L>>(DType::kFloat32, narrow).squares, narrow_squares));
