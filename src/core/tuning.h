@@ -22,6 +22,7 @@ inline constexpr std::int64_t kLongNarrowRun = tuned(88);
 inline constexpr std::int64_t kManyColumns = tuned(12);
 // Rows narrower than this are folded, if together they hold enough to repay the unfolding.
 inline constexpr std::int64_t kNarrowRow = tuned(96);
+inline constexpr std::int64_t kNarrowRowOfPositions = tuned(32);  // Their states merge slowly.
 inline constexpr std::int64_t kWorthFolding = tuned(768);
 // A tile of fewer rows costs more to summarise than to read.
 inline constexpr std::int64_t kFewRows = tuned(8);

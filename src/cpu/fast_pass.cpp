@@ -60,6 +60,16 @@ FastPass::FastPass(const Schedule& schedule)
   kernel_scratch_ = scratch_.take(scratch_per_column * width);
   results_ = scratch_.take<std::int64_t>(width);
   proven_ = scratch_.take<std::int64_t>(width);
+
+  const std::int64_t position_stride = schedule.reduction.plan.reduced.main.stride.index;
+  if (schedule.fold > 1 && position_stride != 0) {
+    column_positions_ = scratch_.take<std::int64_t>(width);
+    const std::int64_t columns = schedule.batches.length();
+    for (std::int64_t row = 0; row * columns < width; ++row) {
+      std::fill_n(column_positions_ + row * columns, std::min(columns, width - row * columns),
+                  row * position_stride);
+    }
+  }
 }
 
 void FastPass::start(const Piece& outputs) {
@@ -83,18 +93,24 @@ void FastPass::add(const Piece& elements) {
   }
   if (!schedule_.along()) std::ranges::transform(regions, regions.begin(), transposed);
   const std::int64_t fold = schedule_.fold;
-  if (fold == 1) return add_tile(std::move(regions), elements.start.index, 0);
+  const std::int64_t position = elements.start.index;
+  if (fold == 1) return add_tile(std::move(regions), position, 0);
   const std::int64_t rows = regions[kInput].rows;
-  if (rows >= fold) add_tile(each(regions, [&](const Region& r) { return folded(r, fold); }), 0, 0);
-  if (rows % fold != 0)
-    add_short_row(each(regions, [&](const Region& r) { return leftover(r, fold); }));
+  if (rows >= fold) {
+    add_tile(each(regions, [&](const Region& r) { return folded(r, fold); }), position, 0);
+  }
+  if (rows % fold != 0) {
+    const std::int64_t stride = schedule_.reduction.plan.reduced.main.stride.index;
+    add_short_row(each(regions, [&](const Region& r) { return leftover(r, fold); }),
+                  position + rows / fold * fold * stride);
+  }
 }
 
 // Kernels write whole vectors, which here would spoil the states to the right of the row.
-void FastPass::add_short_row(const Regions& regions) {
+void FastPass::add_short_row(const Regions& regions, std::int64_t position) {
   const std::int64_t columns = regions[kInput].columns;
   if (!states_are_set_) clear();
-  add_tile(regions, 0, spare_states_);
+  add_tile(regions, position, spare_states_);
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     const States spare = stages_[i].states.from(spare_states_);
     schedule_.kernels[i].clear(spare.from(columns), kMaxLanes / 2);
@@ -132,7 +148,8 @@ void FastPass::add_tile(Regions regions, std::int64_t position, std::int64_t fir
             .rows = values.rows,
             .columns = values.columns,
             .position = position,
-            .position_stride = reduction.plan.reduced.main.stride.index,
+            .position_stride = reduction.plan.reduced.main.stride.index * schedule_.fold,
+            .column_positions = column_positions_,
             .first = !std::exchange(states_are_set_, true) || first_state != 0};
   for (Feed& feed : feeds_) feed.rows = feed.source.read(values);
   for (std::size_t i = 0; i < stages_.size(); ++i) {

@@ -43,7 +43,7 @@ class FastPass {
   std::int64_t state_count() const { return outputs_.length * schedule_.fold; }
   std::int64_t capacity() const { return schedule_.batches.length() * schedule_.pieces.length(); }
   void clear();
-  void add_short_row(const Regions& regions);
+  void add_short_row(const Regions& regions, std::int64_t position);
   bool feeds_mirror(const Region& source) const;
   void add_tile(Regions regions, std::int64_t position, std::int64_t first_state);
 
@@ -56,6 +56,7 @@ class FastPass {
   std::int64_t* results_ = nullptr;
   std::int64_t* proven_ = nullptr;
   std::int64_t spare_states_ = 0;  // Where a second set of states starts, if rows are folded.
+  std::int64_t* column_positions_ = nullptr;  // If rows are folded and positions matter.
   Piece outputs_;
   bool states_are_set_ = false;
 };

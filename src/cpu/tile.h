@@ -121,6 +121,8 @@ struct Tile {
   // The position of each output's first element in the tile, and the step to its next one.
   std::int64_t position = 0;
   std::int64_t position_stride = 0;
+  // If several rows are folded into one, what each column adds to `position`. Padded.
+  const std::int64_t* column_positions = nullptr;
   // Whether its summaries replace the states, which are not set yet, or merge into them.
   bool first = false;
 };

@@ -67,9 +67,10 @@ struct Choice {
 
 bool should_fold(const Dim& columns, const Dim& rows) {
   const Offsets end = past_the_end(columns);
-  return std::ranges::equal(end.bytes, rows.stride.bytes) && rows.stride.index == 0 &&
-         columns.extent < tuning::kNarrowRow && rows.extent >= tuning::kLongRun &&
-         columns.extent * rows.extent >= tuning::kWorthFolding;
+  const std::int64_t narrow =
+      rows.stride.index == 0 ? tuning::kNarrowRow : tuning::kNarrowRowOfPositions;
+  return std::ranges::equal(end.bytes, rows.stride.bytes) && columns.extent < narrow &&
+         rows.extent >= tuning::kLongRun && columns.extent * rows.extent >= tuning::kWorthFolding;
 }
 
 // Lanes go to the fastest dimension that is long enough, or else to the longest.

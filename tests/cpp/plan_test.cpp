@@ -52,7 +52,9 @@ TEST(Plan, MergesOnlyWhatEveryOperandAllows) {
 
 TEST(Plan, KeepsPositionsRising) {
   EXPECT_EQ(plan_of({100}, 1, {-4}, true).reduced.main.stride.index, 1);
-  EXPECT_NE(row_major_plan({5000, 3}, 0b01, true).pattern, Pattern::kFolded);
+  const Plan folded = row_major_plan({5000, 3}, 0b01, true);
+  EXPECT_EQ(folded.pattern, Pattern::kFolded);
+  EXPECT_EQ(folded.reduced.main.stride.index, 1);
 }
 
 // The offset in two operands, the output index and the position.

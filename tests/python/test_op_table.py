@@ -33,6 +33,8 @@ EDGES = [
     ((9, 5, 131), (0, 2)),
     ((40, 9, 3), (0, 1)),
     ((1100, 2), 1),
+    ((9, 1024), 1),
+    ((9, 1025), 1),
 ]
 
 # Over a million elements, so that each is split between threads in its own way.
@@ -87,6 +89,26 @@ def test_every_short_length_and_width_either_way_round(device, dtype, axis):
         kind = data.mixed if n % 3 == 0 else data.ordinary
         x = data.make(kind, dtype, (37, n), axis)
         check(device, OPS, x, axis=axis, layouts=(layouts.row_major, layouts.fortran))
+
+
+@pytest.mark.parametrize("shape", [(301, 3), (203, 17), (2, 299, 5)], ids=str)
+def test_the_first_of_two_extremes_in_any_row_of_narrow_columns(device, shape):
+    *rows, columns = shape
+    count = int(np.prod(rows))
+    for first in range(0, count, columns):
+        x = np.zeros((count, columns), F32)
+        wanted = np.minimum(first + np.arange(columns), count - 1)
+        for places in (wanted, np.minimum(wanted + 15, count - 1)):
+            x[places, np.arange(columns)] = 1
+        views = (layouts.row_major, layouts.permuted, rows_swapped)
+        axes = tuple(range(len(rows)))
+        check(device, named("argmax", "nanargmax"), x.reshape(shape), axis=axes, layouts=views)
+
+
+def rows_swapped(x):
+    """The columns stay innermost, and the other axes are stored in reverse order."""
+    order = (*reversed(range(x.ndim - 1)), x.ndim - 1)
+    return np.ascontiguousarray(x.transpose(order)).transpose(order)
 
 
 def scaled_integers(rng, shape, dtype):

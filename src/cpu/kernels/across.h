@@ -18,10 +18,12 @@ template <class R>
     const CountedBlock<R> strip = *strips++;
     NDFOLD_UNROLL
     for (int part = 0; part < VectorLanes::kParts<T>; ++part) {
-      const Tally<VectorLanes> tally{VectorLanes::to_f64(strip.count, part), I64{} + tile.position,
-                                     tile.position_stride};
-      deposit(states.from(column + part * kOutputsPerVector),
-              reducer.close(strip.block, part, tally), tile.first);
+      const std::int64_t first = column + part * kOutputsPerVector;
+      const I64 offsets =
+          tile.column_positions != nullptr ? load_bytes<I64>(tile.column_positions + first) : I64{};
+      const Tally<VectorLanes> tally{VectorLanes::to_f64(strip.count, part),
+                                     offsets + tile.position, tile.position_stride};
+      deposit(states.from(first), reducer.close(strip.block, part, tally), tile.first);
     }
   }
 }
