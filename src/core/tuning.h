@@ -32,11 +32,11 @@ inline constexpr std::int64_t kCacheLine = 64;
 // Prefetching the next window from eight pages at once reads 16 GB/s on one core. One sequential
 // stream reads 9 GB/s, or 13 with a plain prefetch. Two cores of Zen 5 are the other way round, at
 // 33 and 40 GB/s, so along runs only Intel's processors get the streams.
-inline constexpr std::int64_t kOneStreamLookahead = tuned(6 << 10);
+inline constexpr std::int64_t kOneStreamLookahead = tuned(10 << 10);
 inline constexpr std::int64_t kPage = 4096;
 inline constexpr std::int64_t kHugePage = 2 << 20;
 inline constexpr std::int64_t kStreams = 8;
-// Smaller inputs are likely to be in cache, where prefetches only cost time.
+// With less for each thread, the input is likely to be in L2, where prefetches only cost time.
 inline constexpr std::int64_t kPrefetchFromBytes = tuned(1 << 20);
 
 // Up to here they may be in L3, from which one stream reads a tenth faster than eight.

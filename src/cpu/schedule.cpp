@@ -63,8 +63,8 @@ TileShape shape_folded(const Dim& kept, const Dim& run, std::int64_t budget) {
 }
 
 Lookahead choose_lookahead(const Plan& plan, Pattern pattern, const TileShape& shape, int size,
-                           std::int64_t work) {
-  if (work < tuning::kPrefetchFromBytes / size) return {};
+                           std::int64_t work, int threads) {
+  if (work / threads < tuning::kPrefetchFromBytes / size) return {};
   const Dim& kept = plan.kept.main;
   const Dim& run = plan.reduced.main;
   const bool rows_are_runs = stride_of(run) < stride_of(kept) || kept.extent == 1;
@@ -160,7 +160,7 @@ Schedule::Schedule(const Reduction& reduction)
   fold = shape.fold;
   batches = Tiling(plan.kept, shape.outputs);
   pieces = Tiling(plan.reduced, shape.elements);
-  lookahead = choose_lookahead(plan, pattern, shape, size, work);
+  lookahead = choose_lookahead(plan, pattern, shape, size, work, threads);
 }
 
 }  // namespace ndfold::cpu
