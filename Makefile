@@ -12,7 +12,7 @@ CXX_FILES = $(shell find include src python tests examples bench -type f \
 	\( -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 # The compile commands also list nanobind's sources, which are in .venv.
 OUR_SOURCES = '^(?!.*/\.venv/).*\.(cpp|cu)$$'
-ONLY_FOR_GCC = -fsched-pressure|-include [^ ]*cmake_pch.hxx
+ONLY_FOR_GCC = -fsched-pressure|-m(move|store)-max=256|-include [^ ]*cmake_pch.hxx
 
 export PATH := $(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)

@@ -80,7 +80,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_compile_definitions(ndfold PRIVATE NDFOLD_X86_KERNELS)
   ndfold_add_kernels(baseline)
-  ndfold_add_kernels(avx2 -mavx2 -mfma -mf16c)
+  # Left alone, GCC copies a struct of vectors 16 bytes at a time. A load of 32 then spans two stores,
+  # and must wait until both have reached the cache.
+  ndfold_add_kernels(
+    avx2 -mavx2 -mfma -mf16c "$<$<CXX_COMPILER_ID:GNU>:-mmove-max=256$<SEMICOLON>-mstore-max=256>")
   ndfold_add_kernels(
     avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c -mprefer-vector-width=512)
 else()
