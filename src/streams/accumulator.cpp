@@ -104,10 +104,7 @@ Accumulator& Accumulator::update(const Tensor& chunk, const UpdateOptions& given
 
     if (given.where) {
       require_readable(*given.where, "where");
-      if (given.where->dtype() != DType::kBool) {
-        fail(ErrorKind::kType, "where must be bool, got ", given.where->dtype());
-      }
-      broadcast_strides(*given.where, chunk.shape(), "where");
+      strides_of_mask(*given.where, chunk.shape());
     }
     Tensor weights;
     if (given.weights) {

@@ -24,13 +24,16 @@ class QuantileResults {
         gives_(is_floating(output.dtype()) ? DType::kFloat64 : dtype_of<Whole>()),
         results_(quantiles.q.size() * width) {}
 
-  // For a slice with so many NaN: one for each q, or none if its results are NaN.
-  const std::vector<Place>& places(std::int64_t nans) {
-    if (nans == nans_) return places_;
-    nans_ = nans;
+  // For a batch's `slice` with so many NaN: one for each q, or none if its results are NaN.
+  const std::vector<Place>& places(const Piece& batch, std::int64_t slice, std::int64_t nans) {
+    std::int64_t count = nans > 0 && !quantiles_.skips_nan ? 0 : slices_.length() - nans;
+    if (quantiles_.masked != nullptr && count > 0) {
+      count -= quantiles_.masked[batch.start.index + slice * slices_.plan.kept.main.stride.index];
+    }
+    if (count == count_) return places_;
+    count_ = count;
     places_.clear();
-    const std::int64_t count = slices_.length() - nans;
-    if (count == 0 || (nans > 0 && !quantiles_.skips_nan)) return places_;
+    if (count == 0) return places_;
     for (const double q : quantiles_.q) {
       places_.push_back(place_of(q, quantiles_.q_dtype, count, quantiles_.method));
     }
@@ -39,15 +42,15 @@ class QuantileResults {
 
   // Computes the results of a batch's `slice`, from its key at each rank.
   template <class KeyAt>
-  void set(std::int64_t slice, std::int64_t nans, const KeyAt& key_at) {
-    const std::vector<Place>& wanted = places(nans);
+  void set(const Piece& batch, std::int64_t slice, std::int64_t nans, const KeyAt& key_at) {
+    const std::vector<Place>& wanted = places(batch, slice, nans);
     const auto value_at = [&](std::int64_t rank) {
       return reinterpret<T>(reorder<T>(key_at(rank)));
     };
     for (std::size_t i = 0; i < quantiles_.q.size(); ++i) {
       std::int64_t& result = results_[i * width_ + slice];
       if (wanted.empty()) {
-        result = bits(kNan);
+        result = gives_ == DType::kFloat64 ? bits(kNan) : 0;
       } else if (const auto [rank, fraction] = wanted[i]; fraction > 0) {
         result = bits(interpolate(value_at(rank), value_at(rank + 1), fraction));
       } else if (gives_ == DType::kFloat64) {
@@ -75,7 +78,7 @@ class QuantileResults {
   DType gives_;
   std::vector<std::int64_t> results_;
   std::vector<Place> places_;
-  std::int64_t nans_ = -1;
+  std::int64_t count_ = -1;  // That `places_` are for.
 };
 
 }  // namespace ndfold::cpu

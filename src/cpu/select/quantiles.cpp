@@ -122,7 +122,7 @@ class Finder {
       job_.kernels.sort_columns(values, job_.span, columns, job_.network.data(),
                                 std::ssize(job_.network), sorted_, nans);
       for (std::int64_t i = 0; i < columns; ++i) {
-        results_.set(first + i, nans[i],
+        results_.set(batch, first + i, nans[i],
                      [&](std::int64_t rank) { return sorted_[rank * lanes + i]; });
       }
       values.data += columns * sizeof(T);
@@ -134,8 +134,9 @@ class Finder {
   void set_bracket(Sieve<Key>& sieve, const Piece& slice) {
     sieve.reset(kLeastKey<Key>, kGreatestKey<Key>);
     if (job_.samples == 0) return;
-    sieve.add(job_.kernels, reader_.sample(slice, job_.samples), job_.samples);
-    const std::int64_t count = job_.samples - sieve.nans();
+    const OrderedReader::Sample sample = reader_.sample(slice, job_.samples);
+    sieve.add(job_.kernels, sample.values, job_.samples);
+    const std::int64_t count = job_.samples - sieve.nans() - sample.masked;
     if (sieve.nans() > 0 && !job_.quantiles.skips_nan) return sieve.reset(0, 0);
     const auto [least, most] = std::ranges::minmax(job_.quantiles.q);
     const auto size = static_cast<double>(count);
@@ -156,7 +157,7 @@ class Finder {
   void select(const Piece& batch, std::int64_t i, Team<Finder>& team) {
     Sieve<Key>& sieve = sieves_[i];
     ranks_.clear();
-    for (const auto [rank, fraction] : results_.places(sieve.nans())) {
+    for (const auto [rank, fraction] : results_.places(batch, i, sieve.nans())) {
       ranks_.push_back(rank);
       if (fraction > 0) ranks_.push_back(rank + 1);
     }
@@ -165,7 +166,7 @@ class Finder {
       sift(slice_of(batch, i), i, team);
     }
     sieve.select(selector_, ranks_);
-    results_.set(i, sieve.nans(), [&](std::int64_t rank) { return sieve.at(rank); });
+    results_.set(batch, i, sieve.nans(), [&](std::int64_t rank) { return sieve.at(rank); });
   }
 
   const QuantileJob& job_;

@@ -12,6 +12,9 @@ struct Quantiles {
   DType q_dtype;
   QuantileMethod method;
   bool skips_nan;
+  // With a mask: how many elements it leaves out of each slice. Their stand-in must be infinity, so
+  // that they rank after all the other numbers.
+  const std::int64_t* masked = nullptr;
 };
 
 // Fills the row-major `output` with a result for each q and slice. No slice is empty.

@@ -9,8 +9,8 @@ namespace ndfold::cpu {
 namespace {
 
 template <class T, class Unwanted>
-void replace(std::byte* values, std::int64_t count, int neutral, const Unwanted& unwanted) {
-  const T stand_in = cast<T>(neutral);
+void replace(std::byte* values, std::int64_t count, double number, const Unwanted& unwanted) {
+  const T stand_in = cast<T>(number);
   NDFOLD_INDEPENDENT_STEPS
   for (std::int64_t i = 0; i < count; ++i) {
     T value;
@@ -23,13 +23,13 @@ void replace_left_out(const OrderedInput& slices, std::byte* values, const std::
                       std::int64_t count) {
   visit_any_dtype(slices.input.dtype(), [&]<class T>(T) {
     if (mask != nullptr) {
-      replace<T>(values, count, slices.neutral,
+      replace<T>(values, count, slices.stand_in,
                  [mask, inverted = slices.mask_inverted](std::int64_t i, T /*value*/) {
                    return (mask[i] != std::byte{0}) == inverted;
                  });
     }
     if (slices.replaces_nan) {
-      replace<T>(values, count, slices.neutral,
+      replace<T>(values, count, slices.stand_in,
                  [](std::int64_t /*i*/, T value) { return is_nan(decode(value)); });
     }
   });
@@ -113,20 +113,40 @@ void OrderedReader::pack(const Window& window, const Tensor& tensor, int operand
 
 // One from each of `count` equal stretches. Steps by the golden ratio place it there, so that no
 // period in the data is matched.
-Rows OrderedReader::sample(const Piece& slice, std::int64_t count) {
-  const int size = itemsize(slices_.input.dtype());
-  if (values_ == nullptr) values_ = scratch_.take(capacity_ * size);
-  const std::byte* data = slices_.input.data() + slice.start.bytes[kInput];
+OrderedReader::Sample OrderedReader::sample(const Piece& slice, std::int64_t count) {
+  take_buffers();
   const std::int64_t stretch = slices_.length() / count;
+  std::int64_t masked = 0;
   visit_any_dtype(slices_.input.dtype(), [&]<class T>(T) {
     for (std::int64_t i = 0; i < count; ++i) {
       const unsigned __int128 fraction = i * std::uint64_t{0x9e3779b97f4a7c15};
       const auto position = i * stretch + static_cast<std::int64_t>(fraction * stretch >> 64);
-      __builtin_memcpy(values_ + i * sizeof(T),
-                       data + locate(slices_.plan.reduced, position).bytes[kInput], sizeof(T));
+      const auto place = locate(slices_.plan.reduced, position);
+      const auto element = [&](const Tensor& tensor, int operand) {
+        return tensor.data() + slice.start.bytes[operand] + place.bytes[operand];
+      };
+      __builtin_memcpy(values_ + i * sizeof(T), element(slices_.input, kInput), sizeof(T));
+      if (mask_ == nullptr) continue;
+      mask_[i] = *element(*slices_.mask, kMask);
+      masked += (mask_[i] != std::byte{0}) == slices_.mask_inverted;
     }
   });
-  return source_.read({values_, 1, count, count * size, size});
+  return {read_buffers(1, count), masked};
+}
+
+void OrderedReader::take_buffers() {
+  if (values_ == nullptr) values_ = scratch_.take(capacity_ * itemsize(slices_.input.dtype()));
+  if (mask_ == nullptr && slices_.mask != nullptr) mask_ = scratch_.take(capacity_);
+}
+
+Rows OrderedReader::read_buffers(std::int64_t rows, std::int64_t columns) {
+  const Tensor& input = slices_.input;
+  if (edits_) {
+    if (input.byte_swapped()) swap_bytes(values_, rows * columns, input.dtype());
+    replace_left_out(slices_, values_, mask_, rows * columns);
+  }
+  const int size = itemsize(input.dtype());
+  return source_.read({values_, rows, columns, columns * size, size});
 }
 
 Rows OrderedReader::read(const Window& window) {
@@ -142,16 +162,11 @@ Rows OrderedReader::read(const Window& window) {
   }
 
   from_afar_ = false;
-  if (values_ == nullptr) values_ = scratch_.take(capacity_ * size);
-  if (mask_ == nullptr && slices_.mask != nullptr) mask_ = scratch_.take(capacity_);
+  take_buffers();
   pack(window, input, kInput, values_);
-  if (edits_) {
-    if (input.byte_swapped()) swap_bytes(values_, count, input.dtype());
-    if (mask_ != nullptr) pack(window, *slices_.mask, kMask, mask_);
-    replace_left_out(slices_, values_, mask_, count);
-  }
+  if (mask_ != nullptr) pack(window, *slices_.mask, kMask, mask_);
   const std::int64_t columns = window.along ? window.count : window.batch.length;
-  return source_.read({values_, count / columns, columns, columns * size, size});
+  return read_buffers(count / columns, columns);
 }
 
 }  // namespace ndfold::cpu

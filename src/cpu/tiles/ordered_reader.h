@@ -16,7 +16,8 @@ struct OrderedInput {
   const Tensor* mask = nullptr;
   bool mask_inverted = false;
   bool replaces_nan = false;
-  int neutral = 0;  // Stands in for what is masked, and for a NaN that is replaced.
+  // Cast to the input's dtype, it stands in for what is masked, and for a NaN that is replaced.
+  double stand_in = 0;
 
   std::int64_t length() const { return plan.reduced.size; }
   std::int64_t elements() const { return input.size(); }
@@ -42,8 +43,13 @@ class OrderedReader {
   // Whether the last rows lie in the input itself, and that is too large to be in cache.
   bool reads_from_afar() const { return from_afar_; }
 
-  // One row of `count` elements from all over a slice that has nothing to replace.
-  Rows sample(const Piece& slice, std::int64_t count);
+  struct Sample {
+    Rows values;
+    std::int64_t masked;
+  };
+
+  // One row of `count` elements from all over a slice.
+  Sample sample(const Piece& slice, std::int64_t count);
 
  private:
   struct Window {
@@ -54,6 +60,8 @@ class OrderedReader {
   };
 
   Rows read(const Window& window);
+  void take_buffers();
+  Rows read_buffers(std::int64_t rows, std::int64_t columns);
   Region first_run(const Window& window, const Tensor& tensor, int operand) const;
   void pack(const Window& window, const Tensor& tensor, int operand, std::byte* to) const;
   void pack_slice(const Window& window, const Tensor& tensor, int operand, std::byte* to) const;

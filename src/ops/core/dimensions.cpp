@@ -88,4 +88,10 @@ Strides broadcast_strides(const Tensor& tensor, const Shape& shape, const char* 
   return strides;
 }
 
+Strides strides_of_mask(const Tensor& mask, const Shape& shape) {
+  if (mask.dtype() != DType::kBool)
+    fail(ErrorKind::kType, "where must be bool, got ", mask.dtype());
+  return broadcast_strides(mask, shape, "where");
+}
+
 }  // namespace ndfold

@@ -50,4 +50,7 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 // The strides of `tensor` over `shape`, zero where it repeats. An error calls it `role`.
 Strides broadcast_strides(const Tensor& tensor, const Shape& shape, const char* role);
 
+// The same for `where`, which must be bool.
+Strides strides_of_mask(const Tensor& mask, const Shape& shape);
+
 }  // namespace ndfold

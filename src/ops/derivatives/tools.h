@@ -63,6 +63,9 @@ class ReducedAxes {
   // One of the op's results, or its cotangent, with the reduced axes back.
   Tensor aligned(const Tensor& result) const;
 
+  // Where the elements count. It is undefined if all do.
+  const Tensor& kept() const { return kept_; }
+
   Tensor only_kept(const Tensor& x, const Operand& otherwise = 0) const;
 
   // A statistic of the kept elements, rounded to float64.

@@ -89,7 +89,7 @@ class ProductOp final : public KernelOp {
                                    .mask = inputs.size() > 1 ? &inputs[1] : nullptr,
                                    .mask_inverted = attributes.where_inverted,
                                    .replaces_nan = skip_ == Skip::kNan && is_inexact(x.dtype()),
-                                   .neutral = kMultiply};
+                                   .stand_in = kMultiply};
     cpu::multiply(slices, choose_running_op(kMultiply, slices, output.dtype()),
                   first_factor(attributes, slices.cast, output.dtype()), output);
   }
@@ -101,11 +101,7 @@ class ProductOp final : public KernelOp {
   }
 
   static Strides mask_strides(Inputs inputs) {
-    if (inputs.size() == 1) return {};
-    if (inputs[1].dtype() != DType::kBool) {
-      fail(ErrorKind::kType, "where must be bool, got ", inputs[1].dtype());
-    }
-    return broadcast_strides(inputs[1], inputs[0].shape(), "where");
+    return inputs.size() > 1 ? strides_of_mask(inputs[1], inputs[0].shape()) : Strides();
   }
 
   static std::optional<Scalar> first_factor(const Attributes& attributes, DType cast,
@@ -184,7 +180,7 @@ class ScanOp final : public KernelOp {
                                    .input = x,
                                    .cast = attributes.dtype.value_or(x.dtype()),
                                    .replaces_nan = form_ == kSkipsNan && is_inexact(x.dtype()),
-                                   .neutral = operation_};
+                                   .stand_in = static_cast<double>(operation_)};
     cpu::scan(slices, choose_running_op(operation_, slices, output.dtype()), target);
   }
 

@@ -17,20 +17,22 @@
 namespace ndfold {
 namespace {
 
-// Of {x, q}, or of {x} for a median.
+// Of {x, q}, or of {x} for a median, and then `where` if there is one. A slice of which that leaves
+// nothing gives NaN, or 0 if the result is an integer.
 class QuantileOp final : public KernelOp {
  public:
   // The value of q that names the greatest element.
   enum Scale : std::uint8_t { kMedian = 0, kFraction = 1, kPercent = 100 };
 
   constexpr QuantileOp(std::string_view name, Scale scale, Skip skip)
-      : KernelOp(name, {scale == kMedian ? 1U : 2U}), scale_(scale), skip_(skip) {}
+      : KernelOp(name, {unmasked(scale), unmasked(scale) + 1}), scale_(scale), skip_(skip) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     for (const Tensor& input : inputs) {
       if (is_complex(input.dtype())) fail(ErrorKind::kType, "complex numbers have no order");
     }
     const Tensor& x = inputs[0];
+    if (has_mask(inputs)) strides_of_mask(inputs.back(), x.shape());
     const AxisSet reduced = resolve_axes(attributes.axis, x.ndim());
     Shape shape = scale_ == kMedian ? Shape() : inputs[1].shape();
     for (const std::int64_t extent : reduced_shape(x.shape(), reduced, attributes.keepdims)) {
@@ -51,14 +53,16 @@ class QuantileOp final : public KernelOp {
     const QuantileMethod method = call.attributes.method;
     if (x.size() == 0 || (call.input == 1 && method != QuantileMethod::kLinear)) return {};
     ReducedAxes slices(x.shape(), call.attributes.axis);
+    if (has_mask(call.inputs)) slices.keep_only(call.inputs.back(), call.attributes.where_inverted);
     slices.skip(x, skip_);
-    const auto quantiles_of = [&](const Tensor& values, QuantileMethod wanted) {
-      std::vector<Tensor> inputs(call.inputs.begin(), call.inputs.end());
-      inputs[0] = values;
+    const auto quantiles_of = [&](const Tensor& values, const Tensor& kept, QuantileMethod wanted) {
+      std::vector<Tensor> inputs{values};
+      if (scale_ != kMedian) inputs.push_back(call.inputs[1]);
+      if (kept.defined()) inputs.push_back(kept);
       return apply(*this, inputs, {.axis = slices.axes(), .keepdims = true, .method = wanted})[0];
     };
-    const Tensor lower = quantiles_of(x, QuantileMethod::kLower);
-    const Tensor higher = quantiles_of(x, QuantileMethod::kHigher);
+    const Tensor lower = quantiles_of(x, slices.kept(), QuantileMethod::kLower);
+    const Tensor higher = quantiles_of(x, slices.kept(), QuantileMethod::kHigher);
     const Tensor gradient = widened(reshape(call.gradient(), lower.shape()));
     if (call.input == 1) {
       const Tensor half_gap =
@@ -69,15 +73,19 @@ class QuantileOp final : public KernelOp {
     }
     // The same quantile of the ranks themselves is the position.
     Tensor ranks = widened(positions_in(slices.shape_of_one()));
-    if (skip_ == Skip::kNan) ranks = where(ranks < slices.count(), ranks, kNan);
+    const Tensor in_use = slices.kept().defined() ? ranks < slices.count() : Tensor();
+    if (in_use.defined()) ranks = broadcast_to(ranks, in_use.shape());
     const Tensor fraction =
-        quantiles_of(ranks, method) - quantiles_of(ranks, QuantileMethod::kLower);
+        quantiles_of(ranks, in_use, method) - quantiles_of(ranks, in_use, QuantileMethod::kLower);
     const Ties ties = *call.attributes.ties;
     return slices.deal_out(gradient * (1 - fraction), x, lower, ties) +
            slices.deal_out(gradient * fraction, x, higher, ties);
   }
 
  private:
+  static constexpr std::size_t unmasked(Scale scale) { return scale == kMedian ? 1 : 2; }
+  bool has_mask(Inputs inputs) const { return inputs.size() > unmasked(scale_); }
+
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const override {
     const Tensor& x = inputs[0];
@@ -85,11 +93,26 @@ class QuantileOp final : public KernelOp {
     const std::vector<double> q = fractions(inputs);
     if (outputs[0].size() == 0) return;
     if (x.size() == 0) return assign(outputs[0], kNan);
-    const std::array strides{&x.strides()};
-    const Plan plan = make_ordered_plan(x.shape(), resolve_axes(attributes.axis, x.ndim()), strides,
+    const Tensor* mask = has_mask(inputs) ? &inputs.back() : nullptr;
+    const Strides of_mask = mask != nullptr ? strides_of_mask(*mask, x.shape()) : Strides();
+    const std::array strides{&x.strides(), &of_mask};
+    const Plan plan = make_ordered_plan(x.shape(), resolve_axes(attributes.axis, x.ndim()),
+                                        std::span(strides).first(mask != nullptr ? 2 : 1),
                                         /*in_order=*/false);
-    cpu::find_quantiles({plan, x, x.dtype()},
-                        {q, q_dtype(inputs), attributes.method, skip_ == Skip::kNan}, outputs[0]);
+    Tensor masked;
+    if (mask != nullptr) {
+      masked = count_nonzero(broadcast_to(*mask, x.shape()), {.axis = attributes.axis});
+      if (!attributes.where_inverted) masked = plan.reduced.size - masked;
+    }
+    cpu::find_quantiles({.plan = plan,
+                         .input = x,
+                         .cast = x.dtype(),
+                         .mask = mask,
+                         .mask_inverted = attributes.where_inverted,
+                         .stand_in = kInfinity},
+                        {q, q_dtype(inputs), attributes.method, skip_ == Skip::kNan,
+                         reinterpret_cast<const std::int64_t*>(masked.data())},
+                        outputs[0]);
   }
 
   DType q_dtype(Inputs inputs) const {

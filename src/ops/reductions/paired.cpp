@@ -22,7 +22,7 @@
 namespace ndfold {
 namespace {
 
-// An op that reduces two operands, broadcast together.
+// An op that reduces two operands, broadcast together. A third input, if it takes one, is `where`.
 class PairedOp final : public KernelOp {
  public:
   using ResultDType = DType (*)(Inputs, const Attributes&);
@@ -30,13 +30,15 @@ class PairedOp final : public KernelOp {
   using Kernel = void (*)(Inputs, const ReduceCall&, const Attributes&, const Tensor& out);
 
   constexpr PairedOp(std::string_view name, ResultDType result_dtype, Kernel kernel,
-                     Derivative derivative = nullptr)
-      : KernelOp(name, {2}, derivative), result_dtype_(result_dtype), kernel_(kernel) {}
+                     Derivative derivative = nullptr, Arity arity = {2})
+      : KernelOp(name, arity, derivative), result_dtype_(result_dtype), kernel_(kernel) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Shape shape = broadcast_shapes(inputs[0].shape(), inputs[1].shape());
     const AxisSet reduced = resolve_axes(attributes.axis, static_cast<int>(shape.size()));
-    return {{reduced_shape(shape, reduced, attributes.keepdims), result_dtype_(inputs, attributes),
+    if (inputs.size() > 2) strides_of_mask(inputs[2], shape);
+    return {{reduced_shape(shape, reduced, attributes.keepdims),
+             result_dtype_(inputs.first(2), attributes),
              inputs[inputs[0].weak_kind() ? 1 : 0].device()}};
   }
 
@@ -45,7 +47,11 @@ class PairedOp final : public KernelOp {
            std::span<const Tensor> outputs) const override {
     const Tensor first =
         broadcast_to(inputs[0], broadcast_shapes(inputs[0].shape(), inputs[1].shape()));
-    kernel_(inputs, {{first, {{kSecond, &inputs[1]}}}, resolve_axes(attributes.axis, first.ndim())},
+    const Tensor* mask = inputs.size() > 2 ? &inputs[2] : nullptr;
+    kernel_(inputs.first(2),
+            {{first, {{kMask, mask}, {kSecond, &inputs[1]}}},
+             resolve_axes(attributes.axis, first.ndim()),
+             attributes.where_inverted},
             attributes, outputs[0]);
   }
 
@@ -190,10 +196,12 @@ void weighted_mean(Inputs inputs, const ReduceCall& reduction, const Attributes&
   // Weights that sum to zero gave NaN, so only then do they need another look.
   if (attributes.skip != Skip::kNothing || attributes.allows_zero_total) return;
   if (!any(isnan(out)).item<bool>()) return;
+  const Tensor weights = broadcast_to(inputs[1], reduction.input().shape());
   const Tensor totals = Tensor::empty(out.shape(), DType::kFloat64);
-  run_statistic(find_statistic("sum"),
-                {broadcast_to(inputs[1], reduction.input().shape()), reduction.reduced}, {},
-                totals);
+  run_statistic(
+      find_statistic("sum"),
+      {{weights, {{kMask, reduction.mask()}}}, reduction.reduced, reduction.mask_inverted}, {},
+      totals);
   if (!all(totals).item<bool>()) {
     fail(ErrorKind::kZeroDivision, "the weights sum to zero, and cannot be normalized");
   }
@@ -202,22 +210,24 @@ void weighted_mean(Inputs inputs, const ReduceCall& reduction, const Attributes&
 // w / W by x, and (x - mean) / W by w. Neither the mean of the weights nor half a gap can overflow.
 Tensor weighted_mean_gradient(const Backward& call) {
   ReducedAxes slices = broadcast_axes_of(call);
+  if (call.inputs.size() > 2) slices.keep_only(call.inputs[2], call.attributes.where_inverted);
   slices.skip(call.inputs[0], call.attributes.skip);
   const Outputs both = broadcast_arrays({widened(call.inputs[0]), widened(call.inputs[1])});
   const Tensor gradient = widened(slices.aligned(call.gradient()));
   const Tensor mean_weight = slices.reduce("mean", both[1]);
   if (call.input == 0) return slices.only_kept(gradient * (both[1] / mean_weight / slices.count()));
-  const Tensor mean = ndfold::call(find_op("weighted_mean"), {call.inputs[0], call.inputs[1]},
-                                   {.axis = slices.axes(),
-                                    .keepdims = true,
-                                    .round_to = DType::kFloat64,
-                                    .skip = call.attributes.skip});
+  const Tensor mean = apply(find_op("weighted_mean"), call.inputs,
+                            {.axis = slices.axes(),
+                             .keepdims = true,
+                             .round_to = DType::kFloat64,
+                             .skip = call.attributes.skip,
+                             .where_inverted = call.attributes.where_inverted})[0];
   const Tensor half_gap = 0.5 * slices.only_kept(both[0]) - 0.5 * mean;
   return slices.only_kept(conjugated(gradient) * (half_gap / slices.count() / mean_weight) * 2);
 }
 
-constexpr PairedOp kWeightedMean{"weighted_mean", weighted_dtype, weighted_mean,
-                                 weighted_mean_gradient};
+constexpr PairedOp kWeightedMean{
+    "weighted_mean", weighted_dtype, weighted_mean, weighted_mean_gradient, {2, 3}};
 
 }  // namespace
 

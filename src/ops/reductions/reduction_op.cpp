@@ -58,11 +58,7 @@ void check_operands(const ReduceCall& reduction, const Attributes& attributes) {
     require_real(reduction.second()->dtype(), "mean");
     broadcast_strides(*reduction.second(), reduction.input().shape(), "mean");
   }
-  if (reduction.mask() == nullptr) return;
-  if (reduction.mask()->dtype() != DType::kBool) {
-    fail(ErrorKind::kType, "where must be bool, got ", reduction.mask()->dtype());
-  }
-  broadcast_strides(*reduction.mask(), reduction.input().shape(), "where");
+  if (reduction.mask() != nullptr) strides_of_mask(*reduction.mask(), reduction.input().shape());
 }
 
 void require_elements(const ReduceCall& reduction) {

@@ -9,6 +9,7 @@
 #include "ops/core/dimensions.h"
 #include "ops/core/op_forms.h"
 #include "ops/core/registry.h"
+#include "ops/derivatives/tools.h"
 
 namespace ndfold {
 namespace {
@@ -29,6 +30,7 @@ Outputs define_vecdot(Inputs inputs, const Attributes& attributes) {
   return {attributes.keepdims ? expand_dims(products, attributes.axis) : products};
 }
 
+// Of {x}, {x, weights} or {x, weights, where}.
 template <Skip kSkip>
 Outputs define_average(Inputs inputs, const Attributes& attributes) {
   const Tensor& x = inputs[0];
@@ -36,28 +38,34 @@ Outputs define_average(Inputs inputs, const Attributes& attributes) {
                           .keepdims = attributes.keepdims,
                           .round_to = attributes.round_to,
                           .skip = kSkip,
+                          .where_inverted = attributes.where_inverted,
                           .allows_zero_total = attributes.allows_zero_total};
   const bool is_weighted = inputs.size() > 1;
   const Tensor weights =
       is_weighted ? place_weights(inputs[1], x, attributes.axis) : Tensor::weak(1);
-  Outputs outputs{is_weighted ? call(find_op("weighted_mean"), {x, weights}, shared)
-                              : call(find_op("mean"), {x}, shared)};
+  Outputs operands{x};
+  if (is_weighted) operands.push_back(weights);
+  if (inputs.size() > 2) operands.push_back(inputs[2]);
+  Outputs outputs = apply(find_op(is_weighted ? "weighted_mean" : "mean"), operands, shared);
   if (!attributes.with_total) return outputs;
 
   const Tensor spread = broadcast_to(weights, x.shape());
   const Attributes summing{.axis = attributes.axis,
                            .keepdims = attributes.keepdims,
                            .round_to = real_dtype(outputs[0].dtype())};
-  const Tensor total = kSkip == Skip::kNothing
-                           ? call(find_op("sum"), {spread}, summing)
-                           : call(find_op("sum"), {spread, equal(x, x)}, summing);
+  ReducedAxes slices(x.shape(), attributes.axis);
+  if (inputs.size() > 2) slices.keep_only(inputs[2], attributes.where_inverted);
+  slices.skip(x, kSkip);
+  const Tensor total = slices.kept().defined()
+                           ? call(find_op("sum"), {spread, slices.kept()}, summing)
+                           : call(find_op("sum"), {spread}, summing);
   outputs.push_back(astype(total, outputs[0].dtype()));
   return outputs;
 }
 
 constexpr CompositeOp kVecdot{"vecdot", {2}, define_vecdot};
-constexpr CompositeOp kAverage{"average", {1, 2}, define_average<Skip::kNothing>};
-constexpr CompositeOp kNanAverage{"nanaverage", {1, 2}, define_average<Skip::kNan>};
+constexpr CompositeOp kAverage{"average", {1, 3}, define_average<Skip::kNothing>};
+constexpr CompositeOp kNanAverage{"nanaverage", {1, 3}, define_average<Skip::kNan>};
 
 }  // namespace
 
