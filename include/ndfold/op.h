@@ -59,6 +59,9 @@ class Op {
   /// Whether its result may share the storage of its first input.
   virtual bool gives_view() const { return false; }
 
+  /// Whether its result is some of its first input's elements, chosen without reading them.
+  virtual bool picks_elements() const { return false; }
+
   /// Whether its first input is only a model of the result, whose elements it does not read.
   virtual bool has_model() const { return false; }
 
@@ -82,6 +85,10 @@ class Op {
 
   /// Calls its Derivative. Throws if it has none.
   virtual Tensor differentiate(const Backward& call) const;
+
+  /// The gradients by several `inputs`, in rising order, in place of `call.input`. An op of many
+  /// inputs does here only once what they have in common.
+  virtual Outputs differentiate_by(Backward call, std::span<const std::size_t> inputs) const;
 
  protected:
   ~Op() = default;

@@ -19,7 +19,8 @@ class Node {
  public:
   virtual ~Node() = default;
 
-  /// Whether other tensors could see a write to this one, as with an argument or a view.
+  /// Whether its elements belong to another tensor, as those of an argument or a view do. Its own
+  /// views hold it, as its copies do.
   bool is_aliased = false;
 };
 

@@ -1,105 +1,14 @@
-// Reverse mode. The backward pass is itself recorded and fused, so it takes few temporaries, and an
+// Gradients. The backward pass is itself recorded and fused, so it takes few temporaries, and an
 // enclosing recording can differentiate it again.
 
-#include <algorithm>
 #include <utility>
 
 #include "core/fail.h"
+#include "graph/backward.h"
 #include "graph/fusion.h"
-#include "ndfold/creation.h"
-#include "ndfold/elementwise.h"
-#include "ndfold/views.h"
-#include "ops/core/op_forms.h"
-#include "ops/derivatives/tools.h"
 
 namespace ndfold {
 namespace {
-
-// The number 1, recorded wherever its input is. Were it a constant, the steps that broadcast it
-// would run at once and be stored.
-class Seed final : public Op {
- public:
-  constexpr Seed() : Op("one", {1}, no_gradient) {}
-
-  OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
-    return {{{}, *attributes.dtype, inputs[0].device()}};
-  }
-
-  Outputs evaluate(Inputs inputs, const Attributes& attributes) const override {
-    return {ones({}, {attributes.dtype, inputs[0].device()})};
-  }
-};
-
-constexpr Seed kSeed;
-
-// Gives what a derivative returned the shape and dtype of its input, with one rounding.
-Tensor fit(Tensor part, const TensorSpec& input) {
-  if (is_complex(part.dtype()) && !is_complex(input.dtype)) part = real(part);
-  const int extra = part.ndim() - static_cast<int>(input.shape.size());
-  Dims repeated;
-  Shape shape;
-  for (int axis = 0; axis < part.ndim(); ++axis) {
-    const bool is_summed =
-        axis < extra || (input.shape[axis - extra] == 1 && part.shape()[axis] != 1);
-    if (is_summed) repeated.push_back(axis);
-    if (axis >= extra) shape.push_back(is_summed ? 1 : part.shape()[axis]);
-  }
-  if (!repeated.empty()) {
-    part = reshape(
-        call(find_op("sum"), {part}, {.axis = Axes(repeated), .round_to = real_dtype(input.dtype)}),
-        shape);
-  }
-  if (part.dtype() != input.dtype) part = astype(part, input.dtype);
-  return part.shape() == input.shape ? part : broadcast_to(part, input.shape);
-}
-
-// The values that vary with the arguments, and smoothly so.
-std::vector<bool> find_varying(const Graph& graph) {
-  std::vector<bool> varies(graph.values.size());
-  std::fill_n(varies.begin(), graph.arguments, true);
-  for (const Graph::Call& call : graph.calls) {
-    if (std::ranges::none_of(call.inputs, [&](int input) { return varies[input]; })) continue;
-    for (const int output : call.outputs)
-      varies[output] = is_inexact(graph.values[output].spec.dtype);
-  }
-  return varies;
-}
-
-Tensors run_backward(const Graph& graph, const Tensors& values, Inputs cotangents,
-                     GradientRules rules) {
-  const std::vector<bool> varies = find_varying(graph);
-  Tensors gradients(values.size());
-  const auto accumulate = [&](int number, const Tensor& part) {
-    if (!part.defined() || !varies[number]) return;
-    const Tensor fitted = fit(part, graph.values[number].spec);
-    gradients[number] = gradients[number].defined() ? gradients[number] + fitted : fitted;
-  };
-  for (std::size_t i = 0; i < cotangents.size(); ++i) accumulate(graph.results[i], cotangents[i]);
-
-  for (auto last = graph.calls.rbegin(); last != graph.calls.rend(); ++last) {
-    const Graph::Call& call = *last;
-    const Tensors arriving = pick(gradients, call.outputs);
-    if (std::ranges::none_of(arriving, &Tensor::defined)) continue;
-    const Tensors inputs = pick(values, call.inputs);
-    const Tensors outputs = pick(values, call.outputs);
-    Attributes attributes = call.attributes;
-    attributes.ties = attributes.ties.value_or(rules.ties);
-    attributes.at_zero = attributes.at_zero.value_or(rules.at_zero);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!varies[call.inputs[i]] || inputs[i].size() == 0) continue;
-      accumulate(call.inputs[i], on_behalf_of(call.op->name(), [&] {
-                   return call.op->differentiate({inputs, attributes, outputs, arriving, i});
-                 }));
-    }
-  }
-
-  // A gradient may be a broadcast view so far. Where it is not, the copy fuses away.
-  gradients.resize(graph.arguments);
-  for (int i = 0; i < graph.arguments; ++i) {
-    gradients[i] = gradients[i].defined() ? copy(gradients[i]) : zeros_like(values[i]);
-  }
-  return gradients;
-}
 
 Tensors run_fused(const TensorFunction& function, const Tensors& arguments) {
   return FusedGraph(record(function, signature_of(arguments), Capture::kShare)).run(arguments);
@@ -159,7 +68,7 @@ ValuesAndGradients Linearization::value_and_grad() const {
   Tensors both = run_fused(
       [&](const Tensors& recorded) {
         const Tensors values = replay(*graph_, recorded);
-        const Tensor one = call(kSeed, {values[0]}, {.dtype = loss.dtype});
+        const Tensor one = seed_beside(values[0], loss.dtype);
         Tensors results = run_backward(*graph_, values, {&one, 1}, rules_);
         for (const int result : graph_->results) results.push_back(values[result]);
         return results;

@@ -28,7 +28,7 @@ struct Graph {
 
   int arguments = 0;  // So many of the first values.
   std::vector<Value> values;
-  std::vector<Call> calls;  // Each after those that it depends on. No two are alike.
+  std::vector<Call> calls;  // Each after those that it depends on.
   std::vector<int> results;
 };
 
@@ -39,6 +39,13 @@ enum class Capture : std::uint8_t { kShare, kCopy };
 // Ops that depend on no argument run at once, and their results are constants.
 Graph record(const TensorFunction& function, const std::vector<TensorSpec>& signature,
              Capture capture);
+
+// For each value, how many of the results are that value or views of it.
+std::vector<int> count_exposures(const Graph& graph);
+
+// The same function, with each repeated call made once. The caller may write to results, so those
+// that had storage of their own still have it.
+Graph merge_equal_calls(Graph graph);
 
 std::vector<TensorSpec> signature_of(const Tensors& tensors);
 

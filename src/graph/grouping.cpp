@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "graph/fusion.h"
@@ -46,8 +47,8 @@ class Grouper {
  private:
   struct Demand {
     bool is_stored = false;
-    std::vector<std::size_t> groups;  // Those that could compute it.
-    int repeated_steps = 0;           // That follow it, in several groups.
+    std::set<std::size_t> groups;  // Those that could compute it.
+    int repeated_steps = 0;        // That follow it, in several groups.
   };
 
   void place(int number) {
@@ -67,10 +68,7 @@ class Grouper {
     for (const int input : call.inputs) demands_[input].is_stored = true;
   }
 
-  void offer(int value, std::size_t group) {
-    std::vector<std::size_t>& groups = demands_[value].groups;
-    if (std::ranges::find(groups, group) == groups.end()) groups.push_back(group);
-  }
+  void offer(int value, std::size_t group) { demands_[value].groups.insert(group); }
 
   bool can_inline(const Graph::Call& call) const {
     const Demand& demand = demands_[call.outputs[0]];

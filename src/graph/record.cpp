@@ -18,6 +18,7 @@ struct RecordedValue final : Node {
 
   std::uint64_t recording;  // Unlike an address, this is never used again.
   int number;
+  std::shared_ptr<Node> viewed;  // The tensor that owns the elements, if this is a view.
 };
 
 // The deleter that marks a snapshot's storage, which nothing can write to.
@@ -83,27 +84,30 @@ class Tracer final : public Recorder {
                  const OutputSpecs& specs) override {
     Graph::Call call{&op, {}, attributes, {}};
     for (const Tensor& input : inputs) call.inputs.push_back(number_of(input));
+    const bool is_view = op.gives_view() && attributes.copy != Copy::kAlways;
+    if (op.name() == "reshape" && attributes.copy == Copy::kIfNeeded &&
+        specs[0] == inputs[0].spec()) {
+      return {view_numbered(call.inputs[0], inputs[0])};
+    }
     Outputs outputs;
-    const bool changes_nothing = op.name() == "reshape" && attributes.copy == Copy::kIfNeeded &&
-                                 specs[0] == inputs[0].spec();
-    for (const int number : changes_nothing ? call.inputs : find_or_add(call, specs).outputs)
-      outputs.push_back(tensor_of(number));
-    if (op.gives_view()) inputs[0].node()->is_aliased = outputs[0].node()->is_aliased = true;
+    for (const TensorSpec& spec : specs) {
+      const auto number = static_cast<int>(graph_.values.size());
+      graph_.values.push_back({spec, static_cast<int>(graph_.calls.size())});
+      call.outputs.push_back(number);
+      outputs.push_back(is_view ? view_numbered(number, inputs[0]) : tensor_of(number));
+    }
+    graph_.calls.push_back(std::move(call));
     return outputs;
   }
 
  private:
-  const Graph::Call& find_or_add(Graph::Call call, const OutputSpecs& specs) {
-    std::vector<int>& alike = calls_[{call.op, call.inputs}];
-    for (const int earlier : alike) {
-      if (graph_.calls[earlier].attributes == call.attributes) return graph_.calls[earlier];
-    }
-    alike.push_back(static_cast<int>(graph_.calls.size()));
-    for (const TensorSpec& spec : specs) {
-      call.outputs.push_back(static_cast<int>(graph_.values.size()));
-      graph_.values.push_back({spec, alike.back()});
-    }
-    return graph_.calls.emplace_back(std::move(call));
+  Tensor view_numbered(int number, const Tensor& source) const {
+    Tensor view = tensor_of(number);
+    auto& node = static_cast<RecordedValue&>(*view.node());
+    const RecordedValue* own = own_value(source);
+    node.is_aliased = true;
+    node.viewed = own != nullptr && own->viewed ? own->viewed : source.node();
+    return view;
   }
 
   const RecordedValue* own_value(const Tensor& tensor) const {
@@ -141,7 +145,6 @@ class Tracer final : public Recorder {
   Capture capture_;
   std::uint64_t recording_ = ++recordings;
   std::map<std::vector<std::int64_t>, int> constants_;
-  std::map<std::pair<const Op*, std::vector<int>>, std::vector<int>> calls_;
 };
 
 }  // namespace
@@ -157,7 +160,7 @@ Graph record(const TensorFunction& function, const std::vector<TensorSpec>& sign
     return function(arguments);
   };
   for (const Tensor& result : call_recorded()) graph.results.push_back(tracer.number_of(result));
-  return graph;
+  return merge_equal_calls(std::move(graph));
 }
 
 std::vector<TensorSpec> signature_of(const Tensors& tensors) {

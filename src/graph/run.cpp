@@ -96,15 +96,12 @@ Tensors FusedGraph::run(const Tensors& arguments) const {
     }
   }
 
-  // The caller may write to results, so none may be a constant, or another result found to be
-  // equal.
+  // The caller may write to results, and the next call needs the constants as they are.
   Tensors results;
-  std::vector<bool> is_given(values.size());
   for (const int number : graph_.results) {
-    const bool is_shared = graph_.values[number].constant.defined() ||
-                           (is_given[number] && number >= graph_.arguments);
-    results.push_back(is_shared ? copy(values[number]) : values[number]);
-    is_given[number] = true;
+    const Tensor& constant = graph_.values[number].constant;
+    results.push_back(constant.defined() && !is_recorded(constant) ? copy(constant)
+                                                                   : values[number]);
   }
   return results;
 }

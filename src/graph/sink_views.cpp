@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "graph/fusion.h"
 #include "ndfold/views.h"
@@ -22,11 +23,13 @@ Shape without_ones(const Shape& shape) {
 
 class ViewSinker {
  public:
-  explicit ViewSinker(const Graph& graph) : graph_(graph), readers_(graph.values.size()) {
+  explicit ViewSinker(const Graph& graph)
+      : graph_(graph), readers_(graph.values.size()), exposures_(count_exposures(graph)) {
     for (const int result : graph.results) ++readers_[result];
+    std::vector<const Graph::Call*> last_reader(graph.values.size());
     for (const Graph::Call& call : graph.calls) {
-      for (auto input = call.inputs.begin(); input != call.inputs.end(); ++input) {
-        if (std::find(call.inputs.begin(), input, *input) == input) ++readers_[*input];
+      for (const int input : call.inputs) {
+        if (std::exchange(last_reader[input], &call) != &call) ++readers_[input];
       }
     }
   }
@@ -36,7 +39,8 @@ class ViewSinker {
     const bool is_view = name == "permute_dims" || name == "index" || name == "diagonal" ||
                          (name == "reshape" && without_ones(shape_of(call.inputs[0])) ==
                                                    without_ones(shape_of(call.outputs[0])));
-    return is_view && is_private_step(call.inputs[0]);
+    // Sinking changes the strides, which decide whether two results share their storage.
+    return is_view && is_private_step(call.inputs[0]) && exposures_[call.inputs[0]] < 2;
   }
 
   Tensors replay_sunk(const Tensors& arguments) const {
@@ -81,6 +85,7 @@ class ViewSinker {
 
   const Graph& graph_;
   std::vector<int> readers_;
+  std::vector<int> exposures_;
 };
 
 // Drops the calls that no result depends on, which would count as readers.

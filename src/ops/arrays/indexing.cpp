@@ -111,7 +111,7 @@ Outputs unstacked(Inputs inputs, const Attributes& attributes) {
 
 Tensor index_gradient(const Backward& call);
 
-constexpr ViewOp kIndex("index", indexed, index_gradient);
+constexpr ViewOp kIndex("index", indexed, index_gradient, ViewOp::kSome);
 constexpr ViewAdjointOp kIndexAdjoint("index_adjoint", kIndex);
 constexpr CompositeOp kFlip("flip", {1}, flipped);
 constexpr CompositeOp kUnstack("unstack", {1}, unstacked);

@@ -87,23 +87,30 @@ void fill(const Tensor& result, Inputs pieces, const Axes& axes) {
   cpu::join(strips, result.mutable_data(), rows, end);
 }
 
-Tensor piece_of_gradient(const Backward& call) {
-  const bool is_flat = call.attributes.axis.is_all();
-  const int axis =
-      is_flat ? 0 : resolve_axis(single_axis(call.attributes.axis), call.result().ndim());
-  const auto length_of = [&](const Tensor& piece) {
-    return is_flat ? piece.size() : piece.shape()[axis];
-  };
-  std::int64_t start = 0;
-  for (const Tensor& piece : call.inputs.first(call.input)) start += length_of(piece);
-  std::vector<Index> key(axis, Slice{});
-  key.emplace_back(Slice{start, start + length_of(call.operand())});
-  return reshape(index(call.gradient(), key), call.operand().shape());
-}
-
 class Concatenate final : public Op {
  public:
-  constexpr Concatenate() : Op("concatenate", {0, Arity::kAny}, piece_of_gradient) {}
+  constexpr Concatenate() : Op("concatenate", {0, Arity::kAny}) {}
+
+  Tensor differentiate(const Backward& call) const override {
+    return differentiate_by(call, {&call.input, 1})[0];
+  }
+
+  Outputs differentiate_by(Backward call, std::span<const std::size_t> inputs) const override {
+    const bool is_flat = call.attributes.axis.is_all();
+    const int axis =
+        is_flat ? 0 : resolve_axis(single_axis(call.attributes.axis), call.result().ndim());
+    std::vector<std::int64_t> starts{0};
+    for (const Tensor& piece : call.inputs) {
+      starts.push_back(starts.back() + (is_flat ? piece.size() : piece.shape()[axis]));
+    }
+    std::vector<Index> key(axis + 1, Slice{});
+    Outputs gradients;
+    for (const std::size_t input : inputs) {
+      key.back() = Slice{starts[input], starts[input + 1]};
+      gradients.push_back(reshape(index(call.gradient(), key), call.inputs[input].shape()));
+    }
+    return gradients;
+  }
 
   OutputSpecs infer(Inputs pieces, const Attributes& attributes) const override {
     require_pieces(pieces);

@@ -42,6 +42,8 @@ class TakeAlongAxis final : public Op {
  public:
   constexpr TakeAlongAxis() : Op("take_along_axis", {2}, take_along_axis_gradient) {}
 
+  bool picks_elements() const override { return true; }
+
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const Tensor& x = inputs[0];
     const Tensor& indices = inputs[1];

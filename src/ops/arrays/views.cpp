@@ -86,7 +86,7 @@ constexpr ViewOp kBroadcastTo("broadcast_to", broadcast, same_gradient);
 constexpr CompositeOp kBroadcastArrays("broadcast_arrays", {0, Arity::kAny}, broadcast_together);
 constexpr ViewOp kReal("real", real_part, same_gradient);
 constexpr Imag kImag;
-constexpr ViewOp kDiagonal("diagonal", diagonal_of, diagonal_gradient);
+constexpr ViewOp kDiagonal("diagonal", diagonal_of, diagonal_gradient, ViewOp::kSome);
 constexpr ViewAdjointOp kDiagonalAdjoint("diagonal_adjoint", kDiagonal);
 
 Tensor diagonal_gradient(const Backward& call) { return kDiagonalAdjoint.gradient_of_view(call); }

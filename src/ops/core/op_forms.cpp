@@ -70,6 +70,15 @@ Tensor Op::differentiate(const Backward& call) const {
   return derivative_(call);
 }
 
+Outputs Op::differentiate_by(Backward call, std::span<const std::size_t> inputs) const {
+  Outputs gradients;
+  for (const std::size_t input : inputs) {
+    call.input = input;
+    gradients.push_back(differentiate(call));
+  }
+  return gradients;
+}
+
 Outputs KernelOp::evaluate(Inputs inputs, const Attributes& attributes) const {
   Outputs outputs;
   for (const TensorSpec& spec : infer(inputs, attributes)) {

@@ -39,15 +39,20 @@ class ViewOp final : public Op {
   // Checks the arguments. The shape that it finds must not depend on the input's strides.
   using Definition = Layout (*)(const Tensor&, const Attributes&);
 
-  constexpr ViewOp(std::string_view name, Definition definition, Derivative derivative)
-      : Op(name, {1}, derivative), definition_(definition) {}
+  enum Shows : std::uint8_t { kAll, kSome };
+
+  constexpr ViewOp(std::string_view name, Definition definition, Derivative derivative,
+                   Shows shows = kAll)
+      : Op(name, {1}, derivative), definition_(definition), shows_(shows) {}
 
   bool gives_view() const override { return true; }
+  bool picks_elements() const override { return shows_ == kSome; }
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override;
   Outputs evaluate(Inputs inputs, const Attributes& attributes) const override;
 
  private:
   Definition definition_;
+  Shows shows_;
 };
 
 // The derivative of a view that shows no element twice: zeros of `shape`, with its one input where

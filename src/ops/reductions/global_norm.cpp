@@ -9,28 +9,35 @@
 namespace ndfold {
 namespace {
 
-Tensor global_norm_gradient(const Backward& call) {
-  // The norm itself may have overflowed, or have few bits left.
-  const bool is_scaled = needs_scaling(call.result().dtype());
-  const Tensor scale = is_scaled ? scale_for(call.result()) : Tensor();
-  std::vector<Tensor> inputs;
-  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-    inputs.push_back(is_scaled ? cast_input(call, i) * scale : cast_input(call, i));
-  }
-  const std::optional<AtZero> at_zero = call.attributes.at_zero;
-  const Tensor norm =
-      apply(find_op("global_norm"), inputs, {.round_to = DType::kFloat64, .at_zero = at_zero})[0];
-  return call.gradient() * divide_by_norm(inputs[call.input], norm, *at_zero);
-}
-
 // No interval carries over from one tensor to the next, so every square is added exactly.
 class GlobalNorm final : public KernelOp {
  public:
-  constexpr GlobalNorm() : KernelOp("global_norm", {0, Arity::kAny}, global_norm_gradient) {}
+  constexpr GlobalNorm() : KernelOp("global_norm", {0, Arity::kAny}) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const DType common = inputs.empty() ? DType::kFloat64 : result_type(inputs);
     return {{{}, result_dtype(find_statistic("norm2"), common, attributes)}};
+  }
+
+  Tensor differentiate(const Backward& call) const override {
+    return differentiate_by(call, {&call.input, 1})[0];
+  }
+
+  Outputs differentiate_by(Backward call, std::span<const std::size_t> inputs) const override {
+    // The norm itself may have overflowed, or have few bits left.
+    const bool is_scaled = needs_scaling(call.result().dtype());
+    const Tensor scale = is_scaled ? scale_for(call.result()) : Tensor();
+    std::vector<Tensor> scaled;
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      scaled.push_back(is_scaled ? cast_input(call, i) * scale : cast_input(call, i));
+    }
+    const AtZero at_zero = *call.attributes.at_zero;
+    const Tensor norm = apply(*this, scaled, {.round_to = DType::kFloat64, .at_zero = at_zero})[0];
+    Outputs gradients;
+    for (const std::size_t input : inputs) {
+      gradients.push_back(call.gradient() * divide_by_norm(scaled[input], norm, at_zero));
+    }
+    return gradients;
   }
 
  private:
