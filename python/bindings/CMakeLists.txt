@@ -11,7 +11,7 @@ nanobind_add_module(_ndfold_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ndfold
 # module.cpp comes first, so that it owns NumPy's table.
 ndfold_add_unit(_ndfold_core bindings SOURCES module.cpp *.cpp)
 target_link_libraries(_ndfold_core PRIVATE ndfold Python::NumPy)
-# For the table of statistics.
+# For the table of statistics, and the extent of a tensor in memory.
 target_include_directories(_ndfold_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(_ndfold_core PRIVATE -Wall -Wextra)
 

@@ -27,6 +27,7 @@
 #include "ndfold/op.h"
 #include "number.h"
 #include "numpy_api.h"
+#include "shutdown.h"
 #include "unlocked.h"
 
 namespace ndfold::python {
@@ -51,7 +52,7 @@ bool is_ndarray(nb::handle operand) { return PyArray_CheckExact(operand.ptr()); 
 bool is_tensor(nb::handle operand) { return nb::isinstance<Tensor>(operand); }
 
 Tensor view_of(nb::handle operand) {
-  if (is_ndarray(operand)) return view_of_ndarray(operand, share(operand));
+  if (is_ndarray(operand)) return view_of_ndarray(operand, owner_of(operand));
   return is_number(operand) ? weak_tensor(operand) : nb::cast<const Tensor&>(operand);
 }
 
@@ -214,7 +215,8 @@ PyObject* apply_entry(PyObject* module, PyObject* const* arguments, Py_ssize_t c
     const Call call(arguments, count, keywords);
     if (!call.has_foreign_operand()) return call.run().release().ptr();
     const nb::object hook = nb::handle(module).attr("apply_foreign");
-    return PyObject_Vectorcall(hook.ptr(), arguments, count, keywords);
+    return entering_python(
+        [&] { return PyObject_Vectorcall(hook.ptr(), arguments, count, keywords); });
   } catch (...) {
     restore_current_exception();
     return nullptr;

@@ -61,17 +61,17 @@ bool parse_flag(nb::handle value) {
   return truth != 0;
 }
 
-/// Reading it as a number would cut it from its derivatives.
-void refuse_traced(nb::handle value) {
+/// Reading an array as a number would lose its derivatives, its mask or its unit.
+void require_plain(nb::handle value) {
   if (is_number(value) || PyArray_IsScalar(value.ptr(), Generic)) return;
   if (!nb::hasattr(value, "__dlpack__") && !nb::hasattr(value, "__array__")) return;
-  if (nb::cast<bool>(nb::module_::import_("ndfold._ndfold_core").attr("is_traced")(value))) {
-    reject(ErrorKind::kType, "an option must be a constant, not traced or due a gradient", value);
-  }
+  const nb::object objection =
+      nb::module_::import_("ndfold._ndfold_core").attr("objection_to_option")(value);
+  if (!objection.is_none()) throw Error(ErrorKind::kType, nb::str(objection).c_str());
 }
 
 double parse_real(nb::handle value, const char* expectation) {
-  refuse_traced(value);
+  require_plain(value);
   const double real = PyFloat_AsDouble(value.ptr());
   if (real == -1 && PyErr_Occurred() != nullptr) {
     const bool too_large = PyErr_ExceptionMatches(PyExc_OverflowError) != 0;
@@ -83,7 +83,7 @@ double parse_real(nb::handle value, const char* expectation) {
 /// Keeps the value's own dtype, so that the engine's cast is its only rounding.
 Scalar parse_initial(nb::handle value) {
   constexpr const char* kExpected = "initial must be a number";
-  refuse_traced(value);
+  require_plain(value);
   const bool is_text = PyUnicode_Check(value.ptr()) || PyBytes_Check(value.ptr());
   // NumPy would explore a sequence that contains itself for ever.
   if (PySequence_Check(value.ptr()) != 0 && !is_text && !nb::hasattr(value, "__array__")) {

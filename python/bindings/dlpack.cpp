@@ -10,6 +10,7 @@
 #include <string>
 
 #include "errors.h"
+#include "loans.h"
 #include "ndfold/error.h"
 
 namespace ndfold::python {
@@ -87,7 +88,8 @@ Strides byte_strides(const DLTensor& source, const Shape& shape, DType dtype) {
 }
 
 template <class Managed>
-void release(Managed* managed) {
+void release(void* handle) {
+  auto* managed = static_cast<Managed*>(handle);
   if (managed->deleter != nullptr) managed->deleter(managed);
 }
 
@@ -101,13 +103,15 @@ template <class Managed>
 Tensor consume(const nb::capsule& capsule, Managed* managed, bool writable) {
   // The new name tells the capsule's destructor that the memory is ours to release.
   PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
-  const std::shared_ptr<void> owner(managed, &release<Managed>);
+  const std::shared_ptr<void> owner = make_loan(managed, &release<Managed>);
 
   const DLTensor& source = managed->tensor;
   const DType dtype = dtype_from_dlpack(source.dtype);
   const Shape shape(source.shape, source.shape + source.ndim);
   const Device device = device_from_dlpack({source.device.device_type, source.device.device_id});
-  return Tensor::borrow(static_cast<std::byte*>(source.data) + source.byte_offset, dtype, shape,
+  // A null pointer must stay one, to be refused.
+  const std::uint64_t offset = source.data != nullptr ? source.byte_offset : 0;
+  return Tensor::borrow(static_cast<std::byte*>(source.data) + offset, dtype, shape,
                         byte_strides(source, shape, dtype),
                         {.owner = owner, .writable = writable, .device = device});
 }
@@ -152,7 +156,7 @@ nb::object to_capsule(const Tensor& tensor, const Managed& header) {
   };
   Managed& managed = held->managed;
   nb::object capsule = checked(PyCapsule_New(&managed, Managed::kName, [](PyObject* self) {
-    if (auto* unconsumed = contents<Managed>(self)) release(unconsumed);
+    if (auto* unconsumed = contents<Managed>(self)) release<Managed>(unconsumed);
   }));
   managed.context = held.release();
   return capsule;
@@ -168,10 +172,12 @@ Device device_from_dlpack(DLPackDevice device) {
   switch (device.first) {
     case nb::device::cpu::value:
     case nb::device::cuda_host::value:
+    case nb::device::rocm_host::value:
       return Device::cpu();
     case nb::device::cuda::value:
-    case nb::device::cuda_managed::value:
       return Device::cuda(device.second);
+    case nb::device::cuda_managed::value:
+      return cuda::device_count() > 0 ? Device::cuda(device.second) : Device::cpu();
     default:
       throw_buffer_error("DLPack device type " + std::to_string(device.first) +
                          " is neither the CPU nor CUDA");

@@ -13,7 +13,8 @@ using DLPackDevice = std::pair<std::int32_t, std::int32_t>;
 
 DLPackDevice device_to_dlpack(Device device);
 
-/// Throws BufferError for a device that is neither the CPU nor CUDA.
+/// Where such memory is read. Pinned memory is the host's, and so is managed memory if no GPU is
+/// usable. Throws BufferError for a device that is neither the CPU nor CUDA.
 Device device_from_dlpack(DLPackDevice device);
 
 /// Consumes a capsule. An unversioned one cannot say whether it may be written, so it is read-only.

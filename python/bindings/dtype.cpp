@@ -79,6 +79,13 @@ nb::object equals(DType self, nb::handle other) {
   return nb::bool_(dtype_to_numpy(self).equal(other));
 }
 
+/// NumPy's own letter for bfloat16 is that of raw bytes.
+const char* kind_letter(DType dtype) {
+  if (is_inexact(dtype)) return is_complex(dtype) ? "c" : "f";
+  if (dtype == DType::kBool) return "b";
+  return kind(dtype) == DTypeKind::kSigned ? "i" : "u";
+}
+
 }  // namespace
 
 DType dtype_from_numpy(PyArray_Descr* descr) {
@@ -134,6 +141,7 @@ void bind_dtype(nb::module_& module) {
       .def("__eq__", &equals, nb::arg().none())
       .def("__hash__", [](DType self) { return nb::hash(dtype_to_numpy(self)); })
       .def_prop_ro("itemsize", &itemsize, "The size of one element, in bytes.")
+      .def_prop_ro("kind", &kind_letter, "NumPy's letter for its kind: b, i, u, f or c.")
       .def_prop_ro("dtype", &dtype_to_numpy, "NumPy's equivalent, which `numpy.dtype` reads.");
   module.def("parse_dtype", &parse_dtype, nb::arg().none());
 }

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "ndfold/error.h"
+#include "shutdown.h"
 
 namespace ndfold::python {
 namespace {
@@ -53,6 +54,7 @@ void restore(const Error& error) {
 
 void translate_errors() {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    sleep_if_thread_is_ending(thrown);
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
@@ -62,6 +64,7 @@ void translate_errors() {
 }
 
 void restore_current_exception() noexcept {
+  sleep_if_thread_is_ending();
   try {
     throw;
   } catch (nb::python_error& error) {

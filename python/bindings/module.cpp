@@ -1,6 +1,7 @@
 #include "module.h"
 
 #include "errors.h"
+#include "shutdown.h"
 #include "unlocked.h"
 
 #define NDFOLD_OWNS_NUMPY_API
@@ -13,6 +14,7 @@ NB_MODULE(_ndfold_core, module) {
   // Other libraries' caches may hold our objects until the process ends.
   nb::set_leak_warnings(false);
   translate_errors();
+  spare_daemon_threads_at_exit();
   Unlocked::find_main_thread();
   bind_dtype(module);
   bind_tensor(module);

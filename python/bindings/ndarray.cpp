@@ -9,12 +9,31 @@
 
 #include "dtype.h"
 #include "errors.h"
+#include "loans.h"
 #include "ndfold/error.h"
 #include "ndfold/op.h"
 #include "numpy_api.h"
 
 namespace ndfold::python {
 namespace {
+
+using Owner = std::shared_ptr<void>;
+
+/// The name of the base that `to_ndarray` gives an array.
+constexpr const char* kOwnerCapsule = "ndfold.owner";
+
+bool owns_data(nb::handle object) {
+  return PyArray_Check(object.ptr()) &&
+         PyArray_CHKFLAGS(reinterpret_cast<PyArrayObject*>(object.ptr()), NPY_ARRAY_OWNDATA);
+}
+
+/// The object whose memory an array or a memoryview shows, if there is one.
+nb::handle base_of(nb::handle view) {
+  // The view keeps it alive. One that has been released raises, and so gives None.
+  if (PyMemoryView_Check(view.ptr())) return nb::getattr(view, "obj", nb::none());
+  if (!PyArray_Check(view.ptr()) || owns_data(view)) return {};
+  return PyArray_BASE(reinterpret_cast<PyArrayObject*>(view.ptr()));
+}
 
 PyArray_Descr* as_descr(nb::handle dtype) { return reinterpret_cast<PyArray_Descr*>(dtype.ptr()); }
 
@@ -66,11 +85,18 @@ Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner) {
                          .byte_swapped = PyArray_ISBYTESWAPPED(source)});
 }
 
-std::shared_ptr<void> share(nb::handle object) {
-  return {object.inc_ref().ptr(), [](PyObject* shared) {
-            if (!nb::is_alive()) return;
-            if (const nb::gil_scoped_acquire gil; gil) Py_DECREF(shared);
-          }};
+std::shared_ptr<void> owner_of(nb::handle array) {
+  nb::handle holder = array;
+  for (nb::handle base = base_of(holder); base.is_valid(); base = base_of(holder)) holder = base;
+  if (PyCapsule_IsValid(holder.ptr(), kOwnerCapsule) == 0) return share(array);
+  return *static_cast<const Owner*>(PyCapsule_GetPointer(holder.ptr(), kOwnerCapsule));
+}
+
+bool is_only_way_to_its_memory(nb::handle array) {
+  for (; array.is_valid() && Py_REFCNT(array.ptr()) == 1; array = base_of(array)) {
+    if (owns_data(array)) return true;
+  }
+  return false;
 }
 
 void require_elements(const Tensor& tensor) {
@@ -97,8 +123,7 @@ nb::object to_ndarray(const Tensor& tensor) {
       &PyArray_Type, as_descr(dtype.release()), tensor.ndim(), shape.data(), strides.data(),
       address(tensor), tensor.writable() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
 
-  using Owner = std::shared_ptr<void>;
-  nb::capsule base(new Owner(tensor.owner()),
+  nb::capsule base(new Owner(tensor.owner()), kOwnerCapsule,
                    [](void* owner) noexcept { delete static_cast<Owner*>(owner); });
   if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), base.release().ptr())) {
     throw nb::python_error();

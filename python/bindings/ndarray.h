@@ -13,8 +13,12 @@ Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner = nullptr);
 /// `apply_to_values` on all of an array. It gives no object where that has no result.
 nb::object reduce_small_ndarray(const Op& op, nb::handle array, std::int64_t most_elements);
 
-/// A reference to `object` that any thread may drop, with or without the GIL.
-std::shared_ptr<void> share(nb::handle object);
+/// What keeps an array's memory alive. If that came from a tensor it is the tensor's own owner, so
+/// that views of views form no chain.
+std::shared_ptr<void> owner_of(nb::handle array);
+
+/// Whether the one reference to `array` is all that leads to its elements.
+bool is_only_way_to_its_memory(nb::handle array);
 
 /// Refuses a recorded tensor, which has no memory to hand out.
 void require_elements(const Tensor& tensor);

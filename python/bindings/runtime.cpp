@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "module.h"
+#include "shutdown.h"
 #include "stream.h"
 
 namespace ndfold::python {
@@ -25,12 +26,12 @@ nb::dict redo_counts_as_dict() {
 
 nb::object call_on_stream(std::intptr_t stream, const nb::callable& function) {
   const cuda::StreamScope scope(stream_from_number(stream));
-  return function();
+  return entering_python(function);
 }
 
 nb::object call_on_one_thread(const nb::callable& function) {
   const OneThreadScope scope;
-  return function();
+  return entering_python(function);
 }
 
 }  // namespace

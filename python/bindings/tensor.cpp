@@ -1,4 +1,4 @@
-/// The Python class `ndfold.Tensor`: its properties and exports. `_tensor.py` adds what calls ops.
+/// The Python class `ndfold.Tensor`: its properties and exports. `_tensor/` adds what calls ops.
 
 #include "ndfold/tensor.h"
 
@@ -10,14 +10,17 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/storage.h"
 #include "dlpack.h"
 #include "dtype.h"
 #include "errors.h"
+#include "loans.h"
 #include "ndarray.h"
 #include "ndfold/error.h"
 #include "ndfold/op.h"
@@ -54,6 +57,10 @@ nb::object only_element(const Tensor& self) {
 constexpr auto item = &only_element<ErrorKind::kValue>;
 constexpr auto number = &only_element<ErrorKind::kType>;
 
+nb::object round_element(const Tensor& self, nb::handle ndigits) {
+  return nb::builtins()["round"](number(self), ndigits);
+}
+
 /// Anything more would pass for an integer where it is meant as an array of indices, or as a mask.
 nb::object as_index(const Tensor& self) {
   if (self.ndim() > 0 || self.dtype() == DType::kBool || is_inexact(self.dtype())) {
@@ -78,6 +85,9 @@ nb::object export_dlpack(const Tensor& self, std::optional<std::intptr_t> stream
                          std::optional<DLPackDevice> dl_device, std::optional<bool> copy) {
   require_elements(self);
   const Device device = dl_device ? device_from_dlpack(*dl_device) : self.device();
+  if (dl_device && dl_device->first != device_to_dlpack(device).first) {
+    throw nb::buffer_error("a tensor cannot be exported as pinned or managed memory");
+  }
   const bool copied = copy == true || device != self.device();
   if (copied && copy == false) throw nb::buffer_error("moving to another device needs a copy");
   const Tensor tensor = copied ? row_major_copy(self, device) : self;
@@ -127,6 +137,20 @@ bool owns_storage(const Tensor& tensor) {
          tensor.strides() == Tensor::row_major_strides(tensor.shape(), tensor.dtype());
 }
 
+/// The same view, kept alive by the owner of `earlier` if it lies within the bytes of that.
+Tensor with_owner_of(const Tensor& view, const Tensor& earlier) {
+  const ByteRange inner = byte_range(view);
+  const ByteRange outer = byte_range(earlier);
+  const std::less<> precedes;
+  if (view.device() != earlier.device() ||
+      precedes(view.data() + inner.begin, earlier.data() + outer.begin) ||
+      precedes(earlier.data() + outer.end, view.data() + inner.end)) {
+    return view;
+  }
+  return Tensor::borrow(view.data(), view.dtype(), view.shape(), view.strides(),
+                        {earlier.owner(), view.writable(), view.byte_swapped(), view.device()});
+}
+
 /// A tensor with no elements, good only for its shape, dtype and device.
 Tensor placeholder(const std::vector<std::int64_t>& lengths, nb::handle dtype,
                    const std::string& device) {
@@ -140,7 +164,7 @@ Tensor from_numpy(nb::handle array) {
   if (!PyArray_Check(array.ptr())) {
     throw Error(ErrorKind::kType, "expected a NumPy array, got " + quoted(array));
   }
-  return view_of_ndarray(array, share(array));
+  return view_of_ndarray(array, owner_of(array));
 }
 
 }  // namespace
@@ -172,8 +196,10 @@ void bind_tensor(nb::module_& module) {
           "Where the elements live: 'cpu' or 'cuda:N'.")
       .def(
           "to",
-          [](const Tensor& self, const std::string& device) {
-            return copy_to(self, Device::parse(device));
+          [](nb::pointer_and_handle<Tensor> self, const std::string& name) {
+            const Device device = Device::parse(name);
+            return device == self.p->device() ? nb::borrow(self.h)
+                                              : nb::cast(copy_to(*self.p, device));
           },
           "device"_a, "These elements on `device`, copied only if they are elsewhere.")
       .def("item", item, "The only element, as a Python number.")
@@ -182,6 +208,7 @@ void bind_tensor(nb::module_& module) {
       .def("__float__", [](const Tensor& self) { return nb::float_(number(self)); })
       .def("__complex__",
            [](const Tensor& self) { return nb::handle(&PyComplex_Type)(number(self)); })
+      .def("__round__", &round_element, "ndigits"_a = nb::none())
       .def("__index__", &as_index)
       .def("__len__", &length)
       .def("__format__", &format)
@@ -193,6 +220,8 @@ void bind_tensor(nb::module_& module) {
 
   module.def("is_portable", &is_portable);
   module.def("owns_storage", &owns_storage);
+  module.def("is_on_loan", &is_on_loan);
+  module.def("with_owner_of", &with_owner_of);
   module.def("placeholder", &placeholder);
   module.def(
       "is_recorded",
@@ -200,6 +229,10 @@ void bind_tensor(nb::module_& module) {
         return nb::isinstance<Tensor>(value) && nb::cast<const Tensor&>(value).node() != nullptr;
       },
       nb::arg().none());
+  module.def("dlpack_device",
+             [](const std::string& name) { return device_to_dlpack(Device::parse(name)); });
+  module.def("is_read_on_gpu",
+             [](DLPackDevice device) { return !device_from_dlpack(device).is_cpu(); });
   module.def("from_numpy", &from_numpy);
   module.def("from_dlpack_capsule", &from_dlpack_capsule);
 }

@@ -11,10 +11,9 @@
 #include <utility>
 
 #include "attributes.h"
+#include "in_place.h"
 #include "module.h"
-#include "ndarray.h"
-#include "ndfold/elementwise.h"
-#include "ndfold/error.h"
+#include "shutdown.h"
 #include "unlocked.h"
 
 namespace ndfold::python {
@@ -22,33 +21,18 @@ namespace {
 
 /// It is called while recording, and so with the GIL.
 TensorFunction borrowed(nb::handle function) {
-  return [function](const Tensors& arguments) { return nb::cast<Tensors>(function(arguments)); };
+  return [function](const Tensors& arguments) {
+    const UpdateScope updates;
+    auto results = nb::cast<Tensors>(entering_python([&] { return function(arguments); }));
+    updates.require_none_alive();
+    return results;
+  };
 }
 
 Tensors pull_back(const Linearization& self, const std::vector<std::optional<Tensor>>& cotangents) {
   Tensors given;
   for (const auto& cotangent : cotangents) given.push_back(cotangent.value_or(Tensor()));
   return self.pull_back(given);
-}
-
-/// What `target += ...` comes to while recording, where `value` is the result of `+`.
-nb::object update_recorded(nb::handle target, const Tensor& value) {
-  auto& tensor = nb::cast<Tensor&>(target);
-  if (tensor.node() && tensor.node()->is_aliased) {
-    throw Error(ErrorKind::kValue,
-                "a recorded argument or view, or a tensor with views, cannot be changed in place; "
-                "write x = x + y");
-  }
-  if (value.shape() != tensor.shape() ||
-      !can_cast(value.dtype(), tensor.dtype(), Casting::kSameKind)) {
-    throw Error(ErrorKind::kValue,
-                "the result of an in-place operator must fit its left operand; write x = x + y");
-  }
-  Tensor updated = value.dtype() == tensor.dtype() ? value : astype(value, tensor.dtype());
-  // A tensor with elements outlives the recording, and must stay as it is.
-  if (!tensor.node()) return nb::cast(std::move(updated));
-  tensor = std::move(updated);
-  return nb::borrow(target);
 }
 
 }  // namespace

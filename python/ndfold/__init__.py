@@ -36,7 +36,7 @@ from ndfold._explain import *
 from ndfold._extremes import *
 from ndfold._global_norm import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
-from ndfold._interop.kinds import is_traced as _is_traced
+from ndfold._interop.kinds import objection_to_option as _objection_to_option
 from ndfold._joining import *
 from ndfold._logic import *
 from ndfold._moments import *
@@ -65,7 +65,7 @@ from ndfold._transforms.gradients import *
 from ndfold._views import *
 
 _ndfold_core.apply_foreign = vars(_ndfold_core.apply)["__wrapped__"] = _apply_foreign
-_ndfold_core.is_traced = _is_traced
+_ndfold_core.objection_to_option = _objection_to_option
 _complete_tensor_class()
 _join_libraries()
 

@@ -2,15 +2,19 @@
 
 import operator
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from ndfold import _ndfold_core
 from ndfold._conversion import asarray
-from ndfold._interop.host import is_masked
-from ndfold._interop.kinds import convert, kind_of, leading_operand, read
-from ndfold._ndfold_core import DType, Tensor, from_numpy
+from ndfold._interop.columns import Nullable
+from ndfold._interop.kinds import convert, kind_of, leading_operand, read, unwrap, unwrap_condition
+from ndfold._interop.labels import Dims, in_order_of, lay_out
+from ndfold._interop.masked import place_weights
+from ndfold._interop.wrappers import is_labelled, is_masked
+from ndfold._ndfold_core import STATISTICS, DType, Tensor, from_numpy
 from ndfold._typing import Array, Axes, DTypeLike
 
 __all__ = ["Accumulator"]
@@ -34,7 +38,7 @@ class Accumulator:
         initial: One more term of a sum, minimum or maximum.
     """
 
-    __slots__ = ("_like", "_native")
+    __slots__ = ("_dims", "_like", "_native")
 
     def __init__(
         self,
@@ -62,6 +66,8 @@ class Accumulator:
         )
         # A small array of the results' kind, or None for NumPy's.
         self._like: Array = None
+        # Those of the last chunk that named them, since the next may have them in another order.
+        self._dims: Dims = ()
 
     def update(
         self,
@@ -77,7 +83,7 @@ class Accumulator:
         The first chunk, which may be empty, sets the results' shape and dtypes.
 
         Args:
-            chunk: The array. Its masked elements are left out.
+            chunk: The array. Elements that are masked, in it or in `weights`, are left out.
             weights: For "average" and "nanaverage", placed as `average` places them.
             where: Only elements where this is true count.
             offset: For positions, such as "argmax": where the chunk starts in the whole array,
@@ -85,11 +91,14 @@ class Accumulator:
             extents: The whole array's extents along those axes. Positions need them if there are
                 several.
         """
+        chunk = in_order_of(chunk, self._dims)
         start, whole = (convert("Accumulator.update", _integers, x) for x in (offset, extents))
-        operands = convert("Accumulator.update", _operands, chunk, weights, where)
+        operands = convert("Accumulator.update", _operands, self._native, chunk, weights, where)
         like = _model_of(chunk) if self._like is None else self._like
         self._native.update(*operands, start, whole)
         self._like = like
+        if is_labelled(chunk):
+            self._dims = chunk.dims
         return self
 
     def merge(self, other: "Accumulator") -> Self:
@@ -101,7 +110,13 @@ class Accumulator:
             raise TypeError(
                 f"Accumulator.merge: expected an Accumulator, got {type(other).__name__}"
             )
+        if self._dims != other._dims and set(self._dims) == set(other._dims):
+            raise TypeError(
+                f"Accumulator.merge: the chunks had their dimensions in different orders, "
+                f"{self._dims} and {other._dims}; transpose them to one"
+            )
         self._native.merge(other._native)
+        self._dims = self._dims or other._dims
         if self._like is None:
             self._like = other._like
         return self
@@ -115,7 +130,7 @@ class Accumulator:
 
     def copy(self) -> Self:
         """An independent accumulator that has seen the same. It takes no time."""
-        return self._around(self._native.copy(), self._like)
+        return self._around(self._native.copy(), self._like, self._dims)
 
     def to_bytes(self) -> bytes:
         """The state with its options, in a format that is the same on every machine."""
@@ -125,7 +140,7 @@ class Accumulator:
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
         """The accumulator that `to_bytes` saved. ValueError says why other bytes are refused."""
         whole = data if isinstance(data, bytes) else memoryview(data).tobytes()
-        return cls._around(_ndfold_core.Accumulator.from_bytes(whole), None)
+        return cls._around(_ndfold_core.Accumulator.from_bytes(whole), None, ())
 
     @property
     def statistics(self) -> tuple[str, ...]:
@@ -153,9 +168,9 @@ class Accumulator:
         return f"<Accumulator of {', '.join(self.statistics)}: {self.nbytes} bytes>"
 
     @classmethod
-    def _around(cls, native: _ndfold_core.Accumulator, like: Array) -> Self:
+    def _around(cls, native: _ndfold_core.Accumulator, like: Array, dims: Dims) -> Self:
         accumulator = cls.__new__(cls)
-        accumulator._native, accumulator._like = native, like
+        accumulator._native, accumulator._like, accumulator._dims = native, like, dims
         return accumulator
 
     def _wrap(self, result: Tensor) -> Array:
@@ -181,15 +196,33 @@ def _integers(given: int | Sequence[int] | None) -> list[int] | None:
 
 
 def _operands(
-    chunk: Array, weights: Array, where: Array
+    native: _ndfold_core.Accumulator, chunk: Array, weights: Array, where: Array
 ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-    if is_masked(where):
-        where = where.filled(False)
-    mask = None if where is True or where is None else _tensor(where, DType.bool)
-    if is_masked(chunk):
-        unmasked = from_numpy(np.asarray(~np.ma.getmask(chunk)))
-        chunk, mask = chunk.data, unmasked if mask is None else unmasked & mask
-    return _tensor(chunk), None if weights is None else _tensor(weights), mask
+    """The chunk, its weights and its mask, which also leaves out what either of those hides."""
+    given = [chunk] if weights is None else [chunk, weights]
+    placed, where = lay_out("average", given, where, {})
+    arrays, where = list(map(unwrap, placed)), unwrap_condition(where)
+    kept = [] if where is True or where is None else [_tensor(where, DType.bool)]
+    if isinstance(arrays[0], Nullable) and _skips_nan(native):
+        arrays[0] = np.ma.MaskedArray(arrays[0].values, arrays[0].nulls)
+    for place, x in enumerate(arrays):
+        if isinstance(x, Nullable):
+            arrays[place] = x.as_array()
+        elif is_masked(x):
+            arrays[place], unmasked = np.asarray(x), np.asarray(~np.ma.getmask(x))
+            if place > 0:
+                unmasked = place_weights(unmasked, np.shape(arrays[0]), native.axis())
+            kept.append(from_numpy(unmasked))
+    mask = reduce(operator.and_, kept) if kept else None
+    return _tensor(arrays[0]), None if weights is None else _tensor(arrays[1]), mask
+
+
+def _skips_nan(native: _ndfold_core.Accumulator) -> bool:
+    """Whether leaving out a NaN changes none of its statistics."""
+    names = native.statistics()
+    if native.has_skip():
+        return "nan_count" not in names
+    return all(STATISTICS[name].skips_nan for name in names)
 
 
 def _model_of(chunk: Array) -> Array:

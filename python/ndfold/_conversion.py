@@ -2,6 +2,8 @@
 
 import operator
 
+from ndfold._interop.dlpack import DLPackKind
+from ndfold._interop.kind import Native
 from ndfold._interop.kinds import convert, kind_of, read
 from ndfold._ndfold_core import Tensor, apply, device_name, find_op, from_numpy, parse_dtype
 from ndfold._typing import Array, DTypeLike
@@ -46,7 +48,7 @@ def array(
 
 
 def from_dlpack(x: Array, /, *, device: str | None = None, copy: bool | None = None) -> Tensor:
-    """As `asarray`, for an array that has `__dlpack__`."""
+    """As `asarray`, for an array that has `__dlpack__`. Its producer is asked for `device`."""
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__ method")
     return convert("from_dlpack", _to_tensor, x, None, device, copy)
@@ -58,16 +60,20 @@ def _to_tensor(obj: Array, dtype: DTypeLike, device: str | None, copy: bool | No
     never_copy = copy is not None and not copy
     dtype = None if dtype is None else parse_dtype(dtype)
     kind = kind_of(obj)
+    device = None if device is None else device_name(device)
     is_new = kind.is_nested(obj)
     if never_copy and not kind.has_memory(obj):
         raise ValueError(f"copy=False, but this {type(obj).__name__} has no memory to share")
-    native = read(obj, dtype if is_new else None)
+    if isinstance(kind, DLPackKind) and kind.unwrap(obj) is obj:
+        native: Native = kind.to_device(obj, device, never_copy=never_copy)
+    else:
+        native = read(obj, dtype)
     source = tensor = native if isinstance(native, Tensor) else from_numpy(native)
     if dtype is not None and dtype is not tensor.dtype:
         if never_copy:
             raise ValueError(f"copy=False, but a cast from {tensor.dtype} to {dtype} is a copy")
         tensor = apply(_ASTYPE, tensor, dtype=dtype)
-    if device is not None and (device := device_name(device)) != tensor.device:
+    if device is not None and device != tensor.device:
         if never_copy:
             raise ValueError(f"copy=False, but a move from {tensor.device} to {device} is a copy")
         tensor = tensor.to(device)

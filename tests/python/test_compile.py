@@ -1,5 +1,7 @@
 """Graph mode: the same bits as eager calls, what is fused, the cache, and memory."""
 
+import dataclasses
+import decimal
 import random
 import subprocess
 import sys
@@ -190,6 +192,75 @@ def test_one_recording_for_each_signature():
     assert len(calls) == len(signatures)
 
 
+@dataclasses.dataclass(frozen=True)
+class Config:
+    value: object
+    uncompared: object = dataclasses.field(default=None, compare=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class Derived:
+    given: dataclasses.InitVar[object]
+
+    def __post_init__(self, given):
+        object.__setattr__(self, "value", given)
+
+
+HOLDERS = {
+    "dataclass": (Config, lambda c: c.value),
+    "uncompared field": (lambda v: Config(0, v), lambda c: c.uncompared),
+    "derived field": (Derived, lambda c: c.value),
+    "nested": (lambda v: Config((Config(v),)), lambda c: c.value[0].value),
+    "key": (lambda v: {v: None}, lambda d: next(iter(d))),
+    "tuple as a key": (lambda v: {(v, "a"): None}, lambda d: next(iter(d))[0]),
+    "frozenset": (lambda v: frozenset([v]), lambda s: next(iter(s))),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_equal_values_that_a_function_can_tell_apart(holder):
+    wrap, unwrap = HOLDERS[holder]
+    values = [
+        1,
+        1.0,
+        True,
+        1 + 0j,
+        np.float32(1),
+        np.int8(1),
+        0.0,
+        -0.0,
+        np.float32(0),
+        -np.float32(0),
+    ]
+    values += [decimal.Decimal(0), decimal.Decimal("-0")]
+    f, calls = counted(lambda _, held: repr(unwrap(held)))
+    for value in values * 2:
+        assert f(X, wrap(value)) == repr(value)
+    assert len(calls) == len(values)
+
+
+def test_other_objects_count_by_identity():
+    class Scale:
+        def __init__(self, value):
+            self.value = value
+
+        def __eq__(self, other):
+            return self.value == other.value
+
+        def __hash__(self):
+            return hash(self.value)
+
+        def get(self):
+            return self.value
+
+    f, calls = counted(lambda x, scale: x * (scale() if callable(scale) else scale.value))
+    x, whole = np.int8([100]), Scale(2)
+    assert [f(x, scale).item() for scale in (whole, Scale(2.0), whole)] == [-56, 200, -56]
+    assert (f(x, whole.get).item(), f(x, whole.get).item(), len(calls)) == (-56, -56, 3)
+    whole.value = 1
+    assert f(x, whole).item() == 100
+
+
 def test_the_cache_keeps_the_latest_64():
     f, calls = counted(lambda x, n: x + n)
     for n in [*range(64), 0, 64, 0]:
@@ -239,28 +310,6 @@ def test_it_composes_with_grad_and_itself():
     assert len(calls) == 1
     closing_over = nf.grad(lambda s: nf.compile(lambda x: nf.sum(x * s))(X))
     assert (closing_over(1.0), closing_over(2.0)) == (66, 66)
-
-
-def test_in_place_operators_work_where_no_view_could_see_them():
-    def f(x):
-        total = alias = x.astype(nf.float32)
-        total += x
-        start = nf.zeros(())
-        start += nf.sum(alias)
-        return total, start
-
-    for got, want in zip(nf.compile(f)(X), f(nf.asarray(X)), strict=True):
-        assert_same_bits(got, want)
-
-    def through_a_view(x):
-        y = x + 1
-        row = y[0]
-        y *= 2
-        return row
-
-    for f in (through_a_view, lambda x: x.__iadd__(1), lambda x: (x + 1).T.__iadd__(1)):
-        with pytest.raises(ValueError, match=r"x = x \+ y"):
-            nf.compile(f)(X)
 
 
 def test_errors_come_from_the_op_whether_found_early_or_late():

@@ -1,6 +1,8 @@
 """Dask arrays: the oracle's bits for any chunking, nothing loaded early, and a real cluster."""
 
 import os
+import subprocess
+import sys
 import time
 
 import dask
@@ -8,6 +10,7 @@ import dask.array as da
 import distributed
 import numpy as np
 import pytest
+from dask.callbacks import Callback
 from dask.sizeof import sizeof
 
 import ndfold as nf
@@ -16,7 +19,6 @@ from harness.compare import assert_same_bits
 from harness.dtypes import BF16, BOOL, F16, F32, F64, I8, I64
 from harness.op_table import OPS, named
 from harness.reference import Reference
-from ndfold._lazy import graph
 
 SHAPE = (13, 6, 7)
 AXES = [None, 0, -1, (0, 2), (2, 1), ()]
@@ -178,19 +180,24 @@ def test_bad_arguments_are_refused_at_once():
 
 
 def test_a_task_keeps_to_its_own_thread_and_tells_its_size(monkeypatch):
-    seen = []
-    summarise = graph.summarise
+    seen, sizes = [], []
+    update = nf.Accumulator.update
 
-    def watched(*arguments):
-        state = summarise(*arguments)
-        seen.append((nf.num_threads(), sizeof(state)))
-        return state
+    def watched(*arguments, **options):
+        seen.append(nf.num_threads())
+        return update(*arguments, **options)
 
-    monkeypatch.setattr(graph, "summarise", watched)
+    def measure(key, result, *_):
+        if "summarise" in key[0]:
+            sizes.append(sizeof(result))
+
+    monkeypatch.setattr(nf.Accumulator, "update", watched)
     nf.set_num_threads(4)
-    nf.var(da.ones((4, 1000), chunks=(2, 1000)), 0).compute(scheduler="threads")
-    assert [threads for threads, _ in seen] == [1, 1]
-    assert all(40_000 < size < 100_000 for _, size in seen)
+    lazy = nf.var(da.ones((4, 1000), chunks=(2, 1000)), 0)
+    with Callback(posttask=measure):
+        lazy.compute(scheduler="threads", optimize_graph=False)
+    assert seen == [1, 1]
+    assert [40_000 < size < 100_000 for size in sizes] == [True, True]
     assert nf.num_threads() == 4
 
 
@@ -253,5 +260,43 @@ def test_masks_in_other_statistics():
     }
     assert nf.nanargmax(lazy, 0).compute().tolist() == [1, None, None]
     assert np.ma.is_masked(nf.max(lazy[:, 1]).compute())
-    with pytest.raises(TypeError, match=r"^average: weights cannot be a masked array"):
-        nf.average(da.ones((2, 3)), weights=x)
+
+
+@pytest.mark.parametrize("name", ["sum", "var", "min", "all", "argmax", "count_nonzero"])
+@pytest.mark.parametrize("chunks", [1, (2, 2), ((0, 2, 1), (2,))])
+def test_chunks_that_are_masked_but_declared_plain(name, chunks):
+    x = np.ma.masked_equal([[1, -99], [-99, -99], [5, -99]], -99)
+    lazy = da.from_array(x, chunks, asarray=False, meta=np.ndarray)
+    want = {"argmax": [2, None], "count_nonzero": [2, 0]}.get(name) or getattr(x, name)(0).tolist()
+    assert getattr(nf, name)(lazy, axis=0).compute().tolist() == want
+
+
+def test_plain_chunks_beside_masked_ones():
+    hidden = da.from_array(np.ma.masked_all((1, 2), I8), asarray=False, meta=np.ndarray)
+    lazy = da.concatenate([da.ones((1, 2), dtype=I8), hidden])
+    assert nf.max(lazy, axis=0).compute().tolist() == [1, 1]
+    assert nf.max(lazy, axis=1).compute().tolist() == [1, None]
+
+
+def test_a_masked_array_with_an_empty_chunk():
+    x = da.from_array(np.ma.array([[1.0, 2]], mask=[[0, 1]]), ((0, 1), (2,)), asarray=False)
+    assert nf.sum(x, axis=1).compute().tolist() == [1]
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_masked_weights_leave_their_elements_out(is_lazy):
+    x = np.array([[1.0, 2], [3, 4], [900, 900]])
+    weights = np.ma.array([1, 3, 5], mask=[0, 0, 1])
+    given = da.from_array(weights, 2, asarray=False) if is_lazy else weights
+    assert nf.average(da.from_array(x, 1), 0, given).compute().tolist() == [2.5, 3.5]
+
+
+def test_query_planning_gives_no_warning():
+    code = """import warnings, dask.array as da, ndfold as nf
+warnings.simplefilter("error", FutureWarning)
+x = da.arange(6, chunks=2)
+for lazy in (nf.sum(x, where=x > 1), nf.argmax(x), nf.average(x, weights=x)):
+    print(lazy.compute())"""
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert printed.split() == ["14", "5", str(55 / 15)]

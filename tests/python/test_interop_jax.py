@@ -1,5 +1,7 @@
 """JAX arrays as operands, with x64 off (JAX's default) and on."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -107,3 +109,29 @@ def test_products_scans_and_order_statistics(name):
     counts, edges = nf.histogram(x, 4, (0, 16))
     assert_same(counts, jnp.array([3, 4, 4, 1]))
     assert_same(edges, jnp.linspace(0, 16, 5))
+
+
+def test_global_norm_takes_registered_pytrees():
+    @jax.tree_util.register_dataclass
+    @dataclasses.dataclass
+    class Layer:
+        weights: object
+        width: int = dataclasses.field(default=99, metadata={"static": True})
+
+    class Counted(tuple):
+        """Only its first item is a child."""
+
+    jax.tree_util.register_pytree_node(
+        Counted, lambda x: (x[:1], x[1]), lambda n, x: Counted((*x, n))
+    )
+    ones = jax.numpy.ones(3)
+    tree = {"a": Layer([ones, Layer(None)]), "b": Counted((Layer(ones), 99)), "c": ones}
+    assert nf.global_norm(tree) == jax.jit(nf.global_norm)(tree) == 3
+    assert jax.grad(nf.global_norm)(Layer(jax.numpy.ones(4))).weights.tolist() == [0.5] * 4
+
+
+def test_an_old_jax_is_named(monkeypatch):
+    x = jax.numpy.ones(3)
+    monkeypatch.setattr(jax, "__version__", "0.4.38")
+    with pytest.raises(ImportError, match=r"needs jax [\d.]+ or later, but this is 0\.4\.38"):
+        nf.sum(x)

@@ -250,9 +250,18 @@ def test_large_operands_do_not_deadlock_on_one_processor():
     assert float(done.stdout) == 1
 
 
-@pytest.mark.parametrize("transform", [jax.jacfwd, jax.hessian, lambda f: jax.jacfwd(jax.jit(f))])
+@pytest.mark.parametrize(
+    "transform",
+    [
+        jax.jacfwd,
+        jax.hessian,
+        lambda f: jax.jacfwd(jax.jit(f)),
+        lambda f: jax.jit(lambda x: jax.jvp(f, (x,), (x,))),
+        lambda f: lambda x: jax.linearize(f, x)[1](x),
+    ],
+)
 def test_forward_mode_raises(transform):
-    with pytest.raises(TypeError, match="forward-mode"):
+    with pytest.raises(TypeError, match=r"std: .*forward-mode.*jacrev"):
         transform(nf.std)(normal(3))
 
 

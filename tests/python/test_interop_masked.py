@@ -44,6 +44,7 @@ def test_an_array_without_a_mask():
 
 def test_positions_counts_and_norms():
     assert nf.argmax(masked(), axis=1).tolist() == [2, None, 0, 0]
+    assert nf.argmax_rows(masked()).tolist() == [2, None, 0, 0]
     assert nf.argmin(masked()) == 0
     assert nf.count_nonzero(masked(), axis=1).tolist() == [2, 0, 2, 3]
     assert nf.linalg.vector_norm(masked(), axis=1, ord=1).tolist() == [6, None, 10, 12]
@@ -142,3 +143,140 @@ def test_the_input_is_left_as_it_was():
 def test_asarray_does_not_drop_the_mask():
     with pytest.raises(TypeError, match="mask"):
         nf.asarray(masked())
+
+
+def logsumexp(x):
+    return np.logaddexp.reduce(x.astype(float))
+
+
+def assert_close(got, want):
+    """For what NumPy does not round just once. None stands for a masked result."""
+    assert got.tolist() == [x and pytest.approx(x, rel=1e-15) for x in want]
+
+
+def by_row(function):
+    """NumPy's function of what each row keeps."""
+    return [function(row.compressed()) if row.count() else None for row in masked()]
+
+
+ROWS = {
+    "median": (lambda x: nf.median(x, 1), np.median),
+    "nanpercentile": (lambda x: nf.nanpercentile(x, 25, 1), lambda x: np.percentile(x, 25)),
+    "average": (lambda x: nf.average(x, 1), np.mean),
+    "ptp": (lambda x: nf.ptp(x, 1), np.ptp),
+    "minmax": (lambda x: nf.minmax(x, 1)[1], np.max),
+    "prod": (lambda x: nf.prod(x, 1), np.prod),
+    "sum_rows": (nf.sum_rows, np.sum),
+    "mean_rows": (nf.mean_rows, np.mean),
+    "vecdot": (lambda x: nf.vecdot(x, x), lambda x: x @ x),
+    "vecdot down": (lambda x: nf.vecdot(x.T, np.ones(3), axis=0), np.sum),
+    "norm": (lambda x: nf.linalg.norm(x, axis=1), np.linalg.norm),
+    "norm 3": (lambda x: nf.linalg.norm(x, 3, 1), lambda x: np.linalg.norm(x, 3)),
+    "log_sum": (lambda x: nf.log_sum(x, 1), lambda x: np.log(x.sum())),
+    "logsumexp": (lambda x: nf.logsumexp(x, 1), logsumexp),
+    "numpy.median": (lambda x: nf.numpy.median(x, 1), np.median),
+    "numpy.logsumexp": (lambda x: nf.numpy.logsumexp(x, 1), logsumexp),
+}
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float64"])
+@pytest.mark.parametrize("name", ROWS)
+def test_every_reduction_sees_only_what_is_kept(name, dtype):
+    ours, theirs = ROWS[name]
+    assert_close(ours(masked(dtype)), by_row(theirs))
+
+
+def test_reductions_of_the_whole():
+    x, kept = masked(), masked().compressed()
+    assert nf.trace(x) == 1
+    assert nf.trace(x, 1) is np.ma.masked
+    assert nf.global_norm([x, np.ones(2)]) == np.sqrt(kept @ kept + 2)
+    assert nf.count_equal(x, DATA) == 7
+    assert nf.count_equal_rows(DATA, x).tolist() == [2, 0, 2, 3]
+    for got, want in zip(nf.histogram(x, 3), np.histogram(kept, 3), strict=True):
+        assert_same(got, want)
+    norms = [nf.linalg.matrix_norm(x, ord=order) for order in ("fro", 1, -1, np.inf, -np.inf)]
+    assert norms == [np.sqrt(kept @ kept), 13, 6, 12, 6]
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_scans_pass_over_what_is_masked(axis):
+    assert_same(nf.cumsum(masked(), axis), masked().cumsum(axis))
+    assert_same(nf.nancumprod(masked(), axis), masked().cumprod(axis))
+    assert nf.cumulative_sum(masked()[0], include_initial=True).tolist() == [0, 1, None, 6]
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float64", "complex128"])
+@pytest.mark.parametrize("weights", [[1, 2, 5], np.ma.array([1, 900, 3], mask=[0, 1, 0])], ids=str)
+def test_weighted_means_match_numpy_ma(weights, dtype):
+    got, total = nf.average(masked(dtype), 1, weights, returned=True)
+    want, their_total = np.ma.average(masked(dtype), 1, weights, returned=True)
+    assert_close(got, want.tolist())
+    assert total.tolist() == their_total.filled(0).tolist()
+
+
+def test_masked_weights_lie_along_the_reduced_axis():
+    x, weights = np.array([[1.0, 2], [900, 900]]), np.ma.array([1, np.nan], mask=[0, 1])
+    assert nf.average(x, 0, weights).tolist() == [1, 2]
+    state = nf.Accumulator("average", 0).update(x, weights=weights)
+    assert state.result()["average"].tolist() == [1, 2]
+
+
+def test_an_infinity_opposite_a_masked_element_leaves_no_trace():
+    assert nf.vecdot(np.ma.array([2.0, 1], mask=[0, 1]), [3, np.inf]) == 6
+
+
+def test_a_given_mean_may_be_masked():
+    mean = masked().mean(1, keepdims=True)
+    assert nf.var(masked(), 1, mean=mean).tolist() == [4, None, 9, 0]
+    assert nf.var(np.ma.array([3.0, 4, 9], mask=[0, 0, 1]), mean=np.array([3.5])) == 0.25
+
+
+def test_a_masked_out_loses_its_old_mask():
+    assert nf.sum(DATA, 0, out=np.ma.masked_all(3)).tolist() == DATA.sum(0).tolist()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: nf.sum(DATA, initial=np.ma.masked),
+        lambda: nf.quantile(DATA, np.ma.array([0.5, 1], mask=[0, 1])),
+        lambda: nf.histogram(DATA, np.ma.array([0, 1, 2], mask=[0, 1, 0])),
+        lambda: nf.linalg.matrix_norm(masked(), ord=2),
+        lambda: nf.min(masked("int16"), 1, out=np.zeros(4)),
+        lambda: nf.softmax(masked()),
+        lambda: nf.sum([masked(), masked()]),
+        lambda: nf.compile(nf.sum)(masked()),
+    ],
+)
+def test_a_mask_that_cannot_be_honoured_is_refused(call):
+    with pytest.raises(TypeError, match="masked") as error:
+        call()
+    # That would count the fill values.
+    assert "filled()" not in str(error.value)
+
+
+def test_a_netcdf_variable_keeps_its_mask(tmp_path):
+    import netCDF4
+
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("x", 3)
+        heat, whole = (file.createVariable(name, "f4", "x", fill_value=-999) for name in "ab")
+        heat[:], heat.units, whole[:] = np.ma.array([280, 290, 0], mask=[0, 0, 1]), "K", [1, 2, 3]
+        assert (
+            nf.mean(heat)
+            == nf.median(heat)
+            == nf.Accumulator().update(heat).result()["mean"]
+            == 285
+        )
+        assert nf.average([0, 57, 900], weights=heat) == 29
+        assert nf.add(whole, 1).tolist() == [2, 3, 4]
+        with pytest.raises(TypeError, match=r"^add: .*masked"):
+            nf.add(heat, 1)
+
+
+def test_a_subclass_with_a_mask_of_its_own():
+    class Flagged(np.ndarray):
+        mask = MASK
+
+    assert nf.sum(DATA.view(Flagged)) == 28

@@ -1,5 +1,7 @@
 """torch tensors as operands."""
 
+import importlib
+
 import numpy as np
 import pytest
 
@@ -132,3 +134,79 @@ def test_losses_and_normalisations_follow_torch():
     close(nf.layer_norm(x, weight=x[0], bias=x[1], axis=(1, 2)), want)
     for small in (x * 1e-4, (x * 1e-4).bfloat16(), x.double() * 1e-8):
         close(nf.rms_norm(small), functional.rms_norm(small, (4,)))
+
+
+class Wrapper(torch.Tensor):
+    """It has no storage of its own, as a DTensor has none."""
+
+    @staticmethod
+    def __new__(cls, inner):
+        return cls._make_wrapper_subclass(cls, inner.shape, inner.stride(), inner.storage_offset())
+
+    def __init__(self, inner):
+        self.inner = inner
+
+    @classmethod
+    def __torch_dispatch__(cls, function, _types, args, kwargs=None):
+        return cls(function(args[0].inner, *args[1:], **kwargs or {}))
+
+
+def with_storage_of(nbytes):
+    x = grid()[1:]
+    x.untyped_storage().resize_(nbytes)
+    return x
+
+
+def distributed_slice():
+    from torch.distributed.tensor import DTensor, Replicate, init_device_mesh
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    try:
+        return DTensor.from_local(grid(), init_device_mesh("cpu", (2,)), [Replicate()])[1:]
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "cause"),
+    [
+        (distributed_slice, TypeError, "DTensor"),
+        (lambda: Wrapper(grid()[1:]), TypeError, "Wrapper"),
+        (
+            lambda: torch._subclasses.FakeTensorMode().from_tensor(grid())[1:],
+            TypeError,
+            "FakeTensor",
+        ),
+        (lambda: with_storage_of(0), ValueError, "storage"),
+        (lambda: with_storage_of(44), ValueError, "storage"),
+        (lambda: torch._efficientzerotensor((3, 4))[1:], ValueError, "storage"),
+    ],
+)
+def test_a_tensor_whose_elements_are_not_in_memory_is_refused(make, error, cause):
+    x, plain = make(), torch.ones(2, 4)
+    calls = [nf.sum, nf.asarray, nf.Accumulator().update, lambda x: nf.average(plain, weights=x)]
+    for call in (*calls, lambda x: nf.negative(plain, out=x)):
+        with pytest.raises(error, match=cause):
+            call(x)
+
+
+def test_a_subclass_that_has_its_elements_is_read():
+    class Logged(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, function, types, args, kwargs=None):
+            return super().__torch_dispatch__(function, types, args, kwargs or {})
+
+    assert nf.sum(torch.Tensor._make_subclass(Logged, grid())) == 66
+
+
+def test_an_old_torch_is_named(monkeypatch):
+    monkeypatch.delattr(torch.func, "debug_unwrap")
+    with pytest.raises(ImportError, match=r"needs torch 2\.7 or later"):
+        nf.sum(grid())
+
+
+@pytest.mark.skipif(not hasattr(torch.Tag, "cudagraph_unsafe"), reason="needs torch 2.8")
+def test_the_op_is_kept_out_of_cuda_graphs():
+    importlib.import_module("ndfold._interop.torch_graph")
+    assert torch.Tag.cudagraph_unsafe in torch.ops.ndfold.run.default.tags

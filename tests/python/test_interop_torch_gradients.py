@@ -189,7 +189,7 @@ def test_a_tensor_that_needs_no_gradient_shares_its_memory():
 
 def test_forward_mode_raises():
     x, forward = normal(3), torch.autograd.forward_ad
-    with pytest.raises(NotImplementedError, match="forward-mode"):
+    with pytest.raises(NotImplementedError, match=r"forward-mode.*jacrev"):
         torch.func.jvp(nf.std, (x,), (x,))
     with pytest.raises(NotImplementedError, match="forward-mode"):
         torch.func.hessian(nf.std)(x)

@@ -175,6 +175,26 @@ def test_empty_slices_give_nan():
     assert_same_bits(nf.quantile([], [0.5]), [np.nan])
 
 
-def test_masked_arrays_are_refused():
-    with pytest.raises(TypeError, match=r"^median: .*masked"):
-        nf.median(np.ma.array([1, 2]))
+@pytest.mark.parametrize("dtype", ["?", "i1", ">i4", "i8", "u8", "f2", "f4", ">f8"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((40, 9), 1), ((9, 40), 0), ((3, 5, 4), (0, 2)), ((2, 150_000), 1)]
+)
+def test_masked_elements_have_no_rank(shape, axis, dtype):
+    rng, dtype = np.random.default_rng(0), np.dtype(dtype)
+    x = np.frombuffer(rng.bytes(dtype.itemsize * np.prod(shape)), dtype).reshape(shape)
+    x = {"f": np.where(np.isnan(x), np.inf, x), "b": x.view("u1") > 99}.get(dtype.kind, x)
+    # Mostly the small ones, so that a sample which took no notice would be far off.
+    hidden = rng.random(shape) < np.where(x > 0, 0.2, 0.7)
+    axes = np.atleast_1d(axis)
+    rows = np.moveaxis(np.ma.array(x, dtype, mask=hidden), axes, range(-len(axes), 0))
+    kept = [np.sort(row.compressed()).tolist() for row in rows.reshape(len(rows), -1)]
+    q = [0.25, 0.5, 1.0]
+    want = [[row[int(at * (len(row) - 1))] if row else None for row in kept] for at in q]
+    got = nf.quantile(np.ma.array(x, dtype, mask=hidden), q, axis, method="lower")
+    assert got.tolist() == want
+
+
+def test_a_masked_nan_is_left_out_and_any_other_spreads():
+    x = np.ma.array([[1, np.nan, 4], [1, np.nan, 4]], mask=[[0, 1, 0], [0, 0, 1]])
+    np.testing.assert_array_equal(nf.median(x, 1).filled(0), [2.5, np.nan])
+    assert nf.nanmedian(x, 1).tolist() == [2.5, 1]

@@ -211,3 +211,19 @@ def test_assignment_broadcasts_casts_and_allows_overlap():
             small[:] = too_large
     with pytest.raises(ValueError, match="deleted"):
         del small[0]
+
+
+def test_round_is_that_of_the_only_element():
+    rounded = [
+        round(nf.asarray(2.5)),
+        round(nf.asarray([1.26]), 1),
+        round(nf.asarray(2**53 + 15), -1),
+    ]
+    assert [(type(x), x) for x in rounded] == [(int, 2), (float, 1.3), (int, round(2**53 + 15, -1))]
+    with pytest.raises(TypeError, match="one element"):
+        round(nf.ones(2))
+
+
+@pytest.mark.parametrize("dtype", nf.DType)
+def test_a_dtype_has_numpys_kind(dtype):
+    assert dtype.kind == ("f" if dtype is nf.bfloat16 else np.dtype(dtype).kind)

@@ -109,7 +109,14 @@ def test_datasets(heat):
     )
 
     described = dataset.nf.describe(("count", "std"), "time", ddof=1)
-    assert list(described) == ["heat_count", "heat_std", "mask_count", "mask_std", "title"]
+    assert list(described) == [
+        "heat_count",
+        "heat_std",
+        "label_count",
+        "mask_count",
+        "mask_std",
+        "title",
+    ]
     assert_labelled_like(described.heat_std.rename("heat"), got.heat, heat)
     assert_same_bits(described.heat_std.to_numpy(), exact("nanstd", heat, 0, ddof=1))
 
@@ -126,10 +133,12 @@ def test_bad_arguments(heat):
         heat.nf.mean("depth")
     with pytest.raises(TypeError, match=r"^mean: weights must be a DataArray"):
         heat.nf.mean("lat", weights=[1, 2, 3, 4])
-    with pytest.raises(ValueError, match=r"^mean: the weights have 'depth'"):
-        heat.nf.mean("lat", weights=xr.DataArray([1, 2], dims="depth"))
-    with pytest.raises(ValueError, match="lat"):
+    with xr.set_options(arithmetic_join="exact"), pytest.raises(ValueError, match="lat"):
         heat.nf.mean("lat", weights=heat.lat[::-1])
+    with pytest.raises(TypeError, match=r"^sum: unexpected keyword argument 'axes'"):
+        heat.nf.sum("lat", axes=1)
+    with pytest.raises(ValueError, match=r"^var: ddof"):
+        heat.nf.var("lat", ddof=np.inf)
     with pytest.raises(ValueError, match=r"^sum: by needs dim"):
         heat.nf.sum(by="time.month")
 
@@ -165,3 +174,74 @@ def test_several_groupers_and_resampling(heat):
     assert_same_bits(got.sel(month=2, zone="a").to_numpy(), want)
     monthly = heat.nf.max("time", by={"time": xr.groupers.TimeResampler("MS")})
     assert_same_bits(monthly[1].to_numpy(), np.nanmax(heat.to_numpy()[31:60], 0))
+
+
+@pytest.mark.parametrize(
+    ("weights", "dim"),
+    [
+        (xr.DataArray([1.0, 3, 5, 4], {"lat": [-30, 0, 30, 60]}), "lat"),
+        (xr.DataArray([1.0, 3], {"lat": [30, 0]}), "lat"),
+        (xr.DataArray([1.0], {"lat": [30]}), "lon"),
+        (xr.DataArray([[1.0, 3], [1, 1]], {"member": ["a", "b"], "lat": [0, 30]}), "lat"),
+        (xr.DataArray([[1.0, 3], [1, 3]], {"member": ["a", "b"], "lat": [0, 30]}), None),
+    ],
+)
+def test_weights_are_aligned_as_xarray_aligns_them(weights, dim):
+    x = xr.DataArray([[1.0, 2], [5, 10]], {"lat": [0, 30]}, ("lat", "lon"), "heat")
+    for labelled in (x, x.chunk(1), x.to_dataset()):
+        xr.testing.assert_equal(
+            labelled.nf.mean(dim, weights=weights), labelled.weighted(weights).mean(dim)
+        )
+
+
+def test_where_is_placed_by_name():
+    x = xr.DataArray([[1, 2], [4, 8]], dims=("lat", "lon"))
+    assert x.nf.sum(where=xr.DataArray([True, False], dims="lat")) == 3
+
+
+@pytest.mark.parametrize("name", ["mean", "min", "max", "count", "argmax"])
+def test_other_dtypes_are_left_to_xarray(name):
+    times = np.array(["2000-01-01", "NaT", "2000-01-03"], "M8[ns]")
+    columns = {"when": times, "wait": times - times[0], "wide": np.longdouble([1, 2, 6])}
+    dataset = xr.Dataset({key: ("t", x) for key, x in columns.items()} | {"x": ("t", [1.0, 2, 6])})
+    xr.testing.assert_identical(getattr(dataset.nf, name)("t"), getattr(dataset, name)("t"))
+    xr.testing.assert_identical(
+        getattr(dataset.when.nf, name)("t"), getattr(dataset.when, name)("t")
+    )
+
+
+def test_a_variable_that_has_no_such_statistic():
+    dataset = xr.Dataset({"when": ("t", np.zeros(2, "M8[ns]")), "word": ("t", ["b", "a"])})
+    assert dataset.nf.min().word == "a"
+    with pytest.warns(UserWarning, match="^sum: 'when' .*dropped"):
+        assert not dataset.nf.sum()
+    with pytest.raises(TypeError, match=r"^mean: 'word' "):
+        dataset.word.nf.mean()
+
+
+def test_nullable_variables_stay_exact():
+    dataset = xr.Dataset({"n": ("t", pd.array([2**53 + 1, None, 2]))})
+    assert dataset.nf.sum().n.item() == 2**53 + 3
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.sum(),
+        lambda x: x.sum("x", min_count=3),
+        lambda x: x.mean("x"),
+        lambda x: x.std("x"),
+        lambda x: x.max("x"),
+        lambda x: x.count("x"),
+        lambda x: x.where(x > 2),
+        lambda x: x.groupby("x").mean(),
+        lambda x: x.weighted(x.x).mean("x"),
+        lambda x: x.nf.mean("x"),
+    ],
+)
+def test_a_tensor_as_the_data(call, is_chunked):
+    plain = xr.DataArray([[1, np.nan, 3], [2, 5, 8]], {"x": [1, 2, 3]}, ("y", "x"))
+    ours = plain.copy(data=nf.asarray(plain.data))
+    got = call(ours.chunk(x=2) if is_chunked else ours)
+    np.testing.assert_allclose(got.to_numpy(), call(plain), rtol=1e-15)

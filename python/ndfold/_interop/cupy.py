@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ndfold._interop.dlpack import from_dlpack
+from ndfold._interop.dlpack import from_dlpack, remember
 from ndfold._interop.kind import Kind, portable
 from ndfold._ndfold_core import Tensor, call_on_stream
 from ndfold._typing import Array
@@ -21,7 +21,10 @@ class CuPyKind(Kind):
             return from_dlpack(x, on_gpu=True)
 
     def from_native(self, result: Tensor, like: Array) -> Array:
-        return sys.modules["cupy"].from_dlpack(portable(result))
+        view = portable(result)
+        array = sys.modules["cupy"].from_dlpack(view)
+        remember(view, array)
+        return array
 
     def run(self, x: Array, call: Callable[[], Any]) -> Any:
         with x.device:

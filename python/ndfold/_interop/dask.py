@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from ndfold._interop.kind import Kind, Native
+from ndfold._interop.units import refuse_unit
 from ndfold._typing import Array
 
 
@@ -18,6 +19,10 @@ class DaskKind(Kind):
     def matches(self, x: object) -> bool:
         graph = getattr(type(x), "__dask_graph__", None)
         return graph is not None and graph(x) is not None
+
+    def unwrap(self, x: Array) -> Array:
+        refuse_unit(x._meta if is_dask_array(x) else x)
+        return x
 
     def to_native(self, x: Array) -> Native:
         what = "a Dask array" if is_dask_array(x) else f"a {type(x).__name__} that Dask holds"

@@ -2,24 +2,26 @@
 
 from typing import Any
 
-import numpy as np
-
+from ndfold._interop.columns import Nullable
 from ndfold._interop.dask import is_dask_array
-from ndfold._interop.host import is_masked
 from ndfold._interop.kinds import (
     convert,
     is_traced,
     kind_of,
     leading_operand,
-    read,
     to_native,
     to_operand,
+    unwrap,
+    unwrap_condition,
 )
-from ndfold._interop.masked import REDUCTIONS, apply_masked, without_dialect
+from ndfold._interop.labels import lay_out
+from ndfold._interop.masked import apply_masked, without_dialect
+from ndfold._interop.nulls import apply_nullable
 from ndfold._interop.tensorflow import outside_autograph
 from ndfold._interop.torch import is_compiling, outside_graph
 from ndfold._interop.traced import call_traced
-from ndfold._ndfold_core import DType, Op, Tensor, apply, is_recorded
+from ndfold._interop.wrappers import is_masked
+from ndfold._ndfold_core import Op, Tensor, apply, is_recorded
 from ndfold._typing import Array
 
 
@@ -39,28 +41,18 @@ def apply_foreign(
 def _apply_now(
     op: Op, inputs: tuple[Array, ...], where: Array, out: Array, attributes: dict[str, Any]
 ) -> Any:
-    if is_masked(where):
-        where = where.filled(False)
-    elif isinstance(where, np.generic):
-        where = bool(where)
-    if isinstance(where, list | tuple | int | float) and where is not True:
-        # As in NumPy, only arrays must be bool.
-        where = convert(op.name, read, where, DType.bool)
+    inputs, where = convert(op.name, _unwrap_operands, op.name, inputs, where, attributes)
     if any(map(is_dask_array, (*inputs, where))):
         from ndfold._lazy.calls import LAZY_OPS, apply_lazily
 
-        ours, renamed = (
-            without_dialect(op, attributes) if op.name.startswith("numpy.") else (op, attributes)
-        )
+        ours, renamed = without_dialect(op, attributes)
         if ours.name in LAZY_OPS:
             return apply_lazily(ours, inputs, where, out, renamed)
-    if op.name.startswith("numpy.") and any(map(is_masked, (*inputs, out))):
-        op, attributes = without_dialect(op, attributes)
-    if op.name not in REDUCTIONS:
-        if is_masked(out):
-            raise TypeError(f"{op.name}: only a reduction can write to a masked array")
-    elif any(map(is_masked, inputs)):
-        return apply_masked(op, *inputs, where=where, out=out, **attributes)
+    if any(isinstance(x, Nullable) for x in inputs):
+        return apply_nullable(op, inputs, where, out, attributes)
+    if any(map(is_masked, (*inputs, out))):
+        ours, renamed = without_dialect(op, attributes)
+        return apply_masked(ours, inputs, where, out, renamed)
     mask_leads = where is not True and (is_recorded(where) or is_traced(where))
     leader = convert(op.name, leading_operand, (*inputs, where) if mask_leads else inputs)
     kind = kind_of(leader)
@@ -69,6 +61,13 @@ def _apply_now(
     if out is not None:
         raise TypeError(f"{op.name}: out cannot be used with a tracer, or where a gradient is due")
     return _apply_traced(leader, op, inputs, True if where is None else where, attributes)
+
+
+def _unwrap_operands(
+    name: str, inputs: tuple[Array, ...], where: Array, attributes: dict[str, Any]
+) -> tuple[tuple[Array, ...], Array]:
+    placed, where = lay_out(name, inputs, where, attributes)
+    return tuple(map(unwrap, placed)), unwrap_condition(where)
 
 
 def _apply_traced(

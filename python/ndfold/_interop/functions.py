@@ -3,6 +3,7 @@
 import numpy as np
 
 from ndfold._interop.kinds import convert, kind_of, leading_operand, to_native
+from ndfold._interop.labels import require_one_order
 from ndfold._interop.routine import TensorFunction
 from ndfold._interop.tensorflow import outside_autograph
 from ndfold._interop.torch import outside_graph
@@ -19,6 +20,7 @@ def call_on_arrays(caller: str, function: TensorFunction, arrays: list[Array]) -
 
 
 def _call_now(caller: str, function: TensorFunction, arrays: list[Array]) -> list[Array]:
+    convert(caller, require_one_order, *arrays)
     leader = leading_operand(arrays)
     kind = kind_of(leader)
 

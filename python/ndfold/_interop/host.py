@@ -1,18 +1,13 @@
 """Operands that need no framework: Tensors, and whatever NumPy can read."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from ndfold._interop.kind import Kind, Native
+from ndfold._interop.wrappers import MASK_WOULD_BE_LOST, is_masked, unwrap
 from ndfold._ndfold_core import Tensor, is_array
 from ndfold._typing import Array
-
-
-def is_masked(x: object) -> bool:
-    """Whether `x` is a masked array. NumPy loads that module only on first use."""
-    return isinstance(x, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 class TensorKind(Kind):
@@ -34,11 +29,12 @@ class NumPyKind(Kind):
     def matches(self, x: object) -> bool:
         return isinstance(x, np.ndarray | np.generic) or not hasattr(x, "__dlpack__")
 
+    def unwrap(self, x: Array) -> Array:
+        return unwrap(x)
+
     def to_native(self, x: Array) -> Native:
         if is_masked(x):
-            raise TypeError(
-                "only the input of a reduction may be masked; pass its filled() or its data"
-            )
+            raise TypeError(MASK_WOULD_BE_LOST)
         # NumPy would take bytes for one string.
         return np.asarray(memoryview(x) if type(x) is bytes else x)
 
@@ -54,7 +50,7 @@ class NumPyKind(Kind):
 
     def to_destination(self, out: Array) -> Native:
         if isinstance(out, np.ndarray):
-            return np.asarray(out)
+            return self.to_native(unwrap(out))
         try:
             return np.asarray(memoryview(out))
         except TypeError:

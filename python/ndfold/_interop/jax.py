@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from ndfold._interop.dlpack import check_dtype, from_dlpack, is_on_gpu
 from ndfold._interop.kind import Kind, Native, portable
 from ndfold._interop.routine import Spec
-from ndfold._ndfold_core import DType, Op, Tensor, apply, result_dtypes
+from ndfold._interop.versions import require_supported
+from ndfold._ndfold_core import DType, Op, Tensor, apply, is_on_loan, result_dtypes
 from ndfold._typing import Array
 
 _DOUBLE = (DType.float64, DType.complex128)
@@ -53,14 +54,17 @@ class JaxKind(Kind):
         jax = sys.modules["jax"]
         dtype = held_as(result.dtype)
         result = _rounded(result, dtype)
+        if is_on_loan(result):  # JAX could share it, and keep every view of a view alive.
+            result = result.copy()
         if result.device == "cpu" or result.dtype != dtype:
             return jax.device_put(on_host(result, dtype), like.device if like.committed else None)
-        # JAX takes only dense memory. A view of a JAX array is read-only, so this copies it.
+        # JAX takes only dense memory.
         result = portable(result)
         # JAX knows nothing of our stream, and could reuse the input's memory while it is read.
         return jax.dlpack.from_dlpack(result).block_until_ready()
 
     def is_traced(self, x: Array) -> bool:
+        require_supported("jax")
         return isinstance(x, sys.modules["jax"].core.Tracer)
 
     def spec_of(self, x: Array) -> Spec:

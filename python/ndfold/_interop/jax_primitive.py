@@ -4,15 +4,14 @@
 computation, which can wait for ever for the very threads that run that.
 """
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import jax
 import numpy as np
 from jax.extend.core import Primitive
-from jax.interpreters import batching, mlir
+from jax.interpreters import ad, batching, mlir
 from numpy.typing import NDArray
 
 from ndfold._interop.jax import JaxKind, held_as, on_host
@@ -66,7 +65,7 @@ class _Step:
 def call(caller: str, routine: Routine, arrays: Sequence[Array]) -> list[Array]:
     """The routine's results, under any of JAX's transforms."""
     dtypes = tuple(held_as(spec.dtype) for spec in routine.results)
-    return list(_differentiable(_Step(caller, routine, dtypes), *arrays))
+    return list(_PRIMITIVE.bind(*arrays, step=_Step(caller, routine, dtypes)))
 
 
 def _evaluate(*arrays: Array, step: _Step) -> list[Array]:
@@ -148,40 +147,85 @@ mlir.register_lowering(_PRIMITIVE, _lower, cacheable=False)
 batching.primitive_batchers[_PRIMITIVE] = _map
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _differentiable(step: _Step, *arrays: Array) -> Any:
-    return _PRIMITIVE.bind(*arrays, step=step)
+def _linearize(primals: Sequence[Array], tangents: Sequence[Array], *, step: _Step) -> Any:
+    """The results, and their tangents as a linear step that can only be transposed."""
+    results = _PRIMITIVE.bind(*primals, step=step)
+    varied = tuple(i for i, x in enumerate(primals) if _is_given(tangents[i]) and _is_inexact(x))
+    found: Iterator[Array] = iter(())
+    if varied and any(map(_is_inexact, results)):
+        found = iter(
+            _TANGENT.bind(*primals, *[tangents[i] for i in varied], step=step, varied=varied)
+        )
+    return results, [next(found) if varied and _is_inexact(x) else _zero_for(x) for x in results]
 
 
-def _forward(step: _Step, *primals: Any) -> Any:
-    arrays = [primal.value for primal in primals]
-    # JAX would make tracers of integers, but it leaves the keys of a dict alone.
-    varied = {i: None for i, x in enumerate(primals) if x.perturbed and _is_inexact(x.value)}
-    return _differentiable(step, *arrays), (arrays, varied)
+def _describe_tangents(*operands: Any, step: _Step, varied: tuple[int, ...]) -> list[Any]:  # noqa: ARG001
+    return [x for x in _describe(*operands, step=step) if _has_tangent(x.dtype)]
 
 
-def _backward(step: _Step, saved: Any, cotangents: Sequence[Array]) -> tuple[Array, ...]:
-    """JAX's cotangents are the conjugates of ours."""
-    arrays, varied = saved
-    given = [jax.numpy.asarray(x) if _is_given(x) else None for x in cotangents]
-    specs = [None if x is None else _KIND.spec_of(x) for x in given]
+def _transpose(
+    cotangents: Sequence[Array], *operands: Array, step: _Step, varied: tuple[int, ...]
+) -> list[Array]:
+    """JAX's cotangents are the conjugates of ours.
+
+    An unused result gets none: zeros would give NaN where its derivative is infinite.
+    """
+    primals = operands[: -len(varied)]
+    arriving = iter(cotangents)
+    given = [next(arriving) if _has_tangent(dtype) else None for dtype in step.dtypes]
+    given = [jax.numpy.asarray(x) if x is not None and _is_given(x) else None for x in given]
     seeds = [_conjugate(x) for x in given if x is not None]
-    found = call(step.caller, step.routine.pull_back([*varied], specs), [*arrays, *seeds])
-    gradients = dict(zip(varied, map(_conjugate, found), strict=True))
-    return tuple(map(gradients.get, range(len(arrays))))
+    if not seeds:
+        return [None] * len(operands)
+    depth = len(step.batches)
+    specs = [None if x is None else _KIND.spec_of(x) for x in given]
+    routine = step.routine.pull_back(
+        varied, [x and x._replace(shape=x.shape[depth:]) for x in specs]
+    )
+    batches = tuple(_Batch(size, mapped + (True,) * len(seeds)) for size, mapped in step.batches)
+    dtypes = tuple(held_as(spec.dtype) for spec in routine.results)
+    found = _PRIMITIVE.bind(*primals, *seeds, step=_Step(step.caller, routine, dtypes, batches))
+    gradients = []
+    for i, gradient in zip(varied, found, strict=True):
+        shared = [axis for axis, batch in enumerate(step.batches) if not batch.is_mapped[i]]
+        gradients.append(_conjugate(gradient.sum(shared) if shared else gradient))
+    return [None] * len(primals) + gradients
+
+
+def _refuse_forward_mode(*_: object, step: _Step, **__: object) -> NoReturn:
+    raise TypeError(
+        f"{step.caller}: ndfold has no forward-mode derivatives; use reverse mode, such as grad, "
+        "vjp or jacrev, and jacrev(jacrev(f)) for a Hessian"
+    )
+
+
+def _has_tangent(dtype: Any) -> bool:
+    return bool(jax.numpy.issubdtype(dtype, np.inexact))
 
 
 def _is_inexact(x: Array) -> bool:
-    return bool(jax.numpy.issubdtype(jax.typeof(x).dtype, np.inexact))
+    return _has_tangent(jax.typeof(x).dtype)
 
 
-def _is_given(cotangent: Array) -> bool:
-    return not isinstance(cotangent, jax.custom_derivatives.SymbolicZero) and _is_inexact(cotangent)
+def _is_given(tangent: Array) -> bool:
+    return not isinstance(tangent, ad.Zero)
+
+
+def _zero_for(x: Array) -> Any:
+    return ad.Zero(jax.typeof(x).to_tangent_aval())
 
 
 def _conjugate(x: Array) -> Array:
     return jax.numpy.conj(x) if x.dtype.kind == "c" else x
 
 
-# Zeros for an unused result would give NaN where its derivative is infinite.
-_differentiable.defvjp(_forward, _backward, symbolic_zeros=True)
+# `jax.custom_vjp` works in this way too, but its error does not say what to do instead.
+_TANGENT = Primitive("ndfold_tangent")
+_TANGENT.multiple_results = True
+_TANGENT.def_impl(_refuse_forward_mode)
+_TANGENT.def_abstract_eval(_describe_tangents)
+mlir.register_lowering(_TANGENT, _refuse_forward_mode)
+batching.primitive_batchers[_TANGENT] = _refuse_forward_mode
+ad.primitive_jvps[_TANGENT] = _refuse_forward_mode
+ad.primitive_transposes[_TANGENT] = _transpose
+ad.primitive_jvps[_PRIMITIVE] = _linearize

@@ -31,9 +31,13 @@ class Kind(ABC):
     def matches(self, x: object) -> bool:
         """Whether `x` is of this kind."""
 
+    def unwrap(self, x: Array) -> Array:
+        """`x` with no wrapper left to lose: an array, masked or not, or a `Nullable`."""
+        return x
+
     @abstractmethod
     def to_native(self, x: Array) -> Native:
-        """The values of `x`, on its own memory if they are there."""
+        """The values of an unwrapped `x`, on its own memory if they are there."""
 
     def is_nested(self, x: Array) -> bool:
         """Whether `x` is no array, but a number or a sequence to make a new one of."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ndfold._interop.kind import Native
+from ndfold._interop.labels import in_one_order
 from ndfold._ndfold_core import DType, apply, arrays_in, find_op, from_numbers
 from ndfold._typing import Array
 
@@ -28,7 +29,7 @@ def read_nested(x: Any, read_array: Callable[[Array], Native], dtype: DType | No
         return found
     if any(isinstance(array, bytes) for array in arrays):
         raise TypeError("expected numbers or arrays, got a sequence of byte strings")
-    return _stack([read_nested(item, read_array, dtype) for item in x])
+    return _stack([read_nested(item, read_array, dtype) for item in in_one_order(x)])
 
 
 def _is_plain(array: Array) -> bool:

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ndfold._interop.dlpack import check_dtype, from_dlpack
+from ndfold._interop.dlpack import check_dtype, from_dlpack, remember
 from ndfold._interop.kind import Kind, portable
 from ndfold._interop.routine import Spec
+from ndfold._interop.versions import too_old
 from ndfold._ndfold_core import Tensor, call_on_stream, parse_dtype
 from ndfold._typing import Array
 
@@ -53,10 +54,11 @@ class TorchKind(Kind):
         # With either bit set, the memory does not hold the tensor's values.
         if not self.has_memory(x):
             x = x.resolve_conj().resolve_neg()
+        storage = _storage_of(x)
         if not x.is_cuda:
-            return from_dlpack(x, on_gpu=False)
+            return from_dlpack(x, on_gpu=False, holder=storage)
         with torch.cuda.device(x.device):  # torch exports only from its current device.
-            return from_dlpack(x, on_gpu=True)
+            return from_dlpack(x, on_gpu=True, holder=storage)
 
     def has_memory(self, x: Array) -> bool:
         return not (x.is_conj() or x.is_neg())
@@ -70,7 +72,10 @@ class TorchKind(Kind):
         return destination
 
     def from_native(self, result: Tensor, like: Array) -> Array:
-        return sys.modules["torch"].from_dlpack(portable(result))
+        view = portable(result)
+        tensor = sys.modules["torch"].from_dlpack(view)
+        remember(view, tensor.untyped_storage())
+        return tensor
 
     def run(self, x: Array, call: Callable[[], Any]) -> Any:
         torch = sys.modules["torch"]
@@ -80,6 +85,8 @@ class TorchKind(Kind):
 
     def is_traced(self, x: Array) -> bool:
         torch = sys.modules["torch"]
+        if not hasattr(torch.func, "debug_unwrap"):  # The newest function of those that we use.
+            raise too_old("torch")
         return (
             (x.requires_grad and torch.is_grad_enabled())
             or torch.func.debug_unwrap(x, recurse=False) is not x
@@ -89,6 +96,30 @@ class TorchKind(Kind):
     def spec_of(self, x: Array) -> Spec:
         _check_readable(x)
         return Spec(tuple(map(int, x.shape)), parse_dtype(x.dtype), str(x.device))
+
+
+def _storage_of(x: Array) -> Any:
+    """Refuse a tensor whose elements are not there. torch would export it all the same."""
+    storage = x.untyped_storage()
+    if x.numel() == 0:
+        return storage
+    try:
+        is_there = storage.device == x.device and storage.data_ptr() != 0
+    except RuntimeError:  # A subclass that only wraps other tensors has no address.
+        is_there = False
+    if (
+        not is_there
+        and type(x).__torch_dispatch__ != sys.modules["torch"].Tensor.__torch_dispatch__
+    ):
+        raise TypeError(
+            f"a {type(x).__name__} does not hold its values in memory of its own; pass a plain "
+            "tensor, such as a DTensor's full_tensor()"
+        )
+    steps = zip(x.shape, x.stride(), strict=True)
+    last = x.storage_offset() + sum((extent - 1) * step for extent, step in steps)
+    if not is_there or storage.nbytes() < (last + 1) * x.element_size():
+        raise ValueError("the tensor's storage has been freed, or never held its elements")
+    return storage
 
 
 def _check_readable(x: Array) -> None:

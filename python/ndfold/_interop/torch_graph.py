@@ -109,7 +109,10 @@ def _run_with_history(arrays: list[Array], call: str) -> list[Array]:
     return results
 
 
-torch.library.define("ndfold::run", "(Tensor[] arrays, str call) -> Tensor[]")
+# It allocates and waits on its own, which a CUDA graph cannot replay. torch 2.7 has no such tag.
+_TAGS = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
+
+torch.library.define("ndfold::run", "(Tensor[] arrays, str call) -> Tensor[]", tags=_TAGS)
 torch.library.impl("ndfold::run", "default", torch.compiler.disable(_run))
 torch.library.impl("ndfold::run", "Autograd", torch.compiler.disable(_run_with_history))
 torch.library.register_fake("ndfold::run", _describe)

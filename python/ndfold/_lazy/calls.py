@@ -7,10 +7,11 @@ import dask.array as da
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ndfold._interop.columns import Nullable
 from ndfold._interop.dask import is_dask_array
-from ndfold._interop.host import is_masked
-from ndfold._interop.kinds import to_native
-from ndfold._interop.masked import statistic_lacks_values, with_mask
+from ndfold._interop.kinds import convert, to_native
+from ndfold._interop.masked import place_weights
+from ndfold._interop.wrappers import is_masked
 from ndfold._lazy.graph import Request, reduce_lazily
 from ndfold._ndfold_core import STATISTICS, Op, result_dtypes
 from ndfold._typing import Array
@@ -38,8 +39,6 @@ def apply_lazily(
         if is_given:
             raise TypeError(f"{name}: {option} cannot be used with a Dask array")
     x, *weights = (_array(name, operand) for operand in inputs)
-    if any(map(_has_mask, weights)):
-        raise TypeError(f"{name}: weights cannot be a masked array; pass its filled() or its data")
     where = True if where is True or where is None else _array(name, where)
     dtypes = result_dtypes(op, *map(_stand_in, (x, *weights)), where=_stand_in(where), **attributes)
     if x.dtype.kind == "c":
@@ -52,21 +51,16 @@ def apply_lazily(
     statistics = _statistics(name, attributes, len(axes), bool(weights))
     options = {key: attributes[key] for key in _OPTIONS if attributes.get(key) is not None}
     x = da.asanyarray(x)
-    request = Request(statistics, tuple(sorted(axes)), options, x.chunks)
+    is_declared_masked = any(map(_has_mask, (x, *weights)))
+    request = Request(statistics, tuple(sorted(axes)), options, x.chunks, is_declared_masked)
     if request.finds_positions and any(math.isnan(x.shape[axis]) for axis in axes):
         raise ValueError(f"{name}: positions need known chunk sizes; call compute_chunk_sizes()")
 
     fields = np.dtype(
         [(field, dtype.dtype) for field, dtype in zip(statistics, dtypes, strict=True)]
     )
-    operands = (x, where, _placed(weights[0], x, axes, axis) if weights else None)
-    keepdims = bool(attributes.get("keepdims"))
-    if _has_mask(x):
-        # Unlike nanargmax, describe does not refuse a slice with no values.
-        results = reduce_lazily("describe", request, operands, fields, keepdims)
-        results = _masked(results, request, x, where, keepdims)
-    else:
-        results = reduce_lazily(name, request, operands, fields, keepdims)
+    operands = (x, where, place_weights(weights[0], x.shape, axis) if weights else None)
+    results = reduce_lazily(name, request, operands, fields, bool(attributes.get("keepdims")))
     return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -74,27 +68,9 @@ def _has_mask(x: Array) -> bool:
     return is_masked(da.utils.meta_from_array(x) if is_dask_array(x) else x)
 
 
-def _masked(
-    results: list[Array], request: Request, x: Array, where: Array, keepdims: bool
-) -> list[Array]:
-    """As in memory, a result with no values is masked. An integer has no other way to say so."""
-    options = request.options
-    counting = request._replace(
-        statistics=("count", "nan_count"),
-        options={key: options[key] for key in ("dtype", "skip") if key in options},
-    )
-    fields = np.dtype([(field, np.int64) for field in counting.statistics])
-    count, nans = reduce_lazily("count", counting, (x, where, None), fields, keepdims)
-
-    def masked(name: str, result: Array) -> Array:
-        mask = statistic_lacks_values(name, count, nans, options)
-        meta = np.ma.empty((0,) * result.ndim, result.dtype)
-        return da.map_blocks(with_mask, result, mask, meta=meta)
-
-    return list(map(masked, request.statistics, results))
-
-
 def _array(caller: str, x: Array) -> Array:
+    if isinstance(x, Nullable):
+        x = convert(caller, x.as_array)
     return x if is_dask_array(x) or is_masked(x) else np.asarray(to_native(caller, x))
 
 
@@ -120,11 +96,3 @@ def _statistics(
             f"{name}: this norm of order {order} cannot take a Dask array; call its compute() first"
         )
     return (_VECTOR_NORMS[order],)
-
-
-def _placed(weights: Array, x: Array, axes: tuple[int, ...], axis: Any) -> Array:
-    """Weights that have just the extents of the reduced axes lie along those, as in `average`."""
-    if axis is None or weights.shape == x.shape or weights.shape != tuple(x.shape[a] for a in axes):
-        return weights
-    ordered = weights.transpose(np.argsort(axes).tolist())
-    return ordered[tuple(slice(None) if a in axes else None for a in range(x.ndim))]

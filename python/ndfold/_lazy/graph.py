@@ -1,6 +1,8 @@
 """The graph of one reduction: a state for each block, Dask's tree, and the results."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -9,6 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndfold._accumulator import Accumulator
+from ndfold._interop.kinds import convert, unwrap
+from ndfold._interop.masked import statistic_lacks_values
+from ndfold._interop.wrappers import is_masked
 from ndfold._ndfold_core import STATISTICS, call_on_one_thread
 from ndfold._typing import Array
 
@@ -21,11 +26,30 @@ class Request(NamedTuple):
     options: dict[str, Any]
     """`dtype`, `ddof`, `skip`, `round_to` and `initial`, where they are given."""
     chunks: tuple[tuple[int, ...], ...]
+    is_declared_masked: bool
+    """Blocks may prove to be masked without it."""
 
     @property
     def finds_positions(self) -> bool:
         """Whether a block must know where it lies."""
         return any(STATISTICS[name].finds_position for name in self.statistics)
+
+    @property
+    def with_counts(self) -> tuple[str, ...]:
+        """The statistics, and those that tell which of their results have no values."""
+        rows = [STATISTICS[name] for name in self.statistics]
+        if "initial" in self.options or all(row.is_count or row.finds_position for row in rows):
+            return self.statistics
+        return tuple(dict.fromkeys((*self.statistics, "count", "nan_count")))
+
+
+@dataclass(frozen=True)
+class _State:
+    accumulator: Accumulator
+    is_masked: bool
+
+    def __sizeof__(self) -> int:
+        return sys.getsizeof(self.accumulator)
 
 
 def reduce_lazily(
@@ -43,12 +67,11 @@ def reduce_lazily(
         *(other if other is True or other is None else _cut_like(x, other) for other in others),
         chunks=[(1,) * len(c) if axis in request.axes else c for axis, c in enumerate(x.chunks)],
         meta=np.empty((0,) * x.ndim, object),
-        token=f"{name}-state",
     )
     records = da.reduction(
         states,
         _merge,
-        partial(_finish, name, results),
+        partial(_finish, name, request, results),
         axis=request.axes,
         keepdims=keepdims,
         dtype=results,
@@ -57,10 +80,9 @@ def reduce_lazily(
         concatenate=False,
         meta=np.empty((0,) * (x.ndim if keepdims else x.ndim - len(request.axes)), results),
     )
+    empty = np.ma.empty if request.is_declared_masked else np.empty
     return [
-        records.map_blocks(
-            _field, field, meta=np.empty((0,) * records.ndim, results[field]), token=field
-        )
+        records.map_blocks(_field, field, meta=empty((0,) * records.ndim, results[field]))
         for field in request.statistics
     ]
 
@@ -77,25 +99,24 @@ def _cut_like(x: Array, operand: Array) -> Array:
     return operand if operand.chunks == chunks else operand.rechunk(chunks)
 
 
-def summarise(
-    request: Request, place: Sequence[int], x: Array, where: Array, weights: Array
-) -> Accumulator:
-    """The state of the block whose number along each axis is in `place`."""
+# Dask runs tasks side by side, so each keeps to the thread that it was given.
+def _summarise(
+    request: Request, x: Array, where: Array, weights: Array, block_id: tuple[int, ...] = ()
+) -> _State:
     offset = extents = None
     if request.finds_positions:
-        offset = [sum(request.chunks[axis][: place[axis]]) for axis in request.axes]
+        offset = [sum(request.chunks[axis][: block_id[axis]]) for axis in request.axes]
         extents = [sum(request.chunks[axis]) for axis in request.axes]
-    state = Accumulator(request.statistics, request.axes, keepdims=True, **request.options)
-    return state.update(x, weights=weights, where=where, offset=offset, extents=extents)
+    x, weights = (convert("Accumulator.update", unwrap, y) for y in (x, weights))
+    state = Accumulator(request.with_counts, request.axes, keepdims=True, **request.options)
+    call_on_one_thread(
+        lambda: state.update(x, weights=weights, where=where, offset=offset, extents=extents)
+    )
+    return _State(state, request.is_declared_masked or is_masked(x) or is_masked(weights))
 
 
-# Dask runs tasks side by side, so each keeps to the thread that it was given.
-def _summarise(request: Request, *blocks: Array, block_id: tuple[int, ...] = ()) -> Accumulator:
-    return call_on_one_thread(lambda: summarise(request, block_id, *blocks))
-
-
-def _leaves(nest: Any) -> Iterator[Accumulator]:
-    if isinstance(nest, Accumulator):
+def _leaves(nest: Any) -> Iterator[_State]:
+    if isinstance(nest, _State):
         yield nest
     else:
         for branch in nest:
@@ -105,13 +126,16 @@ def _leaves(nest: Any) -> Iterator[Accumulator]:
 def _merge(nest: Any, computing_meta: bool = False, **_: Any) -> Any:
     if computing_meta:
         return nest
-    first, *others = _leaves(nest)
+    states = list(_leaves(nest))
+    first, *others = (state.accumulator for state in states)
     # A copy, since Dask may hand the same state to a task again.
-    return call_on_one_thread(lambda: reduce(Accumulator.merge, others, first.copy()))
+    merged = call_on_one_thread(lambda: reduce(Accumulator.merge, others, first.copy()))
+    return _State(merged, any(state.is_masked for state in states))
 
 
 def _finish(
     name: str,
+    request: Request,
     results: np.dtype[np.void],
     nest: Any,
     axis: tuple[int, ...],
@@ -120,14 +144,35 @@ def _finish(
 ) -> Any:
     if computing_meta:
         return nest
-    found = call_on_one_thread(_merge(nest).result)
+    state = _merge(nest)
+    found = {key: np.asarray(x) for key, x in call_on_one_thread(state.accumulator.result).items()}
     row = STATISTICS.get(name)
-    if row and row.finds_position and row.skips_nan and (found[name] < 0).any():
+    if (
+        row
+        and row.finds_position
+        and row.skips_nan
+        and not state.is_masked
+        and (found[name] < 0).any()
+    ):
         raise ValueError(f"{name}: All-NaN slice encountered")
-    records = np.empty(np.shape(next(iter(found.values()))), results)
-    for field, values in found.items():
+    empty = np.ma.empty if state.is_masked else np.empty
+    records = empty(found[request.statistics[0]].shape, results)
+    for field in request.statistics:
+        values = found[field]
+        if state.is_masked:
+            values = np.ma.MaskedArray(values, _lacks_values(field, found, request))
         records[field] = values
     return records if keepdims else records.squeeze(axis)
+
+
+def _lacks_values(name: str, found: dict[str, Array], request: Request) -> Array:
+    """As in memory, a result with no values is masked. An integer has no other way to say so."""
+    row = STATISTICS[name]
+    if row.finds_position:
+        return found[name] < 0
+    if row.is_count or "initial" in request.options:
+        return np.ma.nomask
+    return statistic_lacks_values(name, found["count"], found["nan_count"], request.options)
 
 
 def _field(records: NDArray[np.void], name: str) -> Any:

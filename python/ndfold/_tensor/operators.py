@@ -76,7 +76,8 @@ def _in_place(name: str) -> Callable[..., Any]:
 
     def operator(self: Tensor, other: object, /) -> Any:
         if is_recorded(self) or is_recorded(other):
-            return update_recorded(self, apply(op, self, other))
+            update_recorded(self, apply(op, self, other))
+            return self
         if isinstance(other, _OPERAND_TYPES) or _is_rare_operand(other):
             return apply(op, self, other, out=self)
         return NotImplemented

@@ -1,16 +1,14 @@
 """`compile`."""
 
 import functools
-import threading
 import types
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from ndfold._conversion import asarray
 from ndfold._interop.functions import call_on_arrays
 from ndfold._ndfold_core import CACHED_PROGRAMS, Program, Tensor
-from ndfold._transforms.trees import Structure, flatten, is_array, unflatten
+from ndfold._transforms.trees import Structure, flatten, is_array, signature_of, unflatten
 
 __all__ = ["compile"]
 
@@ -20,13 +18,17 @@ class _Recording(NamedTuple):
     result: Structure
 
 
+def _room_for_recording(_signature: Hashable) -> list[_Recording]:
+    return []
+
+
 class Compiled:
     """What `compile` returns."""
 
     def __init__(self, f: Callable[..., Any]) -> None:
         self._f = f
-        self._latest_last: OrderedDict[Hashable, _Recording] = OrderedDict()
-        self._lock = threading.Lock()
+        # Unlike a lock of our own, this cache cannot be held by a thread that a fork leaves behind.
+        self._kept_for = functools.lru_cache(CACHED_PROGRAMS)(_room_for_recording)
         functools.update_wrapper(self, f, updated=())
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -51,23 +53,18 @@ class Compiled:
         return self._recording(arguments, [asarray(x) for x in arrays]).program.text
 
     def _recording(self, arguments: Structure, tensors: list[Tensor]) -> _Recording:
-        key = (arguments, *[(x.shape, x.dtype, x.device) for x in tensors])
         try:
-            with self._lock:
-                if (found := self._latest_last.get(key)) is not None:
-                    self._latest_last.move_to_end(key)
-                    return found
+            key = (signature_of(arguments), *[(x.shape, x.dtype, x.device) for x in tensors])
+            kept = self._kept_for(key)
         except TypeError as error:
             raise TypeError(
                 f"compile: an argument that is no array must be hashable ({error})"
             ) from None
-        # The lock is free meanwhile, since the function may call itself.
+        if kept:
+            return kept[0]
         recording = self._record(arguments, tensors)
         if recording.program.is_reusable:
-            with self._lock:
-                self._latest_last[key] = recording
-                if len(self._latest_last) > CACHED_PROGRAMS:
-                    self._latest_last.popitem(last=False)
+            kept[:] = [recording]
         return recording
 
     def _record(self, arguments: Structure, tensors: list[Tensor]) -> _Recording:
@@ -87,8 +84,9 @@ def compile(f: Callable[..., Any]) -> Compiled:
     """A function that gives what `f` does, in fewer passes over memory.
 
     `f` is recorded once for each signature: the nesting of the arguments, the shapes and dtypes of
-    the arrays among them, and the values of all others, Python numbers included. The arrays that
-    `f` uses without being given them are copied then. `.graph(*args)` shows what runs.
+    the arrays among them, and the values of numbers, text and dataclasses. Other objects count by
+    identity. The arrays that `f` uses without being given them are copied then. `.graph(*args)`
+    shows what runs.
     """
     if not callable(f):
         raise TypeError(f"compile: expected a function, got {type(f).__name__}")

@@ -2,12 +2,12 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ndfold._ndfold_core import Tensor
+from ndfold._transforms.identity import key_of
 
 _DEEPEST = 100
 _NUMBERS = (bool, int, float, complex)
@@ -19,21 +19,10 @@ class _Branch(NamedTuple):
     children: tuple["Structure", ...]
 
 
-@dataclass(frozen=True)
-class _Fixed:
-    """What is no leaf. It is compared so that 1 differs from 1.0 and True, and 0.0 from -0.0."""
+class _Fixed(NamedTuple):
+    """What is no leaf."""
 
     value: Any
-
-    def _key(self) -> tuple[type, Any]:
-        value = self.value
-        return type(value), repr(value) if isinstance(value, float | complex) else value
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Fixed) and self._key() == other._key()
-
-    def __hash__(self) -> int:
-        return hash(self._key())
 
 
 # None stands for a leaf.
@@ -57,21 +46,30 @@ def is_array_or_number(x: object) -> bool:
 def flatten(tree: Any, is_leaf: Callable[[Any], bool]) -> tuple[list[Any], Structure]:
     """The leaves in order, and all the rest."""
     leaves: list[Any] = []
+    return leaves, _take_apart(tree, is_leaf, leaves, 0)
 
-    def visit(node: Any, depth: int) -> Structure:
-        if depth > _DEEPEST:
-            raise ValueError(f"the arguments or results are nested more than {_DEEPEST} deep")
-        if isinstance(node, list | tuple):
-            return _Branch(type(node), (), tuple([visit(child, depth + 1) for child in node]))
-        if isinstance(node, Mapping):
-            children = tuple([visit(child, depth + 1) for child in node.values()])
-            return _Branch(type(node), tuple(node), children)
-        if not is_leaf(node):
-            return _Fixed(node)
-        leaves.append(node)
-        return None
 
-    return leaves, visit(tree, 0)
+def _take_apart(
+    node: Any, is_leaf: Callable[[Any], bool], leaves: list[Any], depth: int
+) -> Structure:
+    if depth > _DEEPEST:
+        raise ValueError(f"the arguments or results are nested more than {_DEEPEST} deep")
+    if isinstance(node, list | tuple | Mapping):
+        keys, branches = (tuple(node), node.values()) if isinstance(node, Mapping) else ((), node)
+        children = [_take_apart(child, is_leaf, leaves, depth + 1) for child in branches]
+        return _Branch(type(node), keys, tuple(children))
+    if not is_leaf(node):
+        return _Fixed(node)
+    leaves.append(node)
+    return None
+
+
+def signature_of(structure: Structure) -> Hashable:
+    """A key that is equal for structures which no function can tell apart."""
+    if not isinstance(structure, _Branch):
+        return None if structure is None else key_of(structure.value)
+    keys = structure.keys and key_of(structure.keys)
+    return structure.type, keys, *map(signature_of, structure.children)
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:

@@ -1,0 +1,20 @@
+"""Quantities, as of pint, Astropy and unyt."""
+
+import inspect
+from typing import Any
+
+
+def refuse_unit(x: object) -> None:
+    """Refuse what has a unit. One that is only text, as a file's is, is a remark."""
+    for name in ("units", "unit"):
+        unit = own_attribute(x, name)
+        if unit is not None and not isinstance(unit, str):
+            raise TypeError(
+                f"a {type(x).__name__} would lose its unit ({unit}); convert the operands to units "
+                "that agree, pass their magnitudes, and give the result its unit"
+            )
+
+
+def own_attribute(x: object, name: str) -> Any:
+    """An attribute or None, but not one that `__getattr__` makes up, as a table's does."""
+    return None if inspect.getattr_static(x, name, None) is None else getattr(x, name, None)
