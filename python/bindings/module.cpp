@@ -26,6 +26,7 @@ NB_MODULE(_ndfold_core, module) {
   bind_ggml(module);
   bind_shortcut(module);
   bind_runtime(module);
+  bind_mapped_file(module);
   bind_transforms(module);
   bind_statistics(module);
   bind_accumulator(module);

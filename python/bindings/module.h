@@ -11,6 +11,7 @@ void bind_apply(nb::module_& module);
 void bind_dialects(nb::module_& module);
 void bind_dtype(nb::module_& module);
 void bind_ggml(nb::module_& module);
+void bind_mapped_file(nb::module_& module);
 void bind_nested(nb::module_& module);
 void bind_onnx(nb::module_& module);
 void bind_promotion(nb::module_& module);
