@@ -2,7 +2,7 @@ import pytest
 
 import ndfold as nf
 from harness import devices
-from harness.command import run, run_json, small_blocks  # noqa: F401
+from harness.command import means, run, run_json, small_blocks  # noqa: F401
 
 
 def pytest_addoption(parser):

@@ -47,6 +47,7 @@ BAD_FILES = {
     "header.npy": (npy(np.ones(3))[:40], "invalid header"),
     "bracket.npy": (npy(np.ones(3)).replace(b"}", b"("), "invalid header"),
     "short.npy": (npy(np.ones(3))[:-1], "needs 24 bytes, and 23"),
+    "text-mode.npy": (npy(np.ones(3)).replace(b"\n", b"\r\n"), "a copy in text mode"),
     "negative.npy": (npy_of_shape((-1,)), "invalid shape"),
     "huge.npy": (npy_of_shape((2**62, 2**62)), "too large"),
     "hollow.npy": (npy_of_shape((0, 2**62)), "too large"),
@@ -63,6 +64,24 @@ BAD_FILES = {
     "before.safetensors": (safetensors({"w": entry(data_offsets=[-8, 0])}), "data_offsets"),
     "short.safetensors": (safetensors({"w": entry()}, bytes(7)), "truncated"),
     "size.safetensors": (safetensors({"w": entry(shape=[3])}), "needs 12 bytes"),
+    "longer.safetensors": (safetensors({"w": entry()}, bytes(9)), "no tensor holds bytes 8 to 9"),
+    "no-tensors.safetensors": (safetensors({}), "no tensor holds bytes 0 to 8"),
+    "late.safetensors": (
+        safetensors({"w": entry(data_offsets=[4, 12])}, bytes(12)),
+        "no tensor holds bytes 0 to 4",
+    ),
+    "gap.safetensors": (
+        safetensors({"b": entry(data_offsets=[12, 20]), "a": entry()}, bytes(20)),
+        "no tensor holds bytes 8 to 12",
+    ),
+    "overlap.safetensors": (
+        safetensors({"a": entry(), "b": entry(data_offsets=[4, 12])}, bytes(12)),
+        "tensors 'a' and 'b' overlap",
+    ),
+    "same.safetensors": (
+        safetensors({"a": entry(), "b": entry(dtype="F4", shape=[16])}),
+        "tensors 'a' and 'b' overlap",
+    ),
 }
 
 
@@ -95,10 +114,10 @@ def test_paths_that_are_not_files(capsys):
 def test_json_lists_bad_files_and_unsupported_tensors(capsys):
     header = {
         "a": entry(dtype="F4", shape=[16]),
-        "b": entry(),
-        "c": entry(dtype="C64", shape=[]),
+        "b": entry(data_offsets=[8, 16]),
+        "c": entry(dtype="C64", shape=[], data_offsets=[16, 24]),
     }
-    Path("x.safetensors").write_bytes(safetensors(header))
+    Path("x.safetensors").write_bytes(safetensors(header, bytes(24)))
     assert main(["stats", "--json", "x.safetensors", "missing.npy"]) == 2
     out, err = capsys.readouterr()
     mixed, missing = json.loads(out)["files"]
@@ -146,6 +165,7 @@ class TestReaders:
             file.write(np.array(7, "<f4").tobytes())
         assert values.tolist() == [0, 7]
 
+    @pytest.mark.filterwarnings("ignore:stray bytes")
     def test_damage_gives_only_format_errors(self, name, contents):
         rng, refused = random.Random(0), 0
         for _ in range(500):

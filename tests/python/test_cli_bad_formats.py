@@ -120,6 +120,7 @@ def test_bad_indexes_and_folders(refused):
     index = files.save_index("model", {"a": X, "b": X})
     for places, cause in [
         ([], "needs a weight_map"),
+        ({}, "needs a weight_map"),
         ({"a": 1}, "needs a weight_map"),
         ({"a": "a\0b"}, "not a valid path"),
         ({"a": "gone.safetensors"}, "shard 'gone.safetensors': No such file"),
@@ -149,6 +150,20 @@ def test_paths_stay_inside_the_folder(refused, way):
     write_external(location=place)
     for path in ("model", "model/model.safetensors.index.json", "model/x.onnx"):
         assert refused(path, "leads outside") == ""
+
+
+def test_links_in_a_hub_cache_reach_only_its_blobs(refused):
+    data = Path(files.save_safetensors("outside", {"w": X})).read_bytes()
+    index = json.dumps({"weight_map": {"w": "shard"}}).encode()
+    snapshot = files.add_to_hub_cache("hub", "index.json", index, is_shared=False)
+    neighbour = files.add_to_hub_cache("hub", "w", data, False, "models--org--other")
+    elsewhere = files.add_to_hub_cache("other-hub", "w", data, is_shared=True)
+    Path("hub/blobs/ab").mkdir(parents=True)  # It lacks the mark of a store.
+    unmarked = Path(shutil.copy("outside.safetensors", "hub/blobs/ab"))
+    for target in (Path("outside.safetensors"), neighbour / "w", elsewhere / "w", unmarked):
+        (snapshot / "shard").symlink_to(target.absolute())
+        assert refused(snapshot / "index.json", "leads outside") == ""
+        (snapshot / "shard").unlink()
 
 
 def test_zarr_chunks_are_files_inside_the_folder(refused):
@@ -201,15 +216,10 @@ def quantised(stem, tensors):
     return files.save_gguf(stem, {"q": gguf.quantize(X, kind), **tensors}, {"q": kind})
 
 
-def npy(stem, tensors):
-    np.save(stem, tensors["w"])
-    return f"{stem}.npy"
-
-
 @pytest.mark.parametrize(
     "save",
     [
-        npy,
+        files.save_npy,
         files.save_npz,
         files.save_compressed_npz,
         files.save_safetensors,
@@ -231,6 +241,6 @@ def test_random_damage_gives_only_clean_errors(run_json, save):
         path.write_bytes(damaged[: rng.randrange(len(damaged))] if rng.random() < 0.1 else damaged)
         code, document, err = run_json("stats", path)
         assert code == (2 if document["files"][0]["error"] else 0)
-        assert len(err.splitlines()) == code // 2
+        assert sum(": note: " not in line for line in err.splitlines()) == code // 2
         refusals += code // 2
     assert refusals > 100

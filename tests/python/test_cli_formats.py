@@ -13,6 +13,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+import xarray
 import zarr
 
 from harness import files
@@ -116,6 +117,23 @@ def test_float8(stats, code):
     assert stats("x.safetensors") == stats("--dtype", dtype, "w.npy") == wanted
 
 
+def test_float8_e5m2_as_numpy_saves_it(stats):
+    dtype, values = FLOAT8["F8_E5M2"]
+    x = np.arange(256, dtype="u1").view(ml_dtypes.float8_e5m2)
+    for save in (files.save_npy, files.save_npz, files.save_compressed_npz):
+        path = save("w", {"w": x})
+        assert stats(path) == stats(path, "--dtype", dtype) == {"w": entry("w", values, dtype)}
+
+
+def test_an_archive_that_was_written_to_a_pipe(stats):
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "wb") as pipe:
+        np.savez(pipe, a=normal(2), b=normal(3))
+    with os.fdopen(reader, "rb") as pipe:
+        Path("x.npz").write_bytes(pipe.read())
+    assert stats("--check", "x.npz") == {"a": entry("a", normal(2)), "b": entry("b", normal(3))}
+
+
 def test_an_index_does_not_hide_what_it_omits(stats, run_json):
     index = files.save_index("model", {"a": normal(2), "b": normal(3)})
     files.save_safetensors("model/00", {"a": normal(2), "unlisted": normal(4)})
@@ -143,6 +161,26 @@ def test_the_links_of_a_hub_cache_are_followed(stats):
     for blob in Path("blobs").iterdir():
         Path("snapshot", blob.name).symlink_to(f"../{blob}")
     assert stats("snapshot") == stats("blobs")
+
+
+@pytest.mark.parametrize("shared", ["", "data", "lists", "data lists"])
+def test_a_hub_cache_with_a_store_that_repositories_share(stats, shared):
+    tensors = {"a": normal(2), "b": normal(3)}
+    files.save_index("model", tensors)
+    files.save_zarr("model/x", tensors)
+    Path("model/onnx").mkdir()
+    files.save_onnx("model/onnx/x", tensors, save_as_external_data=True, size_threshold=0)
+    for path in filter(Path.is_file, Path("model").rglob("*")):
+        kind = "lists" if path.suffix in (".json", ".onnx") else "data"
+        name = path.relative_to("model")
+        snapshot = files.add_to_hub_cache("hub", name, path.read_bytes(), kind in shared)
+    Path("links").mkdir()
+    for path in snapshot.glob("*.safetensors*"):
+        Path("links", path.name).symlink_to(path.absolute())
+    wanted = {name: entry(name, x) for name, x in tensors.items()}
+    for name in ("model.safetensors.index.json", "onnx/x.onnx", "x.zarr"):
+        assert stats(snapshot / name) == wanted
+    assert stats("links") == wanted
 
 
 def test_q8_0_by_its_definition(stats):
@@ -189,6 +227,18 @@ def test_narrow_onnx_dtypes(stats, save):
     values = dict.fromkeys(signed, x) | dict.fromkeys(("uint2", "uint4"), x + 2)
     path = save("x", {name: v.astype(getattr(ml_dtypes, name)) for name, v in values.items()})
     assert stats(path) == {name: entry(name, v, name) for name, v in values.items()}
+
+
+def test_external_data_with_a_length_of_zero_and_tied_tensors(stats):
+    path = files.save_external_onnx("x", {"a": normal(2), "b": normal(3)})
+    model = onnx.load(path, load_external_data=False)
+    for proto in model.graph.initializer:
+        next(x for x in proto.external_data if x.key == "length").value = "0"
+    model.graph.initializer.append(proto)
+    model.graph.initializer[-1].name = "tied"
+    Path(path).write_bytes(model.SerializeToString())
+    wanted = {"a": normal(2), "b": normal(3), "tied": normal(3)}
+    assert stats(path) == {name: entry(name, x) for name, x in wanted.items()}
 
 
 def test_onnx_typed_fields_subgraphs_and_sparse_initialisers(run_json):
@@ -287,3 +337,15 @@ def test_packed_zarr_values_are_noted(run_json, version):
     code, document, err = run_json("stats", "heat.zarr")
     assert (code, document["files"][0]["total"]["mean"]) == (0, 20)
     assert "note: 'heat' is read as stored, without its scale_factor" in err
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize(
+    ("fill", "wanted"), [(-9999.0, -9995 / 3), (0.0, 4 / 3), (np.nan, 2), (None, 2)]
+)
+def test_a_fill_value_of_xarray_is_noted_unless_it_is_nan(means, version, fill, wanted):
+    data = xarray.Dataset({"rain": ("t", np.float32([1, np.nan, 3]))})
+    encoding = {"rain": {"_FillValue": fill}}
+    data.to_zarr("x.zarr", zarr_format=version, encoding=encoding, consolidated=False)
+    note = "ndfold: x.zarr: note: 'rain' is read as stored, without its _FillValue\n"
+    assert means("x.zarr") == (0, {"rain": wanted}, note if wanted != 2 else "")

@@ -7,6 +7,7 @@ import gguf
 import ml_dtypes
 import numpy as np
 import pytest
+import zarr
 
 from harness import files
 from harness.compare import assert_same_bits
@@ -101,6 +102,17 @@ def test_bfloat16_gives_float32(reduce, op):
 def test_0d_and_empty_tensors(reduce, save, shape, axis):
     x = np.full(shape, 2.5, "f4")
     assert_same_bits(reduce(MEAN, save("x", {"w": x}), axis), Reference(x, axis).result(MEAN))
+
+
+@pytest.mark.parametrize("save", [files.save_npy, files.save_compressed_npz, files.save_gguf])
+def test_an_empty_tensor_with_a_long_axis_takes_no_work(run, reduce, save):
+    x = np.empty((2**37, 0, 3), "i1")
+    path = save("x", {"w": x})
+    zarr.create_array("x.zarr", shape=x.shape, dtype=x.dtype, chunks=(1, 1, 1))
+    for name in (path, "x.zarr"):
+        assert reduce("sum", name, (2,)).shape == (2**37, 0)
+        assert reduce("sum", name, (0, 1)).tolist() == [0, 0, 0]
+        assert run("stats", "--check", name)[0] == run("diff", name, path)[0] == 0
 
 
 def test_the_output_may_be_the_input_or_a_link_and_keeps_its_mode(reduce):

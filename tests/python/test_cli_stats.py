@@ -339,3 +339,29 @@ def test_version(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
     assert capsys.readouterr().out == f"ndfold {nf.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "command"),
+    [
+        ("NDFOLD_ISA", "AVX2", "stats --check x.npy"),
+        ("NDFOLD_NUM_THREADS", "auto", "diff x.npy x.npy"),
+        ("NDFOLD_NUM_THREADS", "1\n2", "reduce sum x.npy -o out.npy"),
+    ],
+)
+def test_a_bad_setting_gets_one_line(name, value, command):
+    np.save("x.npy", [np.nan])
+    words, environment = (
+        [sys.executable, "-m", "ndfold", *command.split()],
+        os.environ | {name: value},
+    )
+    finished = subprocess.run(words, capture_output=True, text=True, env=environment, check=False)
+    (line,) = finished.stderr.splitlines()
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert line.startswith(f"ndfold: bad setting: {name}")
+
+
+def test_a_bug_of_ours_is_not_a_finding(run, monkeypatch):
+    monkeypatch.setattr("ndfold._cli.stats.load", None)
+    code, _, err = run("stats", "--check", "x.npy")
+    assert (code, "Traceback" in err) == (2, True)

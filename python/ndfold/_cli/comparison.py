@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import ndfold as nf
 from ndfold._readers import FormatError, StoredTensor
 from ndfold._readers.blocks import block_shape, split
 from ndfold._readers.errors import within
-from ndfold._readers.stored import Read, Region, Shape, Source, whole
+from ndfold._readers.stored import Region, Shape, Source, whole
 
 # A block's differences take a few float64 arrays.
 _MOST_ELEMENTS = 2**19
@@ -73,10 +74,11 @@ def measured(pair: Pair, on_bytes_read: Callable[[int], None]) -> Pair:
     a, b = pair.a, pair.b
     if not (a and b and a.source and b.source and a.shape == b.shape):
         return pair
-    read_a, read_b = _opened(0, a.name, a.source), _opened(1, b.name, b.source)
+    in_a, in_b = partial(_blamed, 0, a.name), partial(_blamed, 1, b.name)
+    read_a, read_b = in_a(a.source.open), in_b(b.source.open)
     state, unequal = nf.Accumulator(("max", "norm2"), round_to=nf.float64), 0
     for region in _regions(a.shape, a.source, b.source):
-        x, y = read_a(region), read_b(region)
+        x, y = in_a(read_a, region), in_b(read_b, region)
         if _promotion_rounds(x, y):
             gaps = nf.abs(nf.sum(np.stack([*_terms(x), *map(nf.negative, _terms(y))]), axis=0))
             unequal += int(nf.count_nonzero(gaps))
@@ -85,6 +87,8 @@ def measured(pair: Pair, on_bytes_read: Callable[[int], None]) -> Pair:
             same = nf.equal(x, y) | (nf.isnan(x) & nf.isnan(y))
             unequal += x.size - int(nf.count_nonzero(same))
             state.update(_gaps(x, y), where=~same)
+        in_a(a.source.verify)
+        in_b(b.source.verify)
         on_bytes_read(x.nbytes)
     if not unequal:
         return replace(pair, distance=Distance(0, 0, 0))
@@ -98,16 +102,12 @@ def _regions(shape: Shape, *sources: Source) -> Iterator[Region]:
     return split(whole(shape), block_shape(shape, lead, most=_MOST_ELEMENTS), lead.order)
 
 
-def _opened(side: int, name: str, source: Source) -> Read:
-    def blamed(call: Callable[..., Any], *arguments: Region) -> Any:
-        try:
-            with within("tensor", name):
-                return call(*arguments)
-        except FormatError as error:
-            raise SideError(side, str(error)) from None
-
-    read = blamed(source.open)
-    return lambda region: blamed(read, region)
+def _blamed(side: int, name: str, call: Callable[..., Any], *arguments: Region) -> Any:
+    try:
+        with within("tensor", name):
+            return call(*arguments)
+    except FormatError as error:
+        raise SideError(side, str(error)) from None
 
 
 def _is_long_integer(x: NDArray[Any]) -> bool:

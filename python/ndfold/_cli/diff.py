@@ -12,7 +12,6 @@ from ndfold._cli.inputs import (
     matching,
     no_match,
     one_line,
-    unsupported_dtypes,
 )
 from ndfold._cli.json_report import print_json
 from ndfold._cli.progress import progress_bar
@@ -49,12 +48,13 @@ def _run(arguments: argparse.Namespace) -> int:
             complain(path, cause_of(error))
     if len(sides) < len(paths):
         return EXIT_TROUBLE
-    if arguments.patterns and not any(matching(side, arguments.patterns) for side in sides):
+    causes = [side.causes for side in sides]
+    names = {tensor.name for side in sides for tensor in side.tensors}
+    if arguments.patterns and not (any(causes) or matching(names, arguments.patterns)):
         complain(" and ".join(paths), no_match(arguments.patterns))
         return EXIT_TROUBLE
 
-    causes = list(map(unsupported_dtypes, sides))
-    pairs = pair_up(*sides)
+    pairs = pair_up(*(side.tensors for side in sides))
     total = sum(pair.a.nbytes for pair in pairs if pair.a and pair.status == "unread")
     with progress_bar(Path(paths[0]).name, total) as advance:
         for number, pair in enumerate(pairs):

@@ -4,10 +4,13 @@ import argparse
 import warnings
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from ndfold._cli.text import complain, counted
 from ndfold._readers import FormatError, LeftOutWarning, StoredTensor, read
 from ndfold._readers.elements import RAW_DTYPES, reducible
+from ndfold._readers.errors import note, within
+from ndfold._readers.listing import Listing, salvaged
 
 READ_ERRORS = (FormatError, OSError, MemoryError)
 """What listing or reading tensors can raise through no fault of ours."""
@@ -31,31 +34,71 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load(
-    path: str, arguments: argparse.Namespace, keep_nameless: bool = False
-) -> list[StoredTensor]:
-    """The chosen tensors of a file. What its reader leaves out is noted on stderr.
+class Chosen(NamedTuple):
+    """The tensors that the options choose from a file."""
 
-    With `keep_nameless`, a file's only tensor is always chosen if it has no name of its own.
+    tensors: list[StoredTensor]
+    causes: list[str]
+    """Why they cannot all be read, or trusted."""
+
+
+def load(
+    path: str, arguments: argparse.Namespace, keep_nameless: bool = False, check: bool = False
+) -> Chosen:
+    """Read a file's list of tensors. What its reader leaves out is noted on stderr.
+
+    With `keep_nameless`, a file's only tensor is always chosen if it has no name of its own. With
+    `check`, damage to a tensor that is not chosen is a fault too, and the chosen ones are audited.
     """
     with warnings.catch_warnings(record=True, action="always") as notes:
-        tensors = read(Path(path))
-    for note in notes:
-        if note.category is LeftOutWarning:
-            complain(path, f"note: {note.message}")
-    if not (keep_nameless and len(tensors) == 1 and not tensors[0].is_named):
-        tensors = matching(tensors, arguments.patterns)
-    return [reducible(x, arguments.dtype) for x in tensors]
+        listing = salvaged(lambda: read(Path(path)))
+        if listing.faults and not listing.tensors:
+            raise FormatError(one_line([fault.cause for fault in listing.faults]))
+        chosen = _choose(listing, arguments, keep_nameless, check)
+    for caught in notes:
+        if caught.category is LeftOutWarning:
+            complain(path, f"note: {caught.message}")
+    return chosen
 
 
-def matching(tensors: list[StoredTensor], patterns: list[str]) -> list[StoredTensor]:
+def _choose(
+    listing: Listing, arguments: argparse.Namespace, keep_nameless: bool, check: bool
+) -> Chosen:
+    names = {x.name for x in listing.tensors}
+    names |= {x.tensor for x in listing.faults if x.tensor is not None}
+    if not (keep_nameless and len(names) == 1 and not listing.tensors[0].is_named):
+        names = matching(names, arguments.patterns)
+    causes: list[str] = []
+    aside: list[str] = []
+    for cause, spoilt in listing.faults:
+        (causes if check or spoilt is None or spoilt in names else aside).append(cause)
+    if aside:
+        note(f"among the tensors that are not chosen, {one_line(aside)}")
+    tensors = [reducible(x, arguments.dtype) for x in listing.tensors if x.name in names]
+    if check:
+        tensors = [_audited(tensor, causes) for tensor in tensors]
+    return Chosen(tensors, causes + _unsupported_dtypes(tensors))
+
+
+def _audited(tensor: StoredTensor, causes: list[str]) -> StoredTensor:
+    try:
+        with within("tensor", tensor.name):
+            if tensor.source:
+                tensor.source.audit()
+    except FormatError as error:
+        causes.append(str(error))
+        return tensor.damaged()
+    return tensor
+
+
+def matching(names: set[str], patterns: list[str]) -> set[str]:
     """Those that `--name` chooses."""
     if not patterns:
-        return tensors
+        return names
     # A tensor's own name chooses just that tensor, even if it has brackets.
-    exact = {tensor.name for tensor in tensors}.intersection(patterns)
+    exact = names.intersection(patterns)
     wild = set(patterns) - exact
-    return [x for x in tensors if x.name in exact or any(fnmatchcase(x.name, p) for p in wild)]
+    return exact | {name for name in names if any(fnmatchcase(name, p) for p in wild)}
 
 
 def no_match(patterns: list[str]) -> str:
@@ -63,9 +106,9 @@ def no_match(patterns: list[str]) -> str:
     return f"no tensor matches {' or '.join(map(repr, patterns))}"
 
 
-def unsupported_dtypes(tensors: list[StoredTensor]) -> list[str]:
-    """One cause for all the tensors that have no source, if there are any."""
-    dtypes = [tensor.dtype for tensor in tensors if tensor.source is None]
+def _unsupported_dtypes(tensors: list[StoredTensor]) -> list[str]:
+    """One cause for all the tensors whose dtypes cannot be read, if there are any."""
+    dtypes = [x.dtype for x in tensors if x.source is None and not x.is_damaged]
     if not dtypes:
         return []
     names = ", ".join(dict.fromkeys(dtypes))

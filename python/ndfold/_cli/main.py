@@ -4,10 +4,12 @@ import argparse
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
-from ndfold import __version__
+from ndfold import __version__, instruction_set, num_threads
 from ndfold._cli import diff, explain, reduce, stats
+from ndfold._cli.text import EXIT_TROUBLE, complain
 
 # What a shell reports for a process that these signals ended.
 _EXIT_INTERRUPTED = 130
@@ -30,6 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name need not fit the locale.
     try:
+        num_threads(), instruction_set()  # They read their settings when they are first called.
+    except ValueError as error:
+        complain("bad setting", str(error))
+        return EXIT_TROUBLE
+    try:
         code: int = arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -42,4 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error, BrokenPipeError):
             return _EXIT_BROKEN_PIPE
         parser.exit(2, f"ndfold: cannot write the output: {error.strerror}\n")
+    except Exception:  # Python's own exit code for a bug of ours would be that of a finding.
+        traceback.print_exc()
+        return EXIT_TROUBLE
     return code

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ndfold import any as any_true, describe
-from ndfold._cli.inputs import READ_ERRORS, add_input_options, load, no_match, unsupported_dtypes
+from ndfold._cli.inputs import READ_ERRORS, Chosen, add_input_options, load, no_match, one_line
 from ndfold._cli.output import new_npy
 from ndfold._cli.progress import progress_bar
 from ndfold._cli.reduction import reduce_in_parts
@@ -69,14 +69,15 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     return EXIT_TROUBLE
 
 
-def _only(tensors: list[StoredTensor], patterns: list[str]) -> tuple[StoredTensor, Source]:
-    if not tensors:
+def _only(chosen: Chosen, patterns: list[str]) -> tuple[StoredTensor, Source]:
+    tensors, causes = chosen
+    if not tensors and not causes:
         raise FormatError(no_match(patterns) if patterns else "it has no tensors")
     if len(tensors) > 1:
         names = ", ".join(tensor.name for tensor in tensors[:5]) + ", ..." * (len(tensors) > 5)
         raise FormatError(f"choose one of {counted(len(tensors), 'tensor')} with --name: {names}")
-    if tensors[0].source is None:
-        raise FormatError(*unsupported_dtypes(tensors))
+    if causes or tensors[0].source is None:
+        raise FormatError(one_line(causes))
     return tensors[0], tensors[0].source
 
 

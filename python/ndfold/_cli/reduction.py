@@ -24,6 +24,8 @@ def reduce_in_parts(
     Each part is finished before the next, so that not even the result need fit in memory.
     """
     kept = [axis for axis in range(len(shape)) if axis not in axes]
+    if any(shape[axis] == 0 for axis in kept):
+        return
     block = block_shape(shape, source, kept)
     slab = tuple(max(n, 1) if axis in axes else block[axis] for axis, n in enumerate(shape))
     read = source.open()
@@ -44,4 +46,6 @@ def reduce_in_parts(
 
     for region in split(whole(shape), slab, source.order):
         place = tuple(slice(0, 1) if axis in axes else part for axis, part in enumerate(region))
-        yield place, np.asarray(reduced(region))
+        values = np.asarray(reduced(region))
+        source.verify()
+        yield place, values

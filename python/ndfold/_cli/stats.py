@@ -32,7 +32,9 @@ def add_command(commands: Any) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="write strict JSON, with every digit")
     form.add_argument("--csv", action="store_true", help="write CSV that is safe in a spreadsheet")
-    parser.add_argument("--check", action="store_true", help="fail on NaN or infinity")
+    parser.add_argument(
+        "--check", action="store_true", help="fail on NaN or infinity, and verify checksums"
+    )
     add_input_options(parser)
     parser.set_defaults(run=_run)
 
@@ -58,11 +60,11 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def _summarise(path: str, arguments: argparse.Namespace, with_histograms: bool) -> FileSummary:
     try:
-        tensors = load(path, arguments)
+        chosen = load(path, arguments, check=arguments.check)
     except READ_ERRORS as error:
         return FileSummary(path, error=cause_of(error))
-    with progress_bar(Path(path).name, sum(tensor.nbytes for tensor in tensors)) as advance:
-        return summarise_file(path, tensors, advance, with_histograms)
+    with progress_bar(Path(path).name, sum(x.nbytes for x in chosen.tensors)) as advance:
+        return summarise_file(path, chosen, advance, with_histograms)
 
 
 def _print_table(file: FileSummary, is_first: bool) -> None:

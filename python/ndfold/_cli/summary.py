@@ -8,8 +8,8 @@ import numpy as np
 
 from ndfold import Accumulator, DType
 from ndfold._cli.histogram import count_bins
-from ndfold._cli.inputs import one_line, unsupported_dtypes
-from ndfold._readers import FormatError, StoredTensor
+from ndfold._cli.inputs import Chosen, one_line
+from ndfold._readers import FormatError
 from ndfold._readers.blocks import blocks
 from ndfold._readers.errors import within
 from ndfold._readers.stored import Source
@@ -52,13 +52,14 @@ class FileSummary:
 
 def summarise_file(
     path: str,
-    tensors: list[StoredTensor],
+    chosen: Chosen,
     on_bytes_read: Callable[[float], None],
     with_histograms: bool,
 ) -> FileSummary:
     """The figures of every tensor and of them all from one pass, and histograms from a second."""
+    tensors = chosen.tensors
     total = _Total({x.source.dtype.newbyteorder("=") for x in tensors if x.source})
-    summaries, causes = [], unsupported_dtypes(tensors)
+    summaries, causes = [], list(chosen.causes)
 
     def advance(count: int) -> None:
         on_bytes_read(count / 2 if with_histograms else count)

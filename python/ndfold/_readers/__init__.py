@@ -1,18 +1,20 @@
 """Files of tensors, mapped or streamed. A format is one module and one row of `READERS`."""
 
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 from ndfold._readers.errors import FormatError, LeftOutWarning
+from ndfold._readers.folder import read_folder
 from ndfold._readers.gguf import read_gguf
+from ndfold._readers.listing import salvaged
 from ndfold._readers.npy import read_npy
 from ndfold._readers.npz import read_npz
 from ndfold._readers.onnx import read_onnx
 from ndfold._readers.safetensors import read_safetensors
-from ndfold._readers.shards import read_folder, read_index
+from ndfold._readers.shards import read_index
 from ndfold._readers.stored import StoredTensor
-from ndfold._readers.zarr import is_zarr, read_zarr
+from ndfold._readers.zarr import read_zarr
+from ndfold._readers.zarr_store import is_zarr
 
 __all__ = ["FORMATS", "FormatError", "LeftOutWarning", "StoredTensor", "read"]
 
@@ -27,17 +29,22 @@ READERS: dict[str, Callable[[Path], list[StoredTensor]]] = {
 
 FORMATS = (
     "a .npy, .npz, .safetensors, .gguf or .onnx file, an index or folder of safetensors, "
-    "or a Zarr folder"
+    "a folder of GGUF parts, or a Zarr folder"
 )
 
 
 def read(path: Path) -> list[StoredTensor]:
-    """Every tensor of a file or folder, in its own order. Raises OSError or FormatError."""
-    tensors = _reader_of(path)(path)
-    for name, count in Counter(tensor.name for tensor in tensors).items():
-        if count > 1:
-            raise FormatError(f"tensor {name!r:.200} appears twice")
-    return tensors
+    """Every tensor of a file or folder, in its own order.
+
+    Raises OSError or FormatError. A DamageError still has the tensors that could be found.
+    """
+    listing = salvaged(lambda: _reader_of(path)(path))
+    by_name: dict[str, StoredTensor] = {}
+    for tensor in listing.tensors:
+        if by_name.setdefault(tensor.name, tensor) is not tensor:
+            listing.blame([f"tensor {tensor.name!r:.200} appears twice"])
+    listing.tensors = list(by_name.values())
+    return listing.whole()
 
 
 def _reader_of(path: Path) -> Callable[[Path], list[StoredTensor]]:

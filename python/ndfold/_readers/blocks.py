@@ -1,13 +1,12 @@
 """Cutting a tensor into blocks that fit in memory, in the order of its file."""
 
-import itertools
 import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ndfold._readers.stored import Order, Region, Shape, Source, whole
+from ndfold._readers.stored import Order, Region, Shape, Source, extents, whole
 
 # A mapped block costs no memory, but an interrupt and the progress bar wait for it.
 MOST_MAPPED = 2**25
@@ -41,15 +40,21 @@ def fastest_first(ndim: int, order: Order) -> range:
 
 def split(region: Region, block: Shape, order: Order) -> Iterator[Region]:
     """The blocks of a region. An empty axis has one."""
-    axes = [
-        [slice(at, min(at + step, part.stop)) for at in range(part.start, part.stop, step)]
-        or [part]
-        for part, step in zip(region, block, strict=True)
-    ]
-    direction = -1 if order == "F" else 1
-    return (parts[::direction] for parts in itertools.product(*axes[::direction]))
+    axes = fastest_first(len(region), order)
+    # An axis may have too many blocks to list, so each one's place is worked out from its number.
+    counts = [max(-(-n // step), 1) for n, step in zip(extents(region), block, strict=True)]
+    for number in range(math.prod(counts)):
+        parts, rest = list(region), number
+        for axis in axes:
+            rest, place = divmod(rest, counts[axis])
+            start = region[axis].start + place * block[axis]
+            parts[axis] = slice(start, min(start + block[axis], region[axis].stop))
+        yield tuple(parts)
 
 
 def blocks(shape: Shape, source: Source) -> Iterator[NDArray[Any]]:
     """One pass over the values."""
-    return map(source.open(), split(whole(shape), block_shape(shape, source), source.order))
+    read = source.open()
+    for region in split(whole(shape), block_shape(shape, source), source.order):
+        yield read(region)
+        source.verify()

@@ -1,5 +1,6 @@
 """How a reader says what is wrong with a file."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -12,6 +13,11 @@ class FormatError(ValueError):
 
 class LeftOutWarning(UserWarning):
     """A file holds more than is read, so its figures may not mean what they seem to."""
+
+
+def note(message: str) -> None:
+    """Tell the user of something that is no error."""
+    warnings.warn(message, LeftOutWarning, stacklevel=2)
 
 
 def cause_of(error: Exception) -> str:
@@ -49,3 +55,5 @@ def import_extra(name: str) -> Any:
         return import_module(name)
     except ImportError as error:
         raise FormatError(f"this format needs `pip install 'ndfold[{name}]'` ({error})") from None
+    except ValueError as error:  # It reads its settings from the environment.
+        raise FormatError(f"cannot import {name}: {cause_of(error)}") from None

@@ -2,13 +2,15 @@
 
 import math
 import mmap
+import os
 import stat
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ndfold import _ndfold_core
 from ndfold._readers.errors import FormatError
 from ndfold._readers.stored import Order, Read, Shape, Source
 
@@ -23,14 +25,48 @@ def file_size(path: Path) -> int:
     return status.st_size
 
 
-def map_file(path: Path) -> mmap.mmap:
-    """The whole file, read-only. It stays mapped while any view on it lives."""
-    if file_size(path) == 0:
-        raise FormatError("the file is empty")
-    with path.open("rb") as file:
-        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
-            raise FormatError("only a Git LFS pointer: fetch the data with `git lfs pull`")
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+class MappedFile:
+    """A whole file, read-only. It stays mapped while any view on it lives, with no descriptor.
+
+    If the file shrinks, views read zeros. So nothing that was read counts until `verify` has
+    passed, which the end of a `with` block calls too.
+    """
+
+    def __init__(self, path: Path) -> None:
+        if file_size(path) == 0:
+            raise FormatError("the file is empty")
+        with path.open("rb") as file:
+            if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                raise FormatError("only a Git LFS pointer: fetch the data with `git lfs pull`")
+            self._path, self._status = path, os.fstat(file.fileno())
+            self._mapping = _ndfold_core.MappedFile(file.fileno(), self._status.st_size)
+        self.data = self._mapping.bytes().data
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is None or isinstance(error, Exception):  # A change is the likelier cause.
+            self.verify()
+
+    def verify(self) -> None:
+        """Raise if the file has changed. One that was replaced or deleted is still whole."""
+        try:
+            now = self._path.stat()
+        except FileNotFoundError:
+            now = self._status
+        if os.path.samestat(now, self._status):
+            if now.st_size < self._status.st_size:
+                raise FormatError("the file shrank while it was read")
+            if (now.st_size, now.st_mtime_ns) != (self._status.st_size, self._status.st_mtime_ns):
+                raise FormatError("the file changed while it was read")
+        if self._mapping.is_lost:
+            raise FormatError("the file shrank or its disk failed while it was read")
+
+    def source(self, offset: int, shape: Shape, dtype: np.dtype[Any], order: Order = "C") -> Source:
+        """Reads in place the array that starts `offset` bytes into the file."""
+        read = slicing(view(self.data, offset, shape, dtype, order))
+        return Source(lambda: read, dtype, order, is_mapped=True, verify=self.verify)
 
 
 def require_bytes(needed: int, present: int) -> None:
@@ -42,12 +78,17 @@ def require_bytes(needed: int, present: int) -> None:
 
 
 def view(
-    file: mmap.mmap | bytes, offset: int, shape: Shape, dtype: np.dtype[Any], order: Order = "C"
+    data: mmap.mmap | memoryview | bytes,
+    offset: int,
+    shape: Shape,
+    dtype: np.dtype[Any],
+    order: Order = "C",
 ) -> NDArray[Any]:
-    """The array that starts `offset` bytes into a mapped file."""
-    require_bytes(math.prod(shape) * dtype.itemsize, len(file) - offset)
+    """The array that starts `offset` bytes into `data`. An empty one may start anywhere."""
+    if (size := math.prod(shape) * dtype.itemsize) > 0:
+        require_bytes(size, len(data) - offset)
     try:
-        return np.ndarray(shape, dtype, buffer=file, offset=offset, order=order)
+        return np.ndarray(shape, dtype, buffer=data, offset=offset if size else 0, order=order)
     except ValueError:  # An empty array whose strides would overflow.
         raise FormatError("the shape is too large") from None
 
@@ -55,8 +96,3 @@ def view(
 def slicing(array: NDArray[Any]) -> Read:
     """Reads views, which are arrays even with no axes."""
     return lambda region: array[region or ...]
-
-
-def mapped(array: NDArray[Any], order: Order = "C") -> Source:
-    """A source that reads in place."""
-    return Source(lambda: slicing(array), array.dtype, order, is_mapped=True)

@@ -1,16 +1,18 @@
 """`.safetensors` files. The makers' library copies every tensor that it gives to NumPy."""
 
 import json
-import math
-import mmap
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ndfold._readers.elements import dtype_named
-from ndfold._readers.errors import FormatError, within
-from ndfold._readers.mapping import map_file, mapped, view
-from ndfold._readers.stored import StoredTensor, checked_shape
+from ndfold._readers.errors import FormatError, note
+from ndfold._readers.layout import Span, gaps, overlaps, truncation
+from ndfold._readers.listing import Listing
+from ndfold._readers.mapping import MappedFile
+from ndfold._readers.numbering import place_of
+from ndfold._readers.stored import Source, StoredTensor, checked_shape
 
 _LENGTH_BYTES = 8
 MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
@@ -40,30 +42,50 @@ _DTYPES = {
 
 def read_safetensors(path: Path) -> list[StoredTensor]:
     """The file's tensors, in the header's order."""
-    file = map_file(path)
-    header, data_start = _read_header(file)
+    listing = list_safetensors(path)
+    if (place := place_of(path)) and (place[0].total, place[1]) != (1, 1):
+        note("it is only one shard of a checkpoint; give the index or the folder to read them all")
+    return listing.whole()
+
+
+def list_safetensors(path: Path) -> Listing:
+    """The same, with the file's faults. The format has its tensors cover the data exactly."""
+    with MappedFile(path) as file:
+        header, data_start = _read_header(file.data)
     header.pop("__metadata__", None)
-    tensors = []
+    listing, spans, size = Listing(), [], len(file.data) - data_start
     for name, entry in header.items():
-        with within("tensor", name):
-            tensors.append(_read_tensor(file, data_start, name, entry))
-    return tensors
+        with listing.part("tensor", name, name):
+            code, shape, span = _read_entry(name, entry)
+            spans.append(span)
+            tensor = StoredTensor(name, checked_shape(shape), _DTYPES.get(code, code), None)
+            if span.end > size:
+                listing.tensors.append(tensor.damaged())
+            elif code in _DTYPES:
+                listing.add(tensor, partial(_source, file, data_start, tensor, span))
+            else:
+                listing.tensors.append(tensor)
+    listing.blame(truncation(spans, size))
+    listing.blame(overlaps(spans))
+    if len(spans) == len(header):
+        listing.blame(gaps(spans, size))
+    return listing
 
 
-def _read_header(file: mmap.mmap) -> tuple[dict[str, Any], int]:
-    length = int.from_bytes(file[:_LENGTH_BYTES], "little")
+def _read_header(data: memoryview) -> tuple[dict[str, Any], int]:
+    length = int.from_bytes(data[:_LENGTH_BYTES], "little")
     end = _LENGTH_BYTES + length
     if length > MOST_HEADER_BYTES:
         raise FormatError(f"not a .safetensors file: it claims a header of {length} bytes")
-    if end > len(file):
-        raise FormatError(f"truncated: the header needs {end} bytes, and {len(file)} are there")
-    return parse_object(file[_LENGTH_BYTES:end], "header"), end
+    if end > len(data):
+        raise FormatError(f"truncated: the header needs {end} bytes, and {len(data)} are there")
+    return parse_object(data[_LENGTH_BYTES:end], "header"), end
 
 
-def parse_object(text: bytes, what: str) -> dict[str, Any]:
+def parse_object(text: memoryview, what: str) -> dict[str, Any]:
     """The JSON object of a header or an index."""
     try:
-        parsed = json.loads(text.decode(), object_pairs_hook=_without_repeats)
+        parsed = json.loads(str(text, "utf-8"), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise FormatError(f"invalid {what}: {error}") from None
     if not isinstance(parsed, dict):
@@ -80,20 +102,17 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return entries
 
 
-def _read_tensor(file: mmap.mmap, data_start: int, name: str, entry: object) -> StoredTensor:
+def _read_entry(name: str, entry: object) -> tuple[str, object, Span]:
     match entry:
         case {"dtype": str(code), "shape": shape, "data_offsets": [int(begin), int(end)]}:
-            shape = checked_shape(shape)
-        case _:
-            raise FormatError("it needs a dtype, a shape and two data_offsets")
-    if not 0 <= begin <= end:
-        raise FormatError(f"invalid data_offsets [{begin}, {end}]")
-    if end > (present := len(file) - data_start):
-        raise FormatError(f"truncated: it ends at byte {end} of the data, and {present} are there")
-    if code not in _DTYPES:
-        return StoredTensor(name, shape, code, None)
-    dtype = dtype_named(_DTYPES[code])
-    if (needed := math.prod(shape) * dtype.itemsize) != end - begin:
-        raise FormatError(f"its shape needs {needed} bytes, and its offsets span {end - begin}")
-    data = view(file, data_start + begin, shape, dtype.newbyteorder("<"))
-    return StoredTensor(name, shape, dtype.name, mapped(data))
+            if not 0 <= begin <= end:
+                raise FormatError(f"invalid data_offsets [{begin}, {end}]")
+            return code, shape, Span(begin, end, name)
+    raise FormatError("it needs a dtype, a shape and two data_offsets")
+
+
+def _source(file: MappedFile, data_start: int, tensor: StoredTensor, span: Span) -> Source:
+    dtype, spanned = dtype_named(tensor.dtype), span.end - span.begin
+    if (needed := tensor.size * dtype.itemsize) != spanned:
+        raise FormatError(f"its shape needs {needed} bytes, and its offsets span {spanned}")
+    return file.source(data_start + span.begin, tensor.shape, dtype.newbyteorder("<"))

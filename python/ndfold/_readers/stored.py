@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,10 @@ class Source:
     """Whether reading takes no memory."""
     chunk: Shape | None = None
     """The extents of the pieces that are decoded whole."""
+    verify: Callable[[], None] = lambda: None
+    """Raises if the file has changed. It is called after values are used, since they are views."""
+    audit: Callable[[], None] = lambda: None
+    """The checks that only `--check` asks for. It raises or makes a note."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,14 @@ class StoredTensor:
     dtype: str
     """NumPy's name for it if there is one, else the file's."""
     source: Source | None
-    """None if the dtype cannot be read."""
+    """None if the dtype cannot be read, or the tensor is damaged."""
     is_named: bool = True
     """False if the name is only made from the file's."""
+    is_damaged: bool = False
+
+    def damaged(self) -> Self:
+        """The tensor as it is listed beside a fault of its file."""
+        return replace(self, source=None, is_damaged=True)
 
     @property
     def size(self) -> int:

@@ -1,9 +1,9 @@
 """Zarr folders of either version, which the makers' library decodes chunk by chunk."""
 
-import json
-import os
-import warnings
-from collections.abc import Iterator
+import base64
+import math
+import struct
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,83 +11,105 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndfold._readers.elements import name_of
-from ndfold._readers.errors import FormatError, LeftOutWarning, decoding, import_extra, within
-from ndfold._readers.mapping import file_size
+from ndfold._readers.errors import FormatError, decoding, import_extra, note
+from ndfold._readers.listing import Fault, Listing
+from ndfold._readers.mapping import view
 from ndfold._readers.paths import real
-from ndfold._readers.stored import Region, Source, StoredTensor, checked_shape
+from ndfold._readers.stored import Region, Source, StoredTensor, checked_shape, extents
+from ndfold._readers.zarr_store import Node, array_metadata, consolidated_arrays, nodes_in
 
-_METADATA = ("zarr.json", ".zarray", ".zgroup")
-_PACKING = ("scale_factor", "add_offset", "missing_value")
-
-
-def is_zarr(path: Path) -> bool:
-    """Whether this is the folder of an array or a group."""
-    return any((path / name).exists() for name in _METADATA)
+# The attributes by which netCDF's conventions change or mask the stored values.
+_CODING = (
+    *("scale_factor", "add_offset", "_Unsigned"),
+    *("missing_value", "_FillValue", "valid_min", "valid_max", "valid_range"),
+)
+# How xarray writes a `_FillValue` of NaN in version 3.
+_NAN_TEXT = base64.b64encode(struct.pack("<d", math.nan)).decode()
 
 
 def read_zarr(path: Path) -> list[StoredTensor]:
-    """One array, named after the folder, or all the arrays below a group, by their paths.
-
-    The library's own list of members trusts stale consolidated metadata, and passes over folders
-    that have none.
-    """
-    zarr, root = import_extra("zarr"), real(path)
-    tensors = []
-    for folder in list(_nodes(root)):  # Every link is checked before anything is opened.
-        name = root.stem if folder == root else folder.relative_to(root).as_posix()
-        with within("node", name), decoding("Zarr metadata"):
-            if (metadata := _array_metadata(folder)) is not None:
-                tensors.append(_read_array(zarr, folder, metadata, name, is_named=folder != root))
-    return tensors
-
-
-def _nodes(root: Path) -> Iterator[Path]:
-    pending = [root]
-    while pending:
-        folder = pending.pop()
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                pending.append(Path(entry))
-            elif not entry.is_file(follow_symlinks=False):
-                with within("entry", str(Path(entry).relative_to(root))):
-                    if not real(Path(entry)).is_relative_to(root):
-                        raise FormatError("the link leads outside the folder")
-                    file_size(Path(entry))
-        if any(entry.name in _METADATA for entry in entries):
-            yield folder
-
-
-def _array_metadata(folder: Path) -> dict[str, Any] | None:
-    """None for a group. `zarr.open` would take a damaged array for one."""
-    for path in (folder / "zarr.json", folder / ".zarray"):
-        if path.exists():
-            metadata = json.loads(path.read_bytes())
-            if not isinstance(metadata, dict):
-                raise ValueError("not a JSON object")
-            return None if metadata.get("node_type") == "group" else metadata
-    return None
+    """One array, named after the folder, or all the arrays below a group, by their paths."""
+    zarr, root, listing = import_extra("zarr"), real(path), Listing()
+    nodes, promised = nodes_in(root), []
+    for node in nodes:
+        is_named = node.folder != root
+        name = node.folder.relative_to(root).as_posix() if is_named else root.stem
+        with listing.part("node", name, name if is_named else None), decoding("Zarr metadata"):
+            if node.has_metadata and (metadata := array_metadata(node.folder)) is not None:
+                shape = checked_shape(metadata.get("shape"))
+                dtype, source = _read_array(zarr, node, metadata, name)
+                listing.tensors.append(StoredTensor(name, shape, dtype, source, is_named))
+            elif node.chunks:
+                raise FormatError("it has chunks, but not the metadata of an array")
+            else:
+                promised += [node.folder / name for name in consolidated_arrays(node.folder)]
+    found = {node.folder for node in nodes}
+    for folder in dict.fromkeys(x for x in promised if x not in found):
+        name = folder.as_posix().removeprefix(f"{root.as_posix()}/")
+        cause = f"it lacks array {name!r:.200}, which its consolidated metadata lists"
+        listing.faults.append(Fault(cause, name))
+    return listing.whole()
 
 
 def _read_array(
-    zarr: Any, folder: Path, metadata: dict[str, Any], name: str, is_named: bool
-) -> StoredTensor:
-    shape = checked_shape(metadata.get("shape"))
+    zarr: Any, node: Node, metadata: dict[str, Any], name: str
+) -> tuple[str, Source | None]:
+    """The name of its dtype, and its source."""
     if _unpickles([metadata.get(key) for key in ("filters", "compressor", "codecs")]):
-        return StoredTensor(name, shape, "pickle", None, is_named)
-    array = zarr.open_array(zarr.storage.LocalStore(folder, read_only=True), mode="r")
+        return "pickle", None
+    try:
+        array = zarr.open_array(zarr.storage.LocalStore(node.folder, read_only=True), mode="r")
+    except (ValueError, TypeError):
+        if (unknown := _unknown_dtype(zarr, metadata)) is None:
+            raise
+        return unknown, None
     dtype = np.dtype(array.dtype)
-    if unapplied := [key for key in _PACKING if key in array.attrs]:
-        message = f"{name!r:.200} is read as stored, without its {' and '.join(unapplied)}"
-        warnings.warn(message, LeftOutWarning, stacklevel=1)
+    if unapplied := _coding_of(array, metadata):
+        note(f"{name!r:.200} is read as stored, without its {' and '.join(unapplied)}")
 
     def read(region: Region) -> NDArray[Any]:
+        if 0 in extents(region):  # The library would visit every chunk along the other axes.
+            return view(b"", 0, extents(region), dtype)
+        if node.empty_chunk:  # The library would take an empty shard for one that is not stored.
+            raise FormatError(f"invalid chunk: the file {node.empty_chunk} is empty")
         with decoding("chunk"):
             return np.asarray(array[region], dtype)
 
-    source = Source(lambda: read, dtype, chunk=tuple(array.chunks))
-    return StoredTensor(name, shape, name_of(dtype), source, is_named)
+    audit = partial(_note_absent_chunks, name, array, node.chunks)
+    return name_of(dtype), Source(lambda: read, dtype, chunk=tuple(array.chunks), audit=audit)
+
+
+def _unknown_dtype(zarr: Any, metadata: dict[str, Any]) -> str | None:
+    """The name of a dtype that the library lacks, such as an extension's."""
+    version, key = (3, "data_type") if "data_type" in metadata else (2, "dtype")
+    if not (stated := metadata.get(key)):
+        return None
+    try:
+        described = stated if version == 3 else {"name": stated, "object_codec_id": None}
+        zarr.dtype.data_type_registry.match_json(described, zarr_format=version)
+    except ValueError:
+        name = stated.get("name") if isinstance(stated, dict) else stated
+        return f"Zarr type {name!s:.80}"
+    return None
+
+
+def _coding_of(array: Any, metadata: dict[str, Any]) -> list[str]:
+    """What xarray or netCDF would apply to the values. To mask NaN changes nothing."""
+    attributes = dict(array.attrs)
+    if "_ARRAY_DIMENSIONS" in attributes:  # In version 2, xarray keeps it as the array's own.
+        attributes.setdefault("_FillValue", metadata.get("fill_value"))
+    idle = ("None", "nan", "NaN", _NAN_TEXT)
+    return [key for key in _CODING if str(attributes.get(key)) not in idle]
+
+
+def _note_absent_chunks(name: str, array: Any, stored: int) -> None:
+    """Writers leave out a chunk of only the fill value, so a lost one cannot be told from that."""
+    grid = zip(array.shape, array.shards or array.chunks, strict=True)
+    if stored < (wanted := math.prod(-(-extent // max(step, 1)) for extent, step in grid)):
+        note(
+            f"{name!r:.200} has only {stored} of its {wanted} files of chunks, "
+            "and the others count as its fill value"
+        )
 
 
 def _unpickles(codecs: object) -> bool:

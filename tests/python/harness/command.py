@@ -28,6 +28,20 @@ def run_json(run):
 
 
 @pytest.fixture
+def means(run_json):
+    """Runs `stats` on one file, and gives its exit code, each tensor's mean by name, and stderr."""
+
+    def of_file(*arguments):
+        code, document, err = run_json("stats", *arguments)
+        (file,) = document["files"]
+        assert (file["error"] is not None) == (code == 2)
+        assert file["error"] is None or file.get("total", {}).get("norm2") is None
+        return code, {tensor["name"]: tensor["mean"] for tensor in file["tensors"]}, err
+
+    return of_file
+
+
+@pytest.fixture
 def small_blocks(monkeypatch):
     """Makes small tensors take the ways of huge ones."""
     monkeypatch.setattr(blocks, "MOST_MAPPED", 29)

@@ -1,6 +1,8 @@
 """Files of tensors in each format, written by the makers' libraries, and their exact figures."""
 
+import hashlib
 import json
+import os
 from pathlib import Path
 
 import gguf
@@ -12,6 +14,13 @@ import zarr
 from harness import oracle
 from harness.dtypes import F64
 from harness.rounding import widened
+
+
+def save_npy(stem, tensors):
+    with Path(f"{stem}.npy").open("wb") as file:
+        for x in tensors.values():
+            np.save(file, x)
+    return f"{stem}.npy"
 
 
 def save_npz(stem, tensors):
@@ -101,6 +110,22 @@ SAVERS = (
     save_zarr,
     save_zarr_2,
 )
+
+
+def add_to_hub_cache(cache, name, data, is_shared, repository="models--org--name"):
+    """One file as huggingface_hub 2.8 lays it out. Gives the folder of its snapshot."""
+    digest, store = hashlib.sha256(data).hexdigest(), Path(cache, "blobs")
+    snapshot = Path(cache, repository, "snapshots", "0" * 40)
+    blob = Path(cache, repository, "blobs", digest)
+    home = store / digest[:2] / digest if is_shared else blob
+    for path in (snapshot / name, blob, home):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    home.write_bytes(data)
+    if is_shared and not blob.exists():
+        (store / ".huggingface-shared-blobs").write_text("1\n")
+        blob.symlink_to(os.path.relpath(home, blob.parent))
+    (snapshot / name).symlink_to(os.path.relpath(blob, (snapshot / name).parent))
+    return snapshot
 
 
 def figures_of(*arrays):

@@ -1,0 +1,40 @@
+"""A folder that holds one model."""
+
+from pathlib import Path
+
+from ndfold._readers.errors import FormatError, note
+from ndfold._readers.gguf import read_gguf_parts
+from ndfold._readers.numbering import place_of
+from ndfold._readers.shards import Checkpoint, is_index
+from ndfold._readers.stored import StoredTensor
+
+_WEIGHTS = (
+    *(".safetensors", ".gguf", ".npy", ".npz", ".onnx", ".zarr"),
+    *(".bin", ".pt", ".pth", ".ckpt", ".h5"),
+)
+
+
+def read_folder(path: Path) -> list[StoredTensor]:
+    """Its `.safetensors` files, or if it has none, the parts of its GGUF model."""
+    # macOS leaves a "._" file of attributes beside each one that it copies to another disk.
+    entries = sorted(x for x in path.iterdir() if not x.name.startswith("._"))
+    shards = [x for x in entries if x.name.lower().endswith(".safetensors")]
+    indexes = list(filter(is_index, entries))
+    if shards or indexes:
+        checkpoint = Checkpoint.of_folder(path, shards, indexes)
+        _note_others(entries, set(checkpoint.shards), "the folder's own .safetensors files")
+        return checkpoint.read()
+    if ggufs := [x for x in entries if x.name.lower().endswith(".gguf")]:
+        parts = list(filter(place_of, ggufs)) or ggufs
+        _note_others(entries, set(parts), "the files of one GGUF model")
+        return read_gguf_parts(parts)
+    raise FormatError("the folder is not a Zarr store, and has no .safetensors file or .gguf file")
+
+
+def _note_others(entries: list[Path], read: set[Path], what: str) -> None:
+    def holds_other_weights(entry: Path) -> bool:
+        files = [entry, *entry.glob("*")]
+        return any(x.suffix.lower() in _WEIGHTS and x not in read for x in files)
+
+    if others := [x.name for x in entries if holds_other_weights(x)]:
+        note(f"only {what} are read, not {', '.join(others):.200}")
