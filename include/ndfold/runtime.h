@@ -9,7 +9,7 @@ namespace ndfold {
 std::string_view version();
 
 /// The most threads that one call uses. It starts as NDFOLD_NUM_THREADS, else OMP_NUM_THREADS, else
-/// the number of processors that this process may run on.
+/// the number of processors that this process may run on, within its cgroup's CPU quota.
 int num_threads();
 void set_num_threads(int count);
 

@@ -4,6 +4,8 @@ import threadpoolctl
 
 from ndfold._ndfold_core import __version__, num_threads, set_num_threads
 
+_MOST_THREADS = 1024
+
 # Releases before 3.2 take no other libraries.
 if hasattr(threadpoolctl, "register"):
 
@@ -15,7 +17,9 @@ if hasattr(threadpoolctl, "register"):
             return num_threads()
 
         def set_num_threads(self, num_threads: int) -> None:
-            set_num_threads(num_threads)
+            # A limit goes to every library at once, and the others take any integer.
+            if num_threads > 0:
+                set_num_threads(min(num_threads, _MOST_THREADS))
 
         def get_version(self) -> str:
             return __version__

@@ -1,12 +1,10 @@
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
-#include <thread>
 
 #include "core/fail.h"
+#include "cpu/runtime/processors.h"
 #include "ndfold/runtime.h"
 
 namespace ndfold {
@@ -30,15 +28,6 @@ int parse_count(std::string_view text) {
   return whole && count >= 1 && count <= kMaxThreads ? count : 0;
 }
 
-int processors() {
-#ifdef __linux__
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return CPU_COUNT(&allowed);
-  }
-#endif
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
-
 int default_limit() {
   if (const std::string_view own = variable("NDFOLD_NUM_THREADS"); !own.empty()) {
     if (parse_count(own) == 0) {
@@ -50,7 +39,7 @@ int default_limit() {
   // OpenMP's variable is a list, one count per level of nesting, and not ours to find fault with.
   const std::string_view open_mp = variable("OMP_NUM_THREADS");
   const int outermost = parse_count(open_mp.substr(0, open_mp.find(',')));
-  return outermost != 0 ? outermost : std::clamp(processors(), 1, kMaxThreads);
+  return outermost != 0 ? outermost : std::clamp(cpu::usable_processors(), 1, kMaxThreads);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "core/float_environment.h"
 #include "core/tuning.h"
 #include "cpu/runtime/interrupt.h"
+#include "cpu/runtime/processors.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -102,7 +103,11 @@ class Pool {
  private:
   int grow_to(int helpers) {
     try {
-      for (; helpers_ < helpers; ++helpers_) std::thread(&Pool::serve, this, helpers_ + 1).detach();
+      for (; helpers_ < helpers; ++helpers_) {
+        std::thread helper(&Pool::serve, this, helpers_ + 1);
+        unpin(helper, helpers + 1);
+        helper.detach();
+      }
     } catch (const std::exception&) {
       // The system grants no more threads. Fewer give the same result.
     }
