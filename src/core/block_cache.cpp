@@ -1,11 +1,13 @@
 #include "core/block_cache.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <mutex>
+#include <new>
 
 namespace ndfold::block_cache {
 namespace {
@@ -52,6 +54,24 @@ Cache& cache() {
     },
     [] { cache().mutex.unlock(); }, [] { cache().mutex.unlock(); });
 
+// Under a limit on the process's memory, kept blocks could make another library's allocation fail.
+// So they get only a small share of it, or about what malloc itself holds back.
+std::size_t bytes_allowed() {
+  rlim_t allowed = kMostBytes;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0) {
+      allowed = std::min(allowed, limit.rlim_cur / kSharesOfALimit);
+    }
+  }
+  return std::max<std::size_t>(allowed, kBytesUnderAnyLimit);
+}
+
+// `new` calls this when it fails, and tries again if it returns.
+void make_room() {
+  if (bytes_kept() == 0) throw std::bad_alloc();
+  clear();
+}
+
 }  // namespace
 
 Block take(std::size_t bytes) {
@@ -65,12 +85,14 @@ Block take(std::size_t bytes) {
 }
 
 void keep(Block block) {
-  if (block.bytes > kMostBytes) return std::free(block.memory);
+  const std::size_t allowed = bytes_allowed();
+  if (block.bytes > allowed) return std::free(block.memory);
+  if (std::get_new_handler() == nullptr) std::set_new_handler(make_room);
   Shelf evicted;  // Unmapping is slow, so it waits until the lock is free.
   {
     auto& [mutex, shelf] = cache();
     const std::lock_guard lock(mutex);
-    while (shelf.count == kMostBlocks || shelf.bytes + block.bytes > kMostBytes) {
+    while (shelf.count == kMostBlocks || shelf.bytes + block.bytes > allowed) {
       evicted.add(shelf.remove(0));
     }
     shelf.add(block);

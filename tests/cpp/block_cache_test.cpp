@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <thread>
 #include <vector>
 
@@ -57,6 +58,23 @@ TEST_F(BlockCache, NeverSuppliesZeros) {
   *static_cast<char*>(allocate_on_host(kMebibyte).get()) = 1;
   EXPECT_EQ(*static_cast<char*>(allocate_zeros_on_host(kMebibyte).get()), 0);
   EXPECT_EQ(mebibytes_kept(), 1);
+}
+
+// The sanitizers' `new` calls no handler, so the test does what the standard one would.
+TEST_F(BlockCache, MakesRoomForANewThatFails) {
+  free_together(1, kMebibyte);
+  const std::new_handler handler = std::get_new_handler();
+  ASSERT_NE(handler, nullptr);
+  handler();
+  EXPECT_EQ(block_cache::bytes_kept(), 0);
+  EXPECT_THROW(handler(), std::bad_alloc);
+}
+
+TEST_F(BlockCache, LeavesTheProgramItsOwnNewHandler) {
+  const std::new_handler own = [] { throw std::bad_alloc(); };
+  const std::new_handler before = std::set_new_handler(own);
+  free_together(1, kMebibyte);
+  EXPECT_EQ(std::set_new_handler(before), own);
 }
 
 TEST_F(BlockCache, ServesManyThreadsAndIsEmptyAfterAFork) {
