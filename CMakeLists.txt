@@ -15,6 +15,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles(
+  "#include <atomic>\nint main() { int x = 0; return std::atomic_ref<int>(x).load(); }" NDFOLD_HAS_ATOMIC_REF)
+if(NOT NDFOLD_HAS_ATOMIC_REF)
+  unset(NDFOLD_HAS_ATOMIC_REF CACHE)
+  message(FATAL_ERROR "ndfold needs std::atomic_ref: use libc++ 19 or libstdc++ 12, or later")
+endif()
+
 if(NDFOLD_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 80-real 90)

@@ -69,8 +69,9 @@ TEST_F(Threads, ManyCallersWhileTheCountChanges) {
 }
 
 TEST_F(Threads, AChildWorksAfterAForkInTheMiddleOfACall) {
-  const std::jthread busy([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) EXPECT_TRUE(ramp_sums_exactly());
+  std::atomic<bool> done = false;
+  std::thread busy([&] {
+    while (!done) EXPECT_TRUE(ramp_sums_exactly());
   });
   for (int round = 0; round < 10; ++round) {
     const pid_t child = fork();
@@ -79,9 +80,11 @@ TEST_F(Threads, AChildWorksAfterAForkInTheMiddleOfACall) {
       std::_Exit(ramp_sums_exactly() ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     int status = -1;
-    ASSERT_EQ(waitpid(child, &status, 0), child);
-    ASSERT_EQ(status, 0);
+    EXPECT_EQ(waitpid(child, &status, 0), child);
+    EXPECT_EQ(status, 0);
   }
+  done = true;
+  busy.join();
 }
 
 // Each of these would take hours.
