@@ -105,7 +105,15 @@ endif()
 if(NDFOLD_CUDA)
   include(cuda/sources.cmake)
   add_library(ndfold_cuda OBJECT ${ndfold_cuda_kernel_sources})
-  ndfold_add_unit(ndfold_cuda host SOURCES ${ndfold_cuda_host_sources})
+  # CMake has a list for each of "all", "all-major" and "native".
+  string(MAKE_C_IDENTIFIER "${CMAKE_CUDA_ARCHITECTURES}" keyword)
+  string(TOUPPER "CMAKE_CUDA_ARCHITECTURES_${keyword}" expanded)
+  set(architectures ${CMAKE_CUDA_ARCHITECTURES} ${${expanded}})
+  list(FILTER architectures INCLUDE REGEX "^[1-9]")
+  list(JOIN architectures "," architectures)
+  ndfold_add_unit(
+    ndfold_cuda host SOURCES ${ndfold_cuda_host_sources}
+    OPTIONS "-DNDFOLD_CUDA_ARCHITECTURES=\"${architectures}\"")
   ndfold_configure(ndfold_cuda)
   # A fused multiply-add would break two-sum.
   target_compile_options(

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ndfold {
 
@@ -29,8 +30,14 @@ namespace cuda {
 /// Whether this build has the CUDA back end.
 bool is_built();
 
-/// The number of usable GPUs: 0 without the back end or without a driver.
+/// The usable GPUs: those that have memory pools, and for which this build has code. There are none
+/// without the back end or without a driver.
+std::vector<Device> devices();
+
 int device_count();
+
+/// Waits for all the work on a GPU, and lets go of the borrowed memory that was kept alive for it.
+void synchronize(Device device = Device::cuda());
 
 /// A `cudaStream_t`. Null is the legacy default stream.
 using Stream = void*;

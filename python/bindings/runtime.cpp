@@ -9,6 +9,7 @@
 #include "module.h"
 #include "shutdown.h"
 #include "stream.h"
+#include "unlocked.h"
 
 namespace ndfold::python {
 namespace {
@@ -22,6 +23,17 @@ nb::dict redo_counts_as_dict() {
   result["values_in_levels"] = counts.values_in_levels;
   result["values_singly"] = counts.values_singly;
   return result;
+}
+
+std::vector<std::string> cuda_device_names() {
+  std::vector<std::string> names;
+  for (const Device device : cuda::devices()) names.push_back(to_string(device));
+  return names;
+}
+
+void cuda_synchronize(std::string_view device) {
+  const Unlocked unlocked;
+  cuda::synchronize(Device::parse(device));
 }
 
 nb::object call_on_stream(std::intptr_t stream, const nb::callable& function) {
@@ -54,7 +66,8 @@ void bind_runtime(nb::module_& module) {
 
   module.def("device_name", [](std::string_view name) { return to_string(Device::parse(name)); });
   module.def("cuda_is_built", &cuda::is_built);
-  module.def("cuda_device_count", &cuda::device_count);
+  module.def("cuda_devices", &cuda_device_names);
+  module.def("cuda_synchronize", &cuda_synchronize);
   module.def("current_stream", [] { return stream_to_number(cuda::current_stream()); });
   module.def("call_on_stream", &call_on_stream);
 }

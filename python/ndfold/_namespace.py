@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from ndfold._dtypes import isdtype
-from ndfold._ndfold_core import DType, cuda_device_count, device_name
+from ndfold._ndfold_core import DType, cuda_devices, device_name
 from ndfold._typing import DTypeLike
 
 # Each revision keeps what those before it require of the functions that we offer.
@@ -32,7 +32,7 @@ class NamespaceInfo:
 
     def devices(self) -> tuple[str, ...]:
         """The CPU and each usable GPU."""
-        return ("cpu", *(f"cuda:{index}" for index in range(cuda_device_count())))
+        return ("cpu", *cuda_devices())
 
     def default_dtypes(self, *, device: str | None = None) -> dict[str, DType]:
         """The dtypes of Python's numbers, and of positions."""

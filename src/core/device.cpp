@@ -30,6 +30,8 @@ thread_local Stream stream_of_this_thread = nullptr;
 
 }  // namespace
 
+int device_count() { return static_cast<int>(devices().size()); }
+
 Stream current_stream() { return stream_of_this_thread; }
 
 StreamScope::StreamScope(Stream stream) : previous_(std::exchange(stream_of_this_thread, stream)) {}

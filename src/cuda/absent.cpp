@@ -15,7 +15,11 @@ namespace {
 
 bool is_built() { return false; }
 
-int device_count() { return 0; }
+std::vector<Device> devices() { return {}; }
+
+void synchronize(Device device) {
+  if (!device.is_cpu()) refuse("a wait", device);
+}
 
 void order_streams(Device device, Stream /*producer*/, Stream /*waiter*/) {
   refuse("a stream", device);

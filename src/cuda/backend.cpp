@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "cuda/call_scope.h"
 #include "cuda/fast_pass.h"
 #include "cuda/memory.h"
 #include "statistics/reducers/choice.h"
@@ -111,13 +112,14 @@ void compute_group(const Reduction& reduction, const ResultGroup& group) {
 }  // namespace
 
 void reduce(const Reduction& reduction) {
-  const DeviceScope scope(reduction.input().device());
+  const Tensor& input = reduction.input();
+  const CallScope scope(input.device(), {&input, reduction.mask()}, reduction.outputs);
   for (const ResultGroup& group : group_results(reduction)) compute_group(reduction, group);
 }
 
 void count_equal(const Tensor& a, const Tensor& b, AxisSet reduced, DType compared,
                  const Tensor& out) {
-  const DeviceScope scope(out.device());
+  const CallScope scope(out.device(), {&a, &b, &out});
   const std::array strides{&a.strides(), &a.strides(), &b.strides()};
   const Plan plan = make_plan(a.shape(), reduced, strides, false);
   KernelRequest request = request_for(plan, a, a.dtype() == compared && b.dtype() == compared);
@@ -136,7 +138,7 @@ void count_equal(const Tensor& a, const Tensor& b, AxisSet reduced, DType compar
 
 void copy(const Tensor& from, const Tensor& to) {
   require_plain(to);
-  const DeviceScope scope(from.device());
+  const CallScope scope(from.device(), {&from, &to});
   const std::array operands{&from.strides(), &to.strides()};
   const Plan plan = make_plan(from.shape(), AxisSet{}, operands, false);
   launch(copy_kernel(), grid_for_items(from.size()),

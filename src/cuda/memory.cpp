@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/storage.h"
+#include "cuda/call_scope.h"
 #include "cuda/runtime.h"
 
 namespace ndfold::cuda {
@@ -86,6 +87,13 @@ class Heap {
   std::int64_t released_bytes_ = 0;
 };
 
+struct BackToHeap {
+  void operator()(void* block) const { heap.release(block, bytes); }
+
+  Heap& heap;
+  std::int64_t bytes;
+};
+
 // Heaps are never destroyed, since tensors may outlive static destructors.
 Heap& heap_of(Device device) {
   static std::mutex mutex;
@@ -107,9 +115,13 @@ Workspace::~Workspace() {
 
 std::shared_ptr<void> allocate(std::int64_t bytes, Device device) {
   const DeviceScope scope(device);
+  release_finished();
   Heap& heap = heap_of(device);
-  return {static_cast<void*>(heap.allocate(bytes)),
-          [&heap, bytes](void* block) { heap.release(block, bytes); }};
+  return {static_cast<void*>(heap.allocate(bytes)), BackToHeap{heap, bytes}};
+}
+
+bool is_from_heap(const std::shared_ptr<void>& owner) {
+  return std::get_deleter<BackToHeap>(owner) != nullptr;
 }
 
 void copy_bytes(void* to, const void* from, std::int64_t bytes, Device device) {
@@ -117,6 +129,7 @@ void copy_bytes(void* to, const void* from, std::int64_t bytes, Device device) {
   const DeviceScope scope(device);
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copying");
   check(cudaStreamSynchronize(stream()), "copying");
+  release_finished();
 }
 
 }  // namespace ndfold::cuda

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "ndfold/device.h"
 
@@ -21,5 +22,8 @@ class Workspace {
  private:
   std::byte* data_ = nullptr;
 };
+
+// Whether `allocate` made this owner, whose memory is not reused before the device has been idle.
+bool is_from_heap(const std::shared_ptr<void>& owner);
 
 }  // namespace ndfold::cuda

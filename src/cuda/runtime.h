@@ -17,7 +17,7 @@ void check(cudaError_t status, std::string_view action);
 
 inline cudaStream_t stream() { return static_cast<cudaStream_t>(current_stream()); }
 
-// Makes a device this thread's current one while it lives.
+// Makes a device this thread's current one while it lives. Throws if it is not usable.
 class DeviceScope {
  public:
   explicit DeviceScope(Device device);

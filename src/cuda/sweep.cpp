@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cuda/backend.h"
+#include "cuda/call_scope.h"
 #include "cuda/fast_pass.h"
 #include "cuda/memory.h"
 
@@ -22,8 +23,9 @@ Stored stored_if_given(const Tensor* tensor) {
 
 void sweep_slices(const SweepJob& whole) {
   const Tensor& x = whole.x;
-  const DeviceScope scope(x.device());
   const auto [probabilities, weights] = whole.parameters;
+  const auto [first, second, third] = whole.constants;
+  const CallScope scope(x.device(), {&x, probabilities, weights, first, second, third});
   const Strides none = Strides::filled(x.ndim(), 0);
   const std::array strides{&x.strides(), weights != nullptr ? &weights->strides() : &none,
                            probabilities != nullptr ? &probabilities->strides() : &none};
@@ -60,7 +62,9 @@ void class_losses(const ClassLosses& losses) {
   const Tensor& logits = losses.logits;
   const Tensor& target = losses.target;
   if (target.size() == 0) return;
-  const DeviceScope scope(logits.device());
+  const CallScope scope(
+      logits.device(), {&logits, &target, losses.weight, &losses.tops, &losses.logs, &losses.halves,
+                        &losses.shares, &losses.is_wrong});
   Strides row_strides;
   for (int axis = 0; axis < logits.ndim(); ++axis) {
     if (axis != losses.axis) row_strides.push_back(logits.strides()[axis]);
@@ -85,13 +89,13 @@ void class_losses(const ClassLosses& losses) {
 
 void make_losses_whole(const Tensor& halves) {
   if (halves.size() == 0) return;
-  const DeviceScope scope(halves.device());
+  const CallScope scope(halves.device(), {&halves});
   launch(whole_loss_kernel(), grid_for_items(halves.size()), {values(halves), halves.size()});
 }
 
 void make_mean_loss_whole(const Tensor& total, const Tensor& divisor, const Tensor& mean,
                           const Tensor& mean_share) {
-  const DeviceScope scope(total.device());
+  const CallScope scope(total.device(), {&total, &divisor, &mean, &mean_share});
   launch(whole_loss_kernel(), grid_for_items(1),
          {values(total), 1, values(divisor), values(mean), values(mean_share)});
 }

@@ -6,7 +6,9 @@ set(target ndfold_emulated_cuda_tests)
 add_executable(${target})
 set_source_files_properties(${ndfold_cuda_kernel_sources} PROPERTIES LANGUAGE CXX)
 ndfold_add_unit(${target} kernels SOURCES ${ndfold_cuda_kernel_sources})
-ndfold_add_unit(${target} host SOURCES ${ndfold_cuda_host_sources} emulator/*.cpp)
+ndfold_add_unit(
+  ${target} host SOURCES ${ndfold_cuda_host_sources} emulator/*.cpp
+  OPTIONS [[-DNDFOLD_CUDA_ARCHITECTURES="80-real,90"]])
 ndfold_add_unit(${target} tests SOURCES *_test.cpp OPTIONS -O0)
 ndfold_configure(${target})
 target_include_directories(${target} BEFORE PRIVATE emulator)

@@ -9,6 +9,8 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the names are CUDA's.
 
+#define CUDART_VERSION 13000
+
 #define __global__
 #define __device__
 #define __forceinline__ inline
@@ -63,6 +65,25 @@ void set_reversed(bool reversed);
 // Makes the runtime call after the next `calls` fail. A negative number switches this off.
 void fail_after(int calls);
 
+struct Card {
+  int capability = 90;
+  bool has_memory_pools = true;
+  bool has_context = false;
+};
+
+Card& card(int device);
+int& driver_version();
+
+// Kernels run at once, but the events after them count as pending until something waits for them,
+// or this is called.
+void finish(const void* stream);
+int live_events();
+
+// While a stream is captured, asking after an event spoils the capture, unless the mode is relaxed.
+void begin_capture(const void* stream);
+// False if it was spoilt.
+bool end_capture();
+
 }  // namespace emulator
 
 template <class T>
@@ -80,11 +101,22 @@ enum cudaError_t {
   cudaErrorInvalidConfiguration,
   cudaErrorIllegalAddress,
   cudaErrorLaunchFailure,
+  cudaErrorNotReady,
   cudaErrorUnknown,
 };
 
-enum {
+enum cudaDeviceAttr {
+  cudaDevAttrComputeCapabilityMajor,
+  cudaDevAttrComputeCapabilityMinor,
+  cudaDevAttrMemoryPoolsSupported,
   cudaDevAttrMultiProcessorCount,
+};
+
+enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeRelaxed };
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
+
+enum {
+  cudaEnableDefault,
   cudaEventDisableTiming,
   cudaMemAllocationTypePinned,
   cudaMemLocationTypeDevice,
@@ -115,12 +147,18 @@ cudaError_t cudaGetLastError();
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);
 cudaError_t cudaSetDevice(int device);
-cudaError_t cudaDeviceGetAttribute(int* value, int attribute, int device);
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
+cudaError_t cudaDriverGetVersion(int* version);
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned version,
+                                             unsigned long long flags);
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode);
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status);
 cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventQuery(cudaEvent_t event);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties);
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, int attribute, void* value);
