@@ -41,14 +41,17 @@ struct NormalizationStages {
     return two_sum(rough.rounded, rough.error - constants.offset);
   }
 
-  // Until the squares are summed, `factor` takes the largest deviation into [1/2, 1).
+  // Until the squares are summed, `factor` takes the largest deviation into [1/2, 1). A subnormal
+  // peak needs both it and `scale` for that.
   struct Span : Stage {
     static constexpr TallyKind kTally = TallyKind::kSpan;
     static constexpr bool kSurveys = true;
 
     static NDFOLD_INLINE void settle(State& state, SliceNumbers /*numbers*/) {
-      state.constants.scale = unit_scale(state.extremes.peak());
-      state.constants.factor = 0.5 * (kWide ? splat<V>(1.0) : state.constants.scale);
+      const V peak = state.extremes.peak();
+      const V scale = unit_scale(peak);
+      state.constants.scale = scale;
+      state.constants.factor = 0.5 * (kWide ? unit_scale(peak * scale) : scale);
     }
   };
 
@@ -99,7 +102,11 @@ struct NormalizationStages {
         const V unit = ratio / constants.factor;
         const Split<V> sum = two_sum(variance.rounded * unit * unit, numbers.eps * units * units);
         factor = inverse_root({sum.rounded, sum.error + variance.error * unit * unit});
-        factor = {factor.rounded * ratio, factor.error * ratio};
+        // Where eps dwarfs the elements, z would underflow before a weight could lift it. Then it
+        // stays too large, by a power of two that `result` takes off after the weight.
+        const V held = larger(ratio, splat<V>(0x1p-800));
+        constants.result = units / held / constants.scale;
+        factor = {factor.rounded * held, factor.error * held};
       } else {
         V sum = variance.rounded / (constants.factor * constants.factor);
         if constexpr (kCentred) sum -= constants.offset * constants.offset;
@@ -129,7 +136,9 @@ struct NormalizationStages {
   struct Middle : Span {
     static NDFOLD_INLINE void settle(State& state, SliceNumbers /*numbers*/) {
       state.constants.shift = 0.5 * (state.extremes.top + state.extremes.other) + 0.0;
-      state.constants.scale = unit_scale(state.extremes.top - state.extremes.other);
+      // Only a constant slice has a range below the least float32. Its products must not overflow.
+      const V range = state.extremes.top - state.extremes.other;
+      state.constants.scale = unit_scale(larger(range, splat<V>(0x1p-149)));
     }
   };
 
@@ -164,15 +173,16 @@ struct NormalizationStages {
     static constexpr bool kTakesParameters = true;
 
     static NDFOLD_INLINE Split<V> value(const Constants& constants, Element element) {
-      V z = element.x;
       if constexpr (kWide) {
         const Split<V> d = deviation(constants, element.x);
-        z = d.rounded * constants.factor +
-            (d.error * constants.factor + d.rounded * constants.factor_tail);
+        V tail = d.rounded * constants.factor_tail;
+        if constexpr (kCentred) tail += d.error * constants.factor;
+        const V z = d.rounded * constants.factor + tail;
+        return whole(z * element.first * constants.result + element.second);
       } else {
-        z = (kCentred ? (z - constants.shift) - constants.offset : z) * constants.factor;
+        const V d = kCentred ? (element.x - constants.shift) - constants.offset : element.x;
+        return whole(d * constants.factor * element.first + element.second);
       }
-      return whole(z * element.first + element.second);
     }
   };
 };

@@ -13,7 +13,7 @@ from harness.bounded import (
     precise,
 )
 from harness.compare import assert_same_bits
-from harness.dtypes import BF16, F32, F64, FLOATS
+from harness.dtypes import BF16, F32, F64, FLOATS, FORMATS
 
 NORMS = [nf.layer_norm, nf.rms_norm]
 RNG = np.random.default_rng
@@ -119,3 +119,49 @@ def test_special_values(norm, dtype):
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.ones((2, 6)))
+
+
+@pytest.mark.parametrize("length", [3, 5, 769, 2**20 + 1])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_constant_slices_are_zero_or_without_eps_nan(dtype, length):
+    values = [5, -5, 0.3, 0, 2.0 ** (FORMATS[dtype].top - 1), -(2.0 ** FORMATS[dtype].bottom)]
+    x = np.repeat(np.array(values[: 2 if length > 1000 else None], dtype)[:, None], length, 1)
+    columns = np.ascontiguousarray(x[:, :800].T)
+    for instruction_set in nf.instruction_sets():
+        nf.cap_instruction_set(instruction_set)
+        for norm, a in (
+            (nf.layer_norm, x),
+            (lambda a, **eps: nf.layer_norm(a, axis=0, **eps), columns),
+            (lambda a, **eps: nf.group_norm(a, 1, **eps), x[:, :800]),
+        ):
+            assert_same_bits(norm(a), np.zeros_like(a))
+            assert_plain_nan(norm(a, eps=0))
+
+
+@pytest.mark.parametrize("eps", [0, 5e-324, 1e-5, 1e300])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("norm", NORMS)
+def test_subnormals_keep_the_bound_under_any_weight(norm, dtype, eps):
+    steps = [[1, 0, 0], [20, 0, 0], [3, -1, 2], [1, 1, 2], [2_024_023, 7, 0], [2**51 + 1, 1, 3]]
+    x = np.minimum(steps, 2 ** FORMATS[dtype].precision) * 2.0 ** FORMATS[dtype].bottom
+    x, scores, spreads = x.astype(dtype), [], []
+    with precise():
+        for row in exactly(x):
+            mean = gmpy2.fsum(row) / 3 if norm is nf.layer_norm else 0
+            variance = gmpy2.fsum((value - mean) ** 2 for value in row) / 3
+            scores += [(value - mean) / gmpy2.sqrt(variance + eps) for value in row]
+            spreads += [gmpy2.sqrt(variance / (variance + eps))] * 3
+        for weight, bound in ((1, 2), (1000.1, 4), (1e300 if dtype == F64 else 1e30, 4)):
+            got = assert_same_everywhere(lambda a, w=weight: norm(a, weight=w, eps=eps), x)
+            want, floors = ([z * weight for z in each] for each in (scores, spreads))
+            assert_within(got, want, bound if dtype == F64 else 0.6, floors)
+
+
+@pytest.mark.parametrize("norm", NORMS)
+def test_the_gradient_by_subnormals(norm):
+    steps, cotangent = np.array([7.0, -2, 0, 1]), np.array([1.0, 2, -3, 5])
+    centred = (lambda a: a - a.mean()) if norm is nf.layer_norm else (lambda a: a)
+    root = np.sqrt((centred(steps) ** 2).mean())
+    z, h = centred(steps) / root, centred(cotangent)
+    got = nf.grad(lambda a: nf.vecdot(norm(a, eps=0), cotangent * 2.0**-100))(steps * 2.0**-1074)
+    np.testing.assert_allclose(got, (h - z * (h * z).mean()) / root * 2.0**974, rtol=1e-14)

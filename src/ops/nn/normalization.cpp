@@ -131,7 +131,13 @@ class NormalizationOp final : public KernelOp {
     }
     if (is_centred) h = h - slices.reduce("mean", h);
     const Tensor across = h - z * slices.reduce("mean", h * z);
-    return reshape(across / divisor_of(x, slices, is_centred, eps), call.result().shape());
+    if (eps > 0 || !needs_scaling(x.dtype())) {
+      return reshape(across / divisor_of(x, slices, is_centred, eps), call.result().shape());
+    }
+    // With no eps, the divisor could be subnormal and lose its precision.
+    const Tensor lift = maximum(scale_for(slices.reduce("vector_norm", x, {.ord = kInfinity})), 1);
+    return reshape(across / divisor_of(x * lift, slices, is_centred, 0) * lift,
+                   call.result().shape());
   }
 
  private:
