@@ -140,5 +140,5 @@ def minmax(a: Array, axis: Axes = None, *, keepdims: bool = False) -> tuple[Arra
 
 
 def ptp(a: Array, axis: Axes = None, out: Array = None, keepdims: bool = False) -> Array:
-    """The exact `max - min`, rounded once. Integers wrap."""
+    """The exact `max - min`, rounded once. Integers wrap, in the dtype of any `out`."""
     return apply(_PTP, a, axis=axis, out=out, keepdims=keepdims)

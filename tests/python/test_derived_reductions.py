@@ -10,6 +10,7 @@ from harness import data, layouts
 from harness.compare import assert_same_bits
 from harness.dtypes import F16, F32, FLOATS, INTEGERS
 from harness.rationals import by_slice, quotient, total
+from harness.rounding import cast_number, to_array
 
 
 @pytest.mark.parametrize("dtype", [*INTEGERS, F32], ids=str)
@@ -31,6 +32,18 @@ def test_ptp_rounds_once():
     assert nf.ptp(x, out=np.empty((), F16)) == 1 + 2.0**-10
     assert nf.ptp(np.float16([60000, -60000]), out=np.empty((), F32)) == 120000
     assert_same_bits(nf.ptp([np.inf, np.inf]), np.float64(np.nan))
+
+
+@pytest.mark.parametrize("ptp", [nf.ptp, nf.numpy.ptp])
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_ptp_of_integers_wraps_or_rounds_only_in_out(dtype, ptp):
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    # The last range of 64 bits lies just past a tie of float32.
+    ranges = [most - least, 3, (2**63 + 2**39 + 1) >> (64 - 8 * dtype.itemsize)]
+    x = np.array([[least, least + size, least + 1] for size in ranges], dtype)
+    for result in (*INTEGERS, *FLOATS):
+        want = to_array([cast_number(size, result) for size in ranges], result)
+        assert_same_bits(ptp(x, 1, out=np.empty(3, result)), want)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)

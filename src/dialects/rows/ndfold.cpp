@@ -27,6 +27,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {kNorms, kIntegerDType, kTypeError},
     {"*", kOtherOut | kIntegerOut | kOutBesideDType, kCastLast},
     {"argmin argmax", kOtherOut, kTypeError},
+    {"ptp", kIntegerOut, kActsAsDType},
 
     {"*", kEmptyInput | kEmptyLargestNorm, kIdentity},
     {"mean var std median quantile percentile", kEmptyInput, kNan},

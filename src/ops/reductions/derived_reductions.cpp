@@ -11,12 +11,20 @@
 namespace ndfold {
 namespace {
 
+// uint64 holds the distance between any two integers. `dtype` is only that of the result.
+Tensor range_of_integers(const Tensor& least, const Tensor& greatest,
+                         const Attributes& attributes) {
+  const std::optional<DType> asked = attributes.dtype ? attributes.dtype : attributes.round_to;
+  if (!asked || !is_integer(least.dtype())) return greatest - least;
+  return astype(astype(greatest, DType::kUInt64) - astype(least, DType::kUInt64), *asked);
+}
+
 // A sum rounds once to any dtype, and its NaN is the canonical one; a subtraction promises neither.
 Outputs define_ptp(Inputs inputs, const Attributes& attributes) {
   const Outputs ends =
       apply(find_op("minmax"), inputs,
             {.axis = attributes.axis, .keepdims = attributes.keepdims, .ties = attributes.ties});
-  if (!is_floating(ends[0].dtype())) return {ends[1] - ends[0]};
+  if (!is_floating(ends[0].dtype())) return {range_of_integers(ends[0], ends[1], attributes)};
   return {call(find_op("sum"), {stack({ends[1], -ends[0]})},
                {.axis = 0, .round_to = attributes.round_to})};
 }
@@ -27,7 +35,19 @@ Outputs define_trace(Inputs inputs, const Attributes& attributes) {
                {.axis = -1, .dtype = attributes.dtype, .round_to = attributes.round_to})};
 }
 
-constexpr CompositeOp kPtp{"ptp", {1}, define_ptp};
+class PeakToPeak final : public CompositeOp {
+ public:
+  constexpr PeakToPeak() : CompositeOp("ptp", {1}, define_ptp) {}
+
+  // A range of integers wraps in the dtype of `out`, and not before.
+  void evaluate_into(Inputs inputs, const Attributes& given, const Tensor& out) const override {
+    Attributes attributes = given;
+    if (!attributes.round_to) attributes.dtype = out.dtype();
+    CompositeOp::evaluate_into(inputs, attributes, out);
+  }
+};
+
+constexpr PeakToPeak kPtp;
 constexpr CompositeOp kTrace{"trace", {1}, define_trace};
 
 Outputs along_rows(std::string_view op, Inputs inputs, Attributes attributes) {
