@@ -146,3 +146,28 @@ def test_dropping_imaginary_parts_warns(call, want):
 def test_complex_values_have_no_extremes(function):
     with pytest.raises(TypeError, match="complex64"):
         function(SAMPLE)
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+@pytest.mark.parametrize(
+    "integers",
+    [np.int64([2**53 + 1, -(2**53), -(2**63), 2**63 - 1]), np.uint64([2**64 - 1, 2**64 - 4, 3, 1])],
+    ids=["int64", "uint64"],
+)
+def test_64_bit_integers_beside_complex_values_stay_exact(integers, dtype):
+    z = np.array([[1 + 1j, 1 - 1j, 1 + 2j, 1 - 2j], [1 - 1j, -1 + 1j, 2j, 1]], dtype)
+    whole = integers.tolist()
+    real, imag = (
+        np.float64([sum(n * int(v) for n, v in zip(whole, row, strict=True)) for row in part])
+        for part in (z.real, z.imag)
+    )
+    for many in (integers, np.tile(integers, (3, 2, 1))):
+        assert_same_parts(nf.vecdot(many, z).reshape(-1, 2)[0], real, imag)
+        assert_same_parts(nf.vecdot(z, many).reshape(-1, 2)[0], real, 0 - imag)
+    want = (whole[0] - whole[1]) / (whole[0] + whole[1])
+    assert nf.average(z[1, :2], weights=integers[:2]).real == want
+
+    nearest = integers.astype("c16") + 1j
+    squares = sum((int(v) - n) ** 2 + 1 for n, v in zip(whole, nearest.real, strict=True))
+    assert nf.var(nearest, mean=integers) == squares / 4
+    assert nf.var(nearest[:1], mean=whole[0]) == 2

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "ndfold/creation.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/views.h"
 #include "ops/core/copy.h"
@@ -71,10 +72,13 @@ class ComplexRun {
   }
 
   void reduce_part_by_part() {
-    const auto initial = attributes_.initial.value_or(0).as<Complex<double>>();
+    const Scalar initial = attributes_.initial.value_or(0);
+    const auto wide = initial.as<Complex<double>>();
+    // An integer would round on its way through float64.
+    const Scalar real_initial = is_complex(initial.dtype()) ? Scalar(wide.real) : initial;
     const Tensor result = Tensor::empty(out_.shape(), real_dtype(out_.dtype()), out_.device());
     for (const int part : {0, 1}) {
-      if (attributes_.initial) attributes_.initial = part == 0 ? initial.real : initial.imag;
+      if (attributes_.initial) attributes_.initial = part == 0 ? real_initial : Scalar(wide.imag);
       ReduceCall{{part_of(x_, part), {{kMask, pointer_to(mask_)}}}, reduced_}.run(recipe(), result);
       copy_elements(result, part_of(out_, part));
     }
@@ -88,8 +92,7 @@ class ComplexRun {
   }
 
   void spread_about_mean() const {
-    const Tensor mean =
-        parts_of(is_complex(mean_->dtype()) ? *mean_ : astype(*mean_, DType::kComplex128));
+    const Tensor mean = parts_of_any(*mean_);
     Recipe pairs = spread_of_pairs(recipe(), statistics::kVarianceAbout, mean.dtype());
     pairs.parts = 2;
     reduce_parts(pairs, reduced_ | parts_axis(x_), &mean, out_);
@@ -129,6 +132,16 @@ Tensor parts_of(const Tensor& x) {
   Layout layout{.shape = x.shape(), .strides = x.strides(), .dtype = real_dtype(x.dtype())};
   layout.add_axis(2, itemsize(*layout.dtype));
   return view_of(x, layout);
+}
+
+Tensor parts_of_any(const Tensor& x) {
+  if (is_complex(x.dtype())) return parts_of(x);
+  parts_axis(x);
+  Shape shape = x.shape();
+  shape.push_back(2);
+  Tensor parts = zeros(shape, {x.dtype(), x.device()});
+  assign(index(parts, {kEllipsis, 0}), x);
+  return parts;
 }
 
 AxisSet parts_axis(const Tensor& x) {

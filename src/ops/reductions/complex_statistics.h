@@ -9,6 +9,9 @@ namespace ndfold {
 // A real view of a complex tensor, with each value's two parts along a new last axis.
 Tensor parts_of(const Tensor& x);
 
+// The same of any tensor. A real one is copied beside zeros, in its own dtype, so nothing rounds.
+Tensor parts_of_any(const Tensor& x);
+
 // The bit of the axis that parts_of adds to `x`, and the bits of `axes` below it.
 AxisSet parts_axis(const Tensor& x);
 inline AxisSet within(const Tensor& x, AxisSet axes) { return axes & (parts_axis(x) - 1); }

@@ -116,27 +116,32 @@ DType dot_dtype(Inputs inputs, const Attributes& attributes) {
 }
 
 // The real part of conj(x) y is the real dot product of their parts, and the imaginary part is that
-// of i x and y. Only the smaller operand is turned, in a copy.
+// of i x and y. One operand is turned, in a copy: the smaller, unless that holds integers which
+// float64 would round.
 void complex_dot(Inputs inputs, const ReduceCall& reduction, const Attributes& attributes,
                  const Tensor& out) {
   const DType cast = attributes.dtype.value_or(result_type(inputs));
+  const auto stays_integer = [&](const Tensor& x) {
+    return !attributes.dtype && is_integer(x.dtype()) && itemsize(x.dtype()) == 8;
+  };
   const auto as_complex = [&](const Tensor& x) {
-    return parts_of(is_complex(x.dtype()) ? x : astype(x, cast));
+    return parts_of_any(is_complex(x.dtype()) || stays_integer(x) ? x : astype(x, cast));
   };
   const std::array parts{as_complex(inputs[0]), as_complex(inputs[1])};
-  const int turned = inputs[0].size() <= inputs[1].size() ? 0 : 1;
+  int turned = inputs[0].size() <= inputs[1].size() ? 0 : 1;
+  if (stays_integer(inputs[turned])) turned = 1 - turned;
   const std::array<float, 2> signs{turned == 0 ? -1.0F : 1.0F, turned == 0 ? 1.0F : -1.0F};
 
   Shape shape = reduction.input().shape();
   shape.push_back(2);
-  const Tensor larger = broadcast_to(parts[1 - turned], shape);
+  const Tensor unturned = broadcast_to(parts[1 - turned], shape);
   const AxisSet reduced =
       within(reduction.input(), reduction.reduced) | parts_axis(reduction.input());
   const Tensor result = Tensor::empty(out.shape(), real_dtype(out.dtype()));
   for (const int part : {0, 1}) {
-    const Tensor smaller =
+    const Tensor other =
         part == 0 ? parts[turned] : flip(parts[turned], -1) * Tensor::borrow(signs.data(), {2});
-    const ReduceCall of_parts{{larger, {{kSecond, &smaller}}}, reduced};
+    const ReduceCall of_parts{{unturned, {{kSecond, &other}}}, reduced};
     of_parts.run(recipe_for(statistics::kDot, of_parts, attributes.dtype, out.dtype()), result);
     copy_elements(result, part == 0 ? real(out) : imag(out));
   }
