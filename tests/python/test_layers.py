@@ -38,3 +38,16 @@ def test_no_private_modules_import_each_other():
     imports = {name: modules.keys() & set(imported_by(path)) for name, path in modules.items()}
     assert "ndfold._interop.torch" in imports["ndfold._interop.torch_autograd"]
     TopologicalSorter(imports).prepare()  # Its error names a circle.
+
+
+def test_nothing_relies_on_a_wide_long_double():
+    """It is only a float64 on Apple's processors and with Microsoft's compiler."""
+    uses = re.compile(
+        r"\blong\s+double\b|\bdouble\s+long\b|__float(80|128)"
+        r"|\b(\d+\.\d*([eE][-+]?\d+)?|\d+[eE][-+]?\d+|0x[\da-fA-F.]+p[-+]?\d+)[lL]\b"
+        r"|\b(__builtin_)?(pow|exp|exp2|log|log2|log1p|sqrt|hypot|fma|ldexp)l\("
+    )
+    assert all(map(uses.search, ["long double x", "1.0L", "0x1p-3L", "powl(a, b)"]))
+    for folder in (SOURCES, ROOT / "include", ROOT / "python" / "bindings"):
+        for path in folder.glob("**/*.*"):
+            assert not uses.search(path.read_text("utf-8")), path

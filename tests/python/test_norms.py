@@ -86,6 +86,46 @@ def test_norms_of_complex_magnitudes_keep_their_bound(order, dtype):
             assert ulps(result, exact_norm(row, order), dtype) <= bound, kind.__name__
 
 
+@pytest.mark.parametrize("order", [-0.01, -0.4, -1, -3, -1e4, 0.4, 3])
+def test_complex_magnitudes_that_overflow_count_with_their_size(order):
+    huge = 1.5e308 + 1.5e308j
+    z = np.array(
+        [
+            [huge] * 3,
+            [huge, -1e308, 1.7e308j],
+            [huge, 1, 2j],
+            [huge, huge, complex(np.inf, np.inf)],
+            [huge, 5e-324, 3e-323j],
+            [3e-310, 1j, 2],
+            [huge, 1, np.nan],
+        ]
+    )
+    got = nf.linalg.vector_norm(z, axis=1, ord=order)
+    for result, row in zip(got, z, strict=True):
+        assert ulps(result, exact_norm(row.tolist(), order), F64) <= 3.5 + 2.1 / abs(order)
+        assert_same_bits(nf.linalg.vector_norm(row, ord=order), result)
+    assert_same_bits(nf.linalg.vector_norm(z.astype(">c16").T, axis=0, ord=order), got)
+
+
+def test_the_gradient_by_a_magnitude_that_overflows():
+    z = np.full(2, 1.5e308 + 1.5e308j)
+    gradient = nf.grad(lambda z: nf.linalg.vector_norm(z, ord=-1))(z)
+    np.testing.assert_allclose(np.abs(gradient), 0.25, rtol=1e-14)
+
+
+@pytest.mark.parametrize("order", [3, 0.7, 0.3, 0.011, 1e-3, 1e5, -0.003, -0.45, -7])
+def test_the_root_adds_only_its_rounding(order):
+    """With equal elements, every term is 1 or one power, so the root's error stands alone."""
+    counts = np.arange(1, 200)
+    for size in (1.0,) if abs(order) <= 0.5 else (1.0, 1.234e-300, 1.7e308):
+        x = np.where(counts[:, None] >= counts, size, 0 if order > 0 else np.inf)
+        got = nf.linalg.vector_norm(x, axis=1, ord=order)
+        for result, count in zip(got, counts.tolist(), strict=True):
+            assert ulps(result, size * count ** (1 / gmpy2.mpfr(order)), F64) <= (
+                0.505 if result >= 2.0**-1022 else 0.76
+            )
+
+
 def test_order_zero_integers_and_empty_vectors():
     x = np.array([[0, -0.0, np.nan, 1e-320], [1, 2, 0, -np.inf]])
     assert_same_bits(nf.linalg.vector_norm(x, axis=1, ord=0), np.array([2.0, 3]))

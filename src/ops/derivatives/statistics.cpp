@@ -104,8 +104,10 @@ Tensor norm_p_gradient(const StatisticBackward& call) {
   const double order = call.attributes.ord;
   const AtZero at_zero = *call.attributes.at_zero;
   const auto [scaled, scale] = scaled_input(call);
-  // At a negative order the small elements count, and must not be scaled down.
-  const Tensor x = order > 0 ? scaled : call.x * widened(maximum(scale, 1));
+  // At a negative order the small elements count. So they are scaled down only by the half that
+  // keeps a complex magnitude finite.
+  const double least_scale = is_complex(call.x.dtype()) ? 0.5 : 1;
+  const Tensor x = order > 0 ? scaled : call.x * widened(maximum(scale, least_scale));
   const Tensor norm = call.slices.reduce("vector_norm", x, {.ord = order, .at_zero = at_zero});
   const Tensor is_flat = (x == 0) | (norm == 0);
   const Tensor ratio = where(is_flat, 1, abs(x)) / where(is_flat, 1, norm);
