@@ -1,11 +1,13 @@
-"""histogram gives NumPy's edges and counts, bit for bit."""
+"""histogram gives NumPy's edges and counts, bit for bit, wherever NumPy's do not overflow."""
+
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import ndfold as nf
 from harness.compare import assert_same_bits
-from harness.dtypes import F16, F32, F64, INTEGERS
+from harness.dtypes import F16, F32, F64, FLOATS, FORMATS, INTEGERS, SIGNED
 from harness.like_numpy import assert_like_numpy
 from harness.ordered import everywhere
 
@@ -84,10 +86,38 @@ def test_like_numpy(call):
         ({"weights": [1, 1]}, "weights are not supported"),
         ({"bins": "auto"}, "not the rule 'auto'"),
         ({"bins": [0, np.nan]}, "monotonically"),
-        ({"range": (-1e308, 1e308)}, "cannot cut"),
+        ({"range": (1, 1 + 1e-15)}, "cannot cut"),
         ({"bins": 2**63 - 1}, "too (large|big)"),
     ],
 )
 def test_refusals(options, cause):
     with pytest.raises(ValueError, match=f"^histogram: .*{cause}"):
         nf.histogram([1, 2], **options)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_a_range_wider_than_its_dtype(dtype):
+    unit = 2.0 ** (FORMATS[dtype].top - 16)
+    x = (np.array([-40960, -100, 100, 30000, 40960]) * unit).astype(dtype)
+    for ends in (None, x[[0, -1]], x[[0, -1]].tolist()):
+        counts, edges = nf.histogram(x, 4, ends)
+        assert_same_bits(edges, (np.array([-2, -1, 0, 1, 2]) * (20480 * unit)).astype(dtype))
+        assert counts.tolist() == [1, 1, 1, 2]
+    for bins in (1, x[[0, -1]]):
+        assert nf.histogram(x, bins, density=True)[0] == float(1 / (81920 * Fraction(unit)))
+    counts, edges = nf.histogram(x, 77)
+    values, edges = x.astype(F64), edges.astype(F64)
+    assert counts.tolist() == np.histogram(values, edges)[0].tolist()
+    even = np.linspace(-40960, 40960, 78)
+    assert np.abs(edges / unit - even).max() <= 2.0 ** (18 - FORMATS[dtype].precision)
+
+
+@pytest.mark.parametrize("dtype", SIGNED, ids=str)
+def test_the_widths_of_integer_bins_do_not_wrap(dtype):
+    edges = np.array([np.iinfo(dtype).min, 0, 1], dtype)
+    density, _ = nf.histogram(np.array([-1, 0], dtype), edges, density=True)
+    assert density.tolist() == [0.5 / -int(edges[0]), 0.5]
+
+
+def test_a_density_does_not_overflow_on_the_way():
+    assert nf.histogram(np.zeros(64), [0, 2.0**-1020], density=True)[0] == 2.0**1020

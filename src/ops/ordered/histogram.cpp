@@ -1,5 +1,5 @@
 // Edges are computed step by step as NumPy does, in its dtypes, since their last bits decide
-// counts.
+// counts. Where those steps would overflow, they are taken on halves, in float64.
 
 #include "cpu/select/histogram.h"
 
@@ -48,19 +48,43 @@ Ends outer_edges(Inputs inputs) {
   return {moved(ends[0], -0.5), moved(ends[1], 0.5)};
 }
 
+Tensor halved(const Tensor& x) { return astype(x, DType::kFloat64) * 0.5; }
+
+// The lower edges of equal bins.
+Tensor equal_steps(const Tensor& first, const Tensor& last, std::int64_t bins) {
+  const Tensor numbers = astype(arange(0, bins), first.dtype());
+  const Tensor step = (last - first) / bins;
+  return (holds(step == 0) ? numbers / bins * (last - first) : numbers * step) + first;
+}
+
 void fill_edges(const Ends& ends, const Tensor& edges) {
   const std::int64_t bins = edges.size() - 1;
   const DType dtype = floating(result_type(ends));
   const Tensor first = astype(ends[0], dtype);
   const Tensor last = astype(ends[1], dtype);
-  const Tensor numbers = astype(arange(0, bins + 1), dtype);
-  const Tensor step = (last - first) / bins;
-  assign(edges, (holds(step == 0) ? numbers / bins * (last - first) : numbers * step) + first);
+  const Tensor lower = equal_steps(first, last, bins);
+  assign(lower_edges(edges),
+         holds(isfinite(lower)) ? lower : equal_steps(halved(first), halved(last), bins) * 2);
   assign(index(edges, {bins}), last);
   if (!holds(lower_edges(edges) < upper_edges(edges))) {
     fail(ErrorKind::kValue, "too many bins for the range: ", edges.dtype(), " cannot cut [",
          first.item<double>(), ", ", last.item<double>(), "] into ", bins, " of finite size");
   }
+}
+
+Tensor density_of(const Tensor& counts, const Tensor& edges) {
+  // uint64 holds the distance between any two integers.
+  const Tensor ends = is_integer(edges.dtype()) ? astype(edges, DType::kUInt64) : edges;
+  const Tensor widths = astype(upper_edges(ends) - lower_edges(ends), DType::kFloat64);
+  const Tensor total = sum(counts);
+  Tensor density = counts / widths / total;
+  if (!holds(isfinite(widths) & isfinite(density))) {
+    const Tensor shares = counts / total;
+    const Tensor half_widths = halved(upper_edges(edges)) - halved(lower_edges(edges));
+    density = where(isinf(widths), 0.5 * shares / half_widths,
+                    where(isinf(density), shares / widths, density));
+  }
+  return where(isnan(density), kNan, density);
 }
 
 // Of {x}, {x, edges} or {x, first, last}. It gives the counts and the edges.
@@ -120,10 +144,7 @@ class HistogramOp final : public KernelOp {
         attributes.density ? empty(outputs[0].shape(), {DType::kInt64}) : outputs[0];
     cpu::count_in_bins(x, astype(edges, compares_integers ? x.dtype() : DType::kFloat64), limits[0],
                        limits[1], counts);
-    if (!attributes.density) return;
-    const Tensor widths = astype(upper_edges(edges) - lower_edges(edges), DType::kFloat64);
-    const Tensor density = counts / widths / sum(counts);
-    assign(outputs[0], where(isnan(density), kNan, density));
+    if (attributes.density) assign(outputs[0], density_of(counts, edges));
   }
 };
 
