@@ -19,6 +19,13 @@ class Scalar {
   /// Reads the element at `data`, which has the machine's byte order.
   Scalar(const void* data, DType dtype);
 
+  /// A number that float64 cannot hold, such as an integer past 64 bits. It counts as `nearest`,
+  /// but `side`, the sign of what that left out, spares a cast to a narrower dtype a second
+  /// rounding.
+  static Scalar beside(double nearest, int side);
+  /// Zero, unless the value came from `beside`.
+  int side() const;
+
   DType dtype() const { return dtype_; }
   const void* data() const { return storage_; }
 

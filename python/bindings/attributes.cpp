@@ -94,7 +94,7 @@ Scalar parse_initial(nb::handle value) {
   if (PyArray_NDIM(raw) > 0) reject(ErrorKind::kValue, kExpected, value);
   if (PyArray_ISSTRING(raw)) reject(ErrorKind::kType, kExpected, value);
   if (!PyArray_ISOBJECT(raw)) return view_of_ndarray(array).at();
-  return parse_real(value, kExpected);
+  return with_side(value, parse_real(value, kExpected));
 }
 
 bool spells(nb::handle value, const char* text) {

@@ -1,9 +1,7 @@
 #include "number.h"
 
-#include <bit>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <string>
 
 #include "errors.h"
@@ -23,25 +21,14 @@ Scalar integer_value(nb::handle integer) {
   if (PyErr_Occurred() == nullptr) return wide;
   PyErr_Clear();
   const double rounded = PyLong_AsDouble(integer.ptr());
-  if (PyErr_Occurred() == nullptr) return rounded;
+  if (PyErr_Occurred() == nullptr) return with_side(integer, rounded);
   PyErr_Clear();
   throw Error(ErrorKind::kOverflow, "a Python integer is too large for any dtype");
-}
-
-/// Rounding to odd first leaves a narrower format the result of a single rounding.
-double rounded_to_odd(nb::handle integer, double nearest) {
-  const nb::float_ rounded(nearest);
-  if (std::bit_cast<std::uint64_t>(nearest) % 2 == 1 || integer.equal(rounded)) return nearest;
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  return std::nextafter(nearest, integer > rounded ? kInfinity : -kInfinity);
 }
 
 Scalar integer_as(nb::handle integer, DType dtype) {
   const Scalar value = integer_value(integer);
   const bool is_huge = is_floating(value.dtype());
-  if (is_huge && is_inexact(dtype) && real_dtype(dtype) != DType::kFloat64) {
-    return Scalar(rounded_to_odd(integer, value.as<double>())).cast(dtype);
-  }
   const Scalar result = value.cast(dtype);
   if (dtype == DType::kBool || is_inexact(dtype)) return result;
   // A cast that wraps changes the low 64 bits, or else the sign.
@@ -63,6 +50,24 @@ Scalar typed_value(nb::handle number) {
 }
 
 }  // namespace
+
+Scalar with_side(nb::handle number, double nearest) {
+  const nb::float_ rounded(nearest);
+  const auto is = [&](int relation) {
+    const int truth = PyObject_RichCompareBool(number.ptr(), rounded.ptr(), relation);
+    if (truth < 0) PyErr_Clear();  // An object with no order is only its float.
+    return truth > 0;
+  };
+  return Scalar::beside(nearest, is(Py_GT) ? 1 : is(Py_LT) ? -1 : 0);
+}
+
+void prepare_for_cast(Tensor& operand, DType dtype) {
+  if (operand.weak_kind() != DTypeKind::kSigned || !is_inexact(dtype)) return;
+  const Scalar value = operand.at();
+  const auto nearest = value.as<double>();
+  if (Scalar(nearest).cast(dtype) == value.cast(dtype) || value.side() == 0) return;
+  operand = Tensor::weak(std::nextafter(nearest, value.side() * HUGE_VAL), DTypeKind::kSigned);
+}
 
 Scalar number_as(nb::handle number, DType dtype) {
   if (PyLong_Check(number.ptr())) return integer_as(number, dtype);
