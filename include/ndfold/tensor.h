@@ -114,6 +114,7 @@ class Tensor {
   bool writable_ = false;
   bool byte_swapped_ = false;
   std::optional<DTypeKind> weak_kind_;
+  std::int8_t weak_side_ = 0;  // As `Scalar::side`.
 };
 
 /// A tensor or a number, which is weak.

@@ -167,6 +167,9 @@ class Call {
     return naming_the_op([&] {
       InputList inputs;
       for (PyObject* operand : operands_) inputs.append_result_of([&] { return view_of(operand); });
+      if (attributes_.dtype) {
+        for (Tensor& input : inputs) prepare_for_cast(input, *attributes_.dtype);
+      }
       if (where_.is_valid()) inputs.push_back(view_of(where_));
       return inputs;
     });
@@ -186,7 +189,7 @@ class Call {
   }
 
   Outputs compute(Inputs inputs, const Tensor* out) const {
-    if (huge_initial_.is_valid() && !is_floating(infer(inputs)[0].dtype)) {
+    if (huge_initial_.is_valid() && !is_inexact(infer(inputs)[0].dtype)) {
       throw Error(ErrorKind::kOverflow,
                   "initial " + quoted(huge_initial_) + " is out of bounds for an integer result")
           .blaming(op_->name());

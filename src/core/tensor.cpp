@@ -110,6 +110,7 @@ Tensor Tensor::weak(const Scalar& value, DTypeKind kind) {
   Tensor tensor = empty({}, value.dtype());
   std::memcpy(tensor.data_, value.data(), itemsize(value.dtype()));
   tensor.weak_kind_ = kind;
+  tensor.weak_side_ = static_cast<std::int8_t>(value.side());
   return tensor;
 }
 
@@ -144,7 +145,8 @@ Scalar Tensor::at(const Dims& index) const {
   for (int start = 0; byte_swapped_ && start < size; start += part) {
     std::reverse(bytes.begin() + start, bytes.begin() + start + part);
   }
-  return {bytes.data(), dtype_};
+  const Scalar value(bytes.data(), dtype_);
+  return weak_side_ == 0 ? value : Scalar::beside(value.as<double>(), weak_side_);
 }
 
 }  // namespace ndfold

@@ -46,6 +46,9 @@ Dims take_dims(WordReader& in) {
   return {words.begin(), words.end()};
 }
 
+// No initial value is complex, so this name is free for one that takes two words.
+constexpr DType kNumberWithSide = DType::kComplex128;
+
 void put_options(WordWriter& out, const AccumulatorOptions& options) {
   out.put(options.axis.is_all() ? 1 : 0);
   out.put_list(options.axis.list());
@@ -54,6 +57,11 @@ void put_options(WordWriter& out, const AccumulatorOptions& options) {
   put_dtype(out, options.round_to);
   out.put(bits(options.ddof));
   out.put(static_cast<std::int64_t>(options.skip));
+  if (options.initial && options.initial->side() != 0) {
+    put_dtype(out, kNumberWithSide);
+    out.put(bits(options.initial->as<double>()));
+    return out.put(options.initial->side());
+  }
   put_dtype(out, options.initial ? std::optional(options.initial->dtype()) : std::nullopt);
   if (options.initial) {
     const Scalar wide = options.initial->cast(word_dtype(options.initial->dtype()));
@@ -73,7 +81,10 @@ AccumulatorOptions take_options(WordReader& in) {
   options.skip = static_cast<Skip>(in.take_between(0, static_cast<int>(Skip::kNonFinite), "skip"));
   if (const auto dtype = take_dtype(in)) {
     const std::int64_t word = in.take();
-    options.initial = Scalar(&word, word_dtype(*dtype)).cast(*dtype);
+    options.initial = *dtype == kNumberWithSide
+                          ? Scalar::beside(reinterpret<double>(word),
+                                           static_cast<int>(in.take_between(-1, 1, "a side")))
+                          : Scalar(&word, word_dtype(*dtype)).cast(*dtype);
   }
   return options;
 }
