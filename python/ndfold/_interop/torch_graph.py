@@ -51,6 +51,12 @@ def add_call(op: Op, inputs: Sequence[Array], where: Array, attributes: dict[str
     return results[0] if len(results) == 1 else tuple(results)
 
 
+def name_of(op: Op) -> str:
+    """`op.name`, in a form that Dynamo can trace."""
+    name: str = _op_name(op, id(op))
+    return name
+
+
 @torch.compiler.assume_constant_result
 def _op_name(op: Op, _identity: int) -> str:
     """Asking for its `id` is what makes Dynamo trace again for another op."""
