@@ -129,6 +129,9 @@ struct Attributes {
   std::optional<Ties> ties = {};
   std::optional<AtZero> at_zero = {};
 
+  /// The share of a loss's target that is spread evenly over the classes.
+  double label_smoothing = 0;
+
   bool operator==(const Attributes&) const = default;
 };
 

@@ -48,6 +48,8 @@ struct CrossEntropyOptions {
   std::optional<std::int64_t> axis = {};
   std::optional<DType> dtype = {};
   std::optional<Tensor> out = {};
+  /// The share of each target that is spread evenly over the classes, in [0, 1].
+  double label_smoothing = 0;
 };
 
 /// `target` holds integer class indices, in the shape of `logits` without the class axis, or

@@ -168,6 +168,10 @@ LossReduction parse_reduction(nb::handle value) {
                                      {{"none", kNone}, {"sum", kSum}, {"mean", kMean}});
 }
 
+void parse_label_smoothing(nb::handle value, Attributes& attributes) {
+  attributes.label_smoothing = parse_real(value, "label_smoothing must be a real number");
+}
+
 Device parse_device(nb::handle value) { return Device::parse(nb::str(value).c_str()); }
 
 /// A tuple of three Python numbers.
@@ -239,6 +243,7 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"reverse", [](Value v, Attributes& a) { a.reverse = parse_flag(v); }},
     {"ties", [](Value v, Attributes& a) { a.ties = parse_ties(v); }},
     {"at_zero", [](Value v, Attributes& a) { a.at_zero = parse_at_zero(v); }},
+    {"label_smoothing", parse_label_smoothing},
 });
 
 }  // namespace

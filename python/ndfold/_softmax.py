@@ -79,6 +79,7 @@ def cross_entropy(
     axis: SupportsIndex | None = None,
     dtype: DTypeLike = None,
     out: Array = None,
+    label_smoothing: float = 0.0,
 ) -> Array:
     """The cross-entropy of `softmax(logits)` with `target`, by torch's conventions.
 
@@ -86,7 +87,8 @@ def cross_entropy(
     indices, in the shape of `logits` without that axis, or floating probabilities in the shape of
     `logits`. `weight` has one factor for each class. Rows whose index is `ignore_index` have no
     loss. With indices, the mean divides by the total weight of the other rows' classes; with
-    probabilities, by the number of rows.
+    probabilities, by the number of rows. `label_smoothing` is the share of each target that is
+    spread evenly over the classes; it does not change that divisor.
     """
     weights = () if weight is None else (weight,)
     return apply(
@@ -99,6 +101,7 @@ def cross_entropy(
         axis=axis,
         dtype=dtype,
         out=out,
+        label_smoothing=label_smoothing,
     )
 
 
@@ -110,7 +113,15 @@ def cross_entropy_rows(
     ignore_index: SupportsIndex = -100,
     dtype: DTypeLike = None,
     out: Array = None,
+    label_smoothing: float = 0.0,
 ) -> Array:
     """The loss of each row: `cross_entropy` with `axis=-1` and `reduction="none"`."""
     inputs = (logits, target) if weight is None else (logits, target, weight)
-    return apply(_CROSS_ENTROPY_ROWS, *inputs, ignore_index=ignore_index, dtype=dtype, out=out)
+    return apply(
+        _CROSS_ENTROPY_ROWS,
+        *inputs,
+        ignore_index=ignore_index,
+        dtype=dtype,
+        out=out,
+        label_smoothing=label_smoothing,
+    )

@@ -114,7 +114,8 @@ constexpr auto kCompounds = std::to_array<CompositeOp>({
     {"histogram.narrow", {1, 3}, narrow_histogram},
     {"histogram.clamped", {2}, clamped_histogram},
     {"cross_entropy.of_classes", {2, 3}, cross_entropy_of_classes},
-    {"cross_entropy.of_shares", {2}, cross_entropy_of_shares},
+    {"cross_entropy.of_shares", {2, 3}, cross_entropy_of_shares},
+    {"cross_entropy.promoting", {2, 3}, promoting_cross_entropy},
 });
 
 }  // namespace

@@ -15,10 +15,10 @@ NDFOLD_INLINE V half_class_loss(V top, V log, V x, V weight) {
 
 NDFOLD_INLINE double whole_loss(double half) { return with_plain_nan(2 * half); }
 
-// Where a sum overflows, the quotient of two means does not.
+// Where a sum overflows, the quotient of two means does not. No weight gives no mean.
 NDFOLD_INLINE double mean_loss(double total, double divisor, double mean, double mean_share) {
   const bool overflowed = magnitude(total) == kInfinity || magnitude(divisor) == kInfinity;
-  return overflowed ? mean / mean_share : total / divisor;
+  return divisor == 0 ? kNan : overflowed ? mean / mean_share : total / divisor;
 }
 
 }  // namespace ndfold

@@ -22,6 +22,15 @@ TEST(Softmax, SurvivesALargeOffset) {
   EXPECT_EQ(cross_entropy_rows(x, target).item<double>({1}), 0);
 }
 
+TEST(Softmax, SmoothsTheLabelsOfALoss) {
+  const std::array values{0.0, -1000.0, 5.0, 7.0};
+  const std::array<std::int64_t, 2> classes{0, -100};
+  const Tensor loss =
+      cross_entropy(Tensor::borrow(values.data(), {2, 2}), Tensor::borrow(classes.data(), {2}),
+                    {.weight = full({2}, 0x1p-1074), .label_smoothing = 0.5});
+  EXPECT_EQ(loss.item<double>(), 250);
+}
+
 TEST(Normalization, TakesABiasAlone) {
   const std::array values{3.0F, -3.0F, 10000.0F, 10002.0F};
   const Tensor x = Tensor::borrow(values.data(), {2, 2});

@@ -340,6 +340,7 @@ TEST_P(SameBits, CrossEntropy) {
     const auto loss = [&](Tensor Mirrored::*place) {
       CrossEntropyOptions options{.reduction = reduction, .axis = axis};
       if (is_weighted) options.weight = weight.*place;
+      if (round % 3 == 0) options.label_smoothing = 0.1;
       return cross_entropy(logits.*place, target.*place, options);
     };
     expect_same_bits(loss(&Mirrored::device), loss(&Mirrored::host),

@@ -205,6 +205,26 @@ def test_normalisations_and_losses(peer):
     peer.assert_agreement()
 
 
+def test_label_smoothing_and_weights_for_soft_labels(peer):
+    x, classes = sample(), np.int64([[0, 2, 1], [3, 3, 0]])
+    loss, one_hot = "nn.functional.cross_entropy", np.eye(4, dtype=np.float32)[classes]
+    for reduction in ("none", "sum", "mean"):
+        for weight in (None, x[0, 0], 0 * x[0, 0]):
+            for label in (classes, one_hot, x / 4):
+                for is_soft in (False, True):
+                    options = {"reduction": reduction, "soft_label": is_soft}
+                    peer.compare(loss, x, label, weight, label_smoothing=0.1, **options)
+            peer.compare(loss, x, x / 4, weight, reduction=reduction, soft_label=True)
+    peer.compare_gradient(loss, x, classes, x[0, 0], label_smoothing=0.1)
+    peer.assert_agreement()
+
+    ignoring, options = np.where(classes == 3, -100, classes), {"label_smoothing": 0.1}
+    for weight in (None, x[0, 0]):
+        ours = nf.paddle.nn.functional.cross_entropy
+        each = ours(x, classes, weight, reduction="none", **options) * (classes != 3)[..., None]
+        assert (ours(x, ignoring, weight, reduction="none", **options) == each).all()
+
+
 def test_gradients_at_ties_and_kinks(peer):
     for x in [*KINKS, SPECIAL[1]]:
         for name in ("max", "min", "amax", "amin", "nansum", "nanmean"):

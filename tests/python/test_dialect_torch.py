@@ -1,5 +1,6 @@
 """`nf.torch` against torch."""
 
+import itertools
 import re
 
 import ml_dtypes
@@ -206,6 +207,18 @@ def test_functions_of_other_shapes(peer):
     peer.compare("nn.functional.cross_entropy", x, classes, x[0, :, 0], reduction="none")
     peer.compare("nn.functional.cross_entropy", x, classes, size_average=False)
     peer.compare("nn.functional.cross_entropy", x, classes + 1)
+    peer.assert_agreement()
+
+
+def test_label_smoothing(peer):
+    x, classes = sample(), np.int64([[0, 2, 1, 1], [2, -100, 0, 1]])
+    loss = "nn.functional.cross_entropy"
+    for reduction, smoothing in itertools.product(("none", "sum", "mean"), (0.1, 1.0, 1.5)):
+        for target, weight in itertools.product((classes, x / 8), (None, x[0, :, 0])):
+            peer.compare(loss, x, target, weight, reduction=reduction, label_smoothing=smoothing)
+    peer.compare(loss, x, abs(classes) % 3, ignore_index=1, label_smoothing=0.1)
+    peer.compare(loss, x, np.full((2, 4), -100), label_smoothing=0.1)
+    peer.compare(loss, x, x.astype(np.float64) / 8)
     peer.assert_agreement()
 
 

@@ -187,6 +187,10 @@ def test_special_losses():
         ([True, False], {}, TypeError, "class indices or probabilities"),
         ([0, 1], {"weight": [1, 2]}, ValueError, "there are 3 classes"),
         ([0, 1], {"reduction": "max"}, ValueError, "reduction must be"),
+        ([0, 1], {"label_smoothing": 1.5}, ValueError, r"label_smoothing must lie in \[0, 1\]"),
+        ([0, 1], {"label_smoothing": -0.1}, ValueError, "label_smoothing must lie"),
+        ([0, 1], {"label_smoothing": NAN}, ValueError, "label_smoothing must lie"),
+        ([0, 3], {"label_smoothing": 0.1, "weight": [1e-300] * 3}, IndexError, "class index 3 "),
         ([0, 1], {"axis": 2}, np.exceptions.AxisError, "axis 2"),
     ],
 )

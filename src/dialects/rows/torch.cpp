@@ -77,7 +77,7 @@ const Dialect kTorch{
     "quantile nanquantile trace histogram linalg.vecdot linalg.vector_norm linalg.matrix_norm "
     "linalg.norm logsumexp softmax log_softmax special.logsumexp special.softmax "
     "special.log_softmax nn.functional.layer_norm nn.functional.rms_norm "
-    "nn.functional.group_norm nn.functional.cross_entropy",
+    "nn.functional.group_norm nn.functional.cross_entropy=cross_entropy.promoting",
     kRules};
 
 }  // namespace ndfold::dialects

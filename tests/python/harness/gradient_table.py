@@ -391,35 +391,38 @@ ORDER_STATISTICS = [
 ]
 
 
-def loss(target, reduction):
+def loss(target, **options):
     return positive(
         "cross_entropy",
-        lambda x, w: nf.cross_entropy(x, target, w, reduction=reduction),
+        lambda x, w: nf.cross_entropy(x, target, w, **options),
         # torch has no derivative by the weights of class indices.
-        lambda t, x, w: t.nn.functional.cross_entropy(
-            x, t.tensor(target), w.detach(), reduction=reduction
-        ),
+        lambda t, x, w: t.nn.functional.cross_entropy(x, t.tensor(target), w.detach(), **options),
         (3, 4),
         (4,),
     )
 
 
+LOSS_OPTIONS = [
+    {"reduction": reduction, "label_smoothing": smoothing}
+    for reduction in ("none", "sum", "mean")
+    for smoothing in (0.0, 0.2)
+]
 SOFTMAX_FAMILY = [
     real("logsumexp", lambda x: nf.logsumexp(x, (0, 2)), lambda _, x: x.logsumexp((0, 2)), CUBE),
     real("softmax", lambda x: nf.softmax(x, 1), lambda _, x: x.softmax(1), CUBE),
     real("log_softmax", lambda x: nf.log_softmax(x, 0), lambda _, x: x.log_softmax(0)),
     positive("log_sum", lambda x: nf.log_sum(x, 1), lambda _, x: x.sum(1).log()),
-    *(loss(target, r) for target in (CLASSES, IGNORING) for r in ("none", "sum", "mean")),
+    *(loss(target, **options) for target in (CLASSES, IGNORING) for options in LOSS_OPTIONS),
     *(
         positive(
             "cross_entropy",
-            lambda x, p, w, r=r: nf.cross_entropy(x, p, w, reduction=r),
-            lambda t, x, p, w, r=r: t.nn.functional.cross_entropy(x, p, w, reduction=r),
+            lambda x, p, w, o=options: nf.cross_entropy(x, p, w, **o),
+            lambda t, x, p, w, o=options: t.nn.functional.cross_entropy(x, p, w, **o),
             CUBE,
             CUBE,
             (3,),
         )
-        for r in ("none", "sum", "mean")
+        for options in LOSS_OPTIONS
     ),
     real(
         "cross_entropy_rows",

@@ -95,20 +95,21 @@ def cross_entropy(
     name: object = None,
 ) -> Array:
     """The cross-entropy of `softmax(input)` with class indices, or with `soft_label` shares."""
-    if not use_softmax or label_smoothing or (soft_label and weight is not None):
-        raise NotImplementedError(
-            f"{_OF_CLASSES.name}: use_softmax=False, label_smoothing and weights for soft labels "
-            "are not supported"
-        )
+    if not use_softmax:
+        raise NotImplementedError(f"{_OF_CLASSES.name}: use_softmax=False is not supported")
+    # With smoothing, Paddle tells the kind of label by its shape, and keeps the class axis.
+    if label_smoothing:
+        soft_label = tuple(label.shape) == tuple(input.shape)
     return apply(
         _OF_SHARES if soft_label else _OF_CLASSES,
         input,
         label,
         *given(weight),
         axis=axis,
-        keepdims=label.ndim == input.ndim,
+        keepdims=bool(label_smoothing) or label.ndim == input.ndim,
         ignore_index=ignore_index,
         reduction=reduction,
+        label_smoothing=label_smoothing,
     )
 
 

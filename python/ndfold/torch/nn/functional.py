@@ -72,9 +72,7 @@ def cross_entropy(
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Array:
-    """As `ndfold.cross_entropy`. There is no label smoothing."""
-    if label_smoothing:
-        raise NotImplementedError(f"{_CROSS_ENTROPY.name}: for label_smoothing, pass probabilities")
+    """As `ndfold.cross_entropy`."""
     if size_average is not None or reduce is not None:
         reduction = "none" if reduce is False else "sum" if size_average is False else "mean"
     return apply(
@@ -84,6 +82,7 @@ def cross_entropy(
         *given(weight),
         ignore_index=ignore_index,
         reduction=reduction,
+        label_smoothing=label_smoothing,
     )
 
 
