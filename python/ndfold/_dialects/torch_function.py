@@ -5,6 +5,7 @@ from typing import Any
 
 from ndfold._dialects.aliases import Aliases
 from ndfold._dialects.function import Function
+from ndfold._dialects.torch_autocast import apply_autocast
 from ndfold._interop.kinds import is_traced, to_operand
 from ndfold._interop.torch import TorchKind
 from ndfold._ndfold_core import Op, apply, find_op, parse_dtype, result_shape
@@ -25,10 +26,10 @@ class TorchFunction(Function):
 
 
 def apply_like_torch(op: Op, *inputs: Array, out: Array, **attributes: Any) -> Any:
-    """As `apply`. An op of several results takes a tuple for `out`."""
+    """As `apply`. Several results take a tuple for `out`. Any `out` stops autocast."""
     try:
         if out is None:
-            return apply(op, *inputs, **attributes)
+            return apply_autocast(op, *inputs, **attributes)
         return _apply_into(op, inputs, out, attributes)
     except ValueError as error:  # From reading an option, before the table could rename it.
         raise RuntimeError(*error.args) from None

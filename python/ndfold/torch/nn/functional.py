@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ndfold._dialects.function import given
-from ndfold._ndfold_core import Op, apply, find_op
+from ndfold._dialects.torch_autocast import apply_autocast
+from ndfold._ndfold_core import Op, find_op
 from ndfold._typing import Array, DTypeLike
 
 __all__ = ["cross_entropy", "group_norm", "layer_norm", "log_softmax", "rms_norm", "softmax"]
@@ -20,14 +21,14 @@ def softmax(
     input: Array, dim: int | None = None, _stacklevel: int = 3, dtype: DTypeLike = None
 ) -> Array:
     """exp(input) / sum(exp(input)) along `dim`."""
-    return apply(_SOFTMAX, input, axis=_class_axis(input, dim), dtype=dtype)
+    return apply_autocast(_SOFTMAX, input, axis=_class_axis(input, dim), dtype=dtype)
 
 
 def log_softmax(
     input: Array, dim: int | None = None, _stacklevel: int = 3, dtype: DTypeLike = None
 ) -> Array:
     """The log of `softmax`."""
-    return apply(_LOG_SOFTMAX, input, axis=_class_axis(input, dim), dtype=dtype)
+    return apply_autocast(_LOG_SOFTMAX, input, axis=_class_axis(input, dim), dtype=dtype)
 
 
 def layer_norm(
@@ -39,7 +40,7 @@ def layer_norm(
 ) -> Array:
     """`ndfold.layer_norm` over the last axes, whose extents are `normalized_shape`."""
     axes = _last_axes(_LAYER_NORM, input, normalized_shape)
-    return apply(
+    return apply_autocast(
         _LAYER_NORM, input, *given(weight, bias), bias_only=weight is None, axis=axes, eps=eps
     )
 
@@ -49,7 +50,7 @@ def rms_norm(
 ) -> Array:
     """`ndfold.rms_norm` over the last axes, whose extents are `normalized_shape`."""
     axes = _last_axes(_RMS_NORM, input, normalized_shape)
-    return apply(_RMS_NORM, input, *given(weight), axis=axes, eps=eps)
+    return apply_autocast(_RMS_NORM, input, *given(weight), axis=axes, eps=eps)
 
 
 def group_norm(
@@ -57,7 +58,7 @@ def group_norm(
 ) -> Array:
     """As `ndfold.group_norm`."""
     parameters = given(weight, bias)
-    return apply(
+    return apply_autocast(
         _GROUP_NORM, input, *parameters, bias_only=weight is None, groups=num_groups, eps=eps
     )
 
@@ -75,7 +76,7 @@ def cross_entropy(
     """As `ndfold.cross_entropy`."""
     if size_average is not None or reduce is not None:
         reduction = "none" if reduce is False else "sum" if size_average is False else "mean"
-    return apply(
+    return apply_autocast(
         _CROSS_ENTROPY,
         input,
         target,

@@ -1,0 +1,68 @@
+"""What `torch.autocast` does to torch's functions, done to those of the dialect."""
+
+import sys
+from typing import Any
+
+from ndfold._ndfold_core import Op, apply
+from ndfold._typing import Array
+
+
+def _functions(names: str) -> frozenset[str]:
+    return frozenset(f"torch.{name}" for name in names.split())
+
+
+# The ops that torch's autocast_mode.h and autocast_mode.cpp list, and those that call them.
+_IN_FLOAT32 = {
+    "cpu": _functions("prod prod(dim) quantile nanquantile trace nn.functional.cross_entropy"),
+    "cuda": _functions(
+        "sum prod prod(dim) cumsum cumprod logsumexp softmax log_softmax special.logsumexp "
+        "special.softmax special.log_softmax linalg.vector_norm linalg.matrix_norm linalg.norm "
+        "nn.functional.layer_norm nn.functional.rms_norm nn.functional.group_norm "
+        "nn.functional.cross_entropy"
+    ),
+}
+_IN_LOWER_PRECISION = _functions("linalg.vecdot")
+# These may give one of their elements, and take the position in the dtype of another operand.
+_NEED_A_CAST = _functions("quantile nanquantile")
+
+
+def apply_autocast(op: Op, *inputs: Array, **attributes: Any) -> Any:
+    """As `apply`, for a call with no `out`."""
+    inputs, attributes = follow_autocast(op, inputs, attributes)
+    return apply(op, *inputs, **attributes)
+
+
+def follow_autocast(
+    op: Op, inputs: tuple[Array, ...], attributes: dict[str, Any]
+) -> tuple[tuple[Array, ...], dict[str, Any]]:
+    """The call as the autocast of its device would change it. Dynamo traces this."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(inputs[0], torch.Tensor):
+        return inputs, attributes
+    device = "cuda" if inputs[0].is_cuda else "cpu"
+    if not torch.is_autocast_enabled(device):
+        return inputs, attributes
+
+    def is_eligible(x: Array) -> bool:
+        return isinstance(x, torch.Tensor) and x.is_floating_point() and x.dtype != torch.float64
+
+    def cast_to(dtype: object) -> tuple[Array, ...]:
+        return tuple(x.to(dtype) if is_eligible(x) else x for x in inputs)
+
+    name = _name_of(op)
+    if name in _IN_LOWER_PRECISION:
+        return cast_to(torch.get_autocast_dtype(device)), attributes
+    if name not in _IN_FLOAT32[device] or attributes.get("dtype") is not None:
+        return inputs, attributes
+    if name in _NEED_A_CAST:
+        return cast_to(torch.float32), attributes
+    # float32 holds every half, so only the result has to change, and the input needs no copy.
+    return inputs, (attributes | {"round_to": "float32"} if is_eligible(inputs[0]) else attributes)
+
+
+def _name_of(op: Op) -> str:
+    if not sys.modules["torch"].compiler.is_dynamo_compiling():
+        return op.name
+    from ndfold._interop import torch_graph  # It loads the compiler, which takes seconds.
+
+    return torch_graph.name_of(op)
