@@ -18,6 +18,6 @@ Outputs cross_entropy_of_classes(Inputs inputs, const Attributes& attributes);
 Outputs cross_entropy_of_shares(Inputs inputs, const Attributes& attributes);
 
 // As in torch, a loss with probabilities has the dtype that all its operands promote to.
-Outputs promoting_cross_entropy(Inputs inputs, const Attributes& attributes);
+Outputs promoting_cross_entropy(Inputs inputs, const Attributes& given);
 
 }  // namespace ndfold::dialects

@@ -218,8 +218,18 @@ def test_label_smoothing(peer):
             peer.compare(loss, x, target, weight, reduction=reduction, label_smoothing=smoothing)
     peer.compare(loss, x, abs(classes) % 3, ignore_index=1, label_smoothing=0.1)
     peer.compare(loss, x, np.full((2, 4), -100), label_smoothing=0.1)
-    peer.compare(loss, x, x.astype(np.float64) / 8)
     peer.assert_agreement()
+
+
+def test_a_loss_with_probabilities_has_the_promoted_dtype():
+    logits = from_numpy(sample()).half()
+    for dtype in (torch.float32, torch.float64):
+        probabilities = logits.to(dtype) / 8
+        got = nf.torch.nn.functional.cross_entropy(logits, probabilities)
+        assert got.dtype == torch.nn.functional.cross_entropy(logits, probabilities).dtype
+        # torch would round the log-softmax to the logits' dtype first.
+        want = torch.nn.functional.cross_entropy(logits.to(dtype), probabilities)
+        torch.testing.assert_close(got, want)
 
 
 def test_gradients_at_ties_and_kinks(peer):
