@@ -1,21 +1,21 @@
 #pragma once
 
+// Cross-entropy where a product with a class's weight could overflow or underflow.
+
 #include "ndfold/attributes.h"
-#include "ndfold/tensor.h"
+#include "ops/nn/row_losses.h"
 
 namespace ndfold {
 
-// The terms of some rows' losses, in float64 on the CPU. The other two tensors broadcast to them.
-struct UnweightedLosses {
-  Tensor terms;
-  Tensor weights;
-  Tensor
-      counted;  // Bool: the weights whose sum divides a mean. If undefined, the rows' number does.
-  int axis;     // The terms of one row lie along it.
-};
+// Products with such weights could leave the range, or bring to light the terms below 2^-500 that
+// narrow sweeps do not tell apart. Narrow weights can do neither to a narrow result.
+bool has_extreme_weights(const LossProblem& problem);
 
-// No product with a weight is rounded, so none overflows or underflows. A sum rounds once, and a
-// mean up to three times. A weight of zero adds nothing, whatever its term.
-Tensor weigh_exactly(const UnweightedLosses& losses, LossReduction reduction);
+// Whether the products in a sum or a mean may have left the range, though the weights are moderate.
+bool is_doubtful(const LossProblem& problem, const Tensor& loss);
+
+// On the CPU, in float64. No product with a weight is rounded: a sum rounds once, and a mean up to
+// three times.
+Tensor half_loss_with_exact_weights(const LossProblem& given, LossReduction reduction);
 
 }  // namespace ndfold
