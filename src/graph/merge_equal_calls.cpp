@@ -1,6 +1,6 @@
 // Common subexpression elimination.
 
-#include <algorithm>
+#include <array>
 #include <bit>
 #include <unordered_map>
 #include <utility>
@@ -44,8 +44,9 @@ std::uint64_t hash_of(const Graph::Call& call) {
   hash.add_all(attributes.repeats);
   hash.add_all(
       std::array{attributes.offset, attributes.bins, attributes.ignore_index, attributes.samples});
-  for (const double real : {attributes.ddof, attributes.ord, attributes.eps.value_or(0),
-                            attributes.initial.value_or(0).as<double>()}) {
+  for (const double real :
+       {attributes.ddof, attributes.ord, attributes.eps.value_or(0), attributes.label_smoothing,
+        attributes.initial.value_or(0).as<double>()}) {
     hash.add_real(real);
   }
   return hash.value();

@@ -3,12 +3,14 @@
 import contextlib
 import ctypes
 import ctypes.util
+import math
 import multiprocessing
 import os
 import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,6 +150,19 @@ def test_the_best_instruction_set_is_the_default():
     assert run_python("print(nf.instruction_set())") == nf.instruction_sets()[-1]
 
 
+def cpu_quotas():
+    """In whole processors, for each cgroup that holds this process."""
+    yield math.inf
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, group = line.split(":", 2)
+        for path in (Path(group), *Path(group).parents):
+            folder = Path("/sys/fs/cgroup", controllers, path.relative_to("/"))
+            files = [folder / name for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+            numbers = " ".join(file.read_text() for file in files if file.exists()).split()
+            if numbers and numbers[0].isdigit():
+                yield math.ceil(int(numbers[0]) / int(numbers[1]))
+
+
 @linux_only
 @pytest.mark.parametrize(
     ("environment", "count"),
@@ -158,7 +173,7 @@ def test_the_best_instruction_set_is_the_default():
     ],
 )
 def test_environment_sets_the_threads(environment, count):
-    want = count or len(os.sched_getaffinity(0))
+    want = count or min(len(os.sched_getaffinity(0)), *cpu_quotas())
     assert int(run_python("print(nf.num_threads())", **environment)) == want
 
 
