@@ -12,7 +12,7 @@ from ndfold._conversion import asarray
 from ndfold._interop.columns import Nullable
 from ndfold._interop.kinds import convert, kind_of, leading_operand, read, unwrap, unwrap_condition
 from ndfold._interop.labels import Dims, in_order_of, lay_out
-from ndfold._interop.masked import place_weights
+from ndfold._interop.masks import place_weights
 from ndfold._interop.wrappers import is_labelled, is_masked
 from ndfold._ndfold_core import STATISTICS, DType, Tensor, from_numpy
 from ndfold._typing import Array, Axes, DTypeLike

@@ -8,6 +8,7 @@ import pytest
 
 import ndfold as nf
 from harness.compare import assert_same_bits
+from ndfold._ndfold_core import apply, find_op
 
 INF, NAN = math.inf, math.nan
 
@@ -246,3 +247,16 @@ def test_a_cast_is_seen_by_the_derivative():
     x = [1 + 2**-30, 1]
     assert gradient(lambda x: nf.std(x, dtype=nf.float32), x).tolist() == [0, 0]
     assert gradient(lambda x: nf.sum(x.astype(nf.int32) * x), [2.5]).tolist() == [2]
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+def test_quantiles_and_weighted_means_give_nothing_to_what_a_mask_leaves_out(inverted):
+    x, kept = np.array([4.0, 900, 1, 2, np.nan]), np.array([True, False, True, True, False])
+    selection = {"where": kept ^ inverted, "where_inverted": inverted}
+
+    def gradient(name, *others):
+        return nf.grad(lambda x: apply(find_op(name), x, *others, **selection))(x).tolist()
+
+    assert gradient("median") == [0, 0, 0, 1, 0]
+    assert gradient("quantile", 0.625) == [0.25, 0, 0, 0.75, 0]
+    assert gradient("average", np.array([1.0, 7, 1, 2, 7])) == [0.25, 0, 0.25, 0.5, 0]

@@ -1,6 +1,5 @@
 """Quantities, as of pint, Astropy and unyt."""
 
-import inspect
 from typing import Any
 
 
@@ -17,4 +16,7 @@ def refuse_unit(x: object) -> None:
 
 def own_attribute(x: object, name: str) -> Any:
     """An attribute or None, but not one that `__getattr__` makes up, as a table's does."""
-    return None if inspect.getattr_static(x, name, None) is None else getattr(x, name, None)
+    try:
+        return object.__getattribute__(x, name)
+    except AttributeError:
+        return None

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ndfold._interop.columns import Nullable
 from ndfold._interop.dask import is_dask_array
 from ndfold._interop.kinds import convert, to_native
-from ndfold._interop.masked import place_weights
+from ndfold._interop.masks import place_weights
 from ndfold._interop.wrappers import is_masked
 from ndfold._lazy.graph import Request, reduce_lazily
 from ndfold._ndfold_core import STATISTICS, Op, result_dtypes

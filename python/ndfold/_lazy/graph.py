@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from ndfold._accumulator import Accumulator
 from ndfold._interop.kinds import convert, unwrap
-from ndfold._interop.masked import statistic_lacks_values
+from ndfold._interop.masks import statistic_lacks_values
 from ndfold._interop.wrappers import is_masked
 from ndfold._ndfold_core import STATISTICS, call_on_one_thread
 from ndfold._typing import Array
+
+_TRUTHS = ("all", "any")
 
 
 class Request(NamedTuple):
@@ -35,12 +37,10 @@ class Request(NamedTuple):
         return any(STATISTICS[name].finds_position for name in self.statistics)
 
     @property
-    def with_counts(self) -> tuple[str, ...]:
+    def with_helpers(self) -> tuple[str, ...]:
         """The statistics, and those that tell which of their results have no values."""
-        rows = [STATISTICS[name] for name in self.statistics]
-        if "initial" in self.options or all(row.is_count or row.finds_position for row in rows):
-            return self.statistics
-        return tuple(dict.fromkeys((*self.statistics, "count", "nan_count")))
+        added = (helper for name in self.statistics for helper in _telling_emptiness(name, self))
+        return tuple(dict.fromkeys((*self.statistics, *added)))
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _summarise(
         offset = [sum(request.chunks[axis][: block_id[axis]]) for axis in request.axes]
         extents = [sum(request.chunks[axis]) for axis in request.axes]
     x, weights = (convert("Accumulator.update", unwrap, y) for y in (x, weights))
-    state = Accumulator(request.with_counts, request.axes, keepdims=True, **request.options)
+    state = Accumulator(request.with_helpers, request.axes, keepdims=True, **request.options)
     call_on_one_thread(
         lambda: state.update(x, weights=weights, where=where, offset=offset, extents=extents)
     )
@@ -165,12 +165,21 @@ def _finish(
     return records if keepdims else records.squeeze(axis)
 
 
+def _telling_emptiness(name: str, request: Request) -> tuple[str, ...]:
+    """The cheapest other statistics from which `_lacks_values` can tell."""
+    row = STATISTICS[name]
+    if row.is_count or row.finds_position or "initial" in request.options:
+        return ()
+    return _TRUTHS if name in _TRUTHS else ("count", "nan_count")
+
+
 def _lacks_values(name: str, found: dict[str, Array], request: Request) -> Array:
     """As in memory, a result with no values is masked. An integer has no other way to say so."""
-    row = STATISTICS[name]
-    if row.finds_position:
+    if STATISTICS[name].finds_position:
         return found[name] < 0
-    if row.is_count or "initial" in request.options:
+    if name in _TRUTHS:
+        return found["all"] & ~found["any"]
+    if not _telling_emptiness(name, request):
         return np.ma.nomask
     return statistic_lacks_values(name, found["count"], found["nan_count"], request.options)
 
