@@ -60,6 +60,10 @@ class Accumulator {
   /// As `describe` gives them. Throws if there has been no chunk.
   std::vector<std::pair<std::string, Tensor>> result() const;
 
+  /// How many values each result has, as "count" gives it. They are kept for every statistic but
+  /// the positions, `any`, `all` and `count_nonzero`, and it throws if there is no other.
+  Tensor counts() const;
+
   /// A saved state, the same on every machine. docs/large-data.md gives its format.
   std::vector<std::byte> to_bytes() const;
   static Accumulator from_bytes(std::span<const std::byte> bytes);

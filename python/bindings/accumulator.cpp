@@ -125,6 +125,12 @@ void bind_accumulator(nb::module_& module) {
       .def("has_skip",
            [](const Self& self) { return self.current().options().skip != Skip::kNothing; })
       .def("axis", [](const Self& self) { return axes_of(self.current().options().axis); })
+      .def("initial_dtype",
+           [](const Self& self) {
+             const std::optional<Scalar>& initial = self.current().options().initial;
+             return initial ? std::optional(initial->dtype()) : std::nullopt;
+           })
+      .def("counts", [](const Self& self) { return self.ask(&Accumulator::counts); })
       .def("nbytes", [](const Self& self) { return self.current().nbytes(); });
 }
 

@@ -20,6 +20,7 @@
 
 #include "attributes.h"
 #include "errors.h"
+#include "in_place.h"
 #include "module.h"
 #include "ndarray.h"
 #include "ndfold/dialects.h"
@@ -107,6 +108,7 @@ class Call {
     const InputList inputs = view_inputs();
     if (out_.is_valid()) {
       const Tensor out = naming_the_op([&] { return view_of(out_); });
+      naming_the_op([&] { UpdateScope::check_write(out); });
       compute(inputs, &out);
       return nb::borrow(out_);
     }

@@ -25,7 +25,7 @@ bool is_seen_elsewhere(const Tensor& tensor) {
 
 }  // namespace
 
-void update_recorded(nb::handle target, const Tensor& value) {
+void UpdateScope::update_recorded(nb::handle target, const Tensor& value) {
   auto& tensor = nb::cast<Tensor&>(target);
   if (!tensor.node() && !tensor.writable()) refuse_update("the tensor is read-only");
   if (is_seen_elsewhere(tensor) || (!tensor.node() && innermost_updates == nullptr)) {
@@ -38,23 +38,52 @@ void update_recorded(nb::handle target, const Tensor& value) {
     refuse_update("the result of an in-place operator must fit its left operand");
   }
   Tensor updated = value.dtype() == tensor.dtype() ? value : astype(value, tensor.dtype());
-  if (!tensor.node()) innermost_updates->updated_.emplace_back(nb::borrow(target), tensor);
+  if (!tensor.node()) innermost_updates->replaced_.emplace_back(nb::borrow(target), tensor);
   tensor = std::move(updated);
 }
 
-UpdateScope::UpdateScope() : outer_(std::exchange(innermost_updates, this)) {}
+void UpdateScope::note_update(const Tensor& target) {
+  UpdateScope* scope = innermost_updates;
+  while (scope != nullptr && !scope->is_kept_) scope = scope->outer_;
+  if (scope != nullptr) scope->written_[target.owner().get()] = target.owner();
+}
+
+void UpdateScope::check_write(const Tensor& out) {
+  const auto is_written = [&](const Tensor& argument) {
+    return !argument.node() && !out.node() && may_overlap(argument, out);
+  };
+  for (const UpdateScope* scope = innermost_updates; scope != nullptr; scope = scope->outer_) {
+    if (std::ranges::any_of(scope->arguments_, is_written)) {
+      refuse_update("a recorded function cannot change the memory of its arguments");
+    }
+  }
+}
+
+UpdateScope::UpdateScope(const Tensors& arguments, bool is_kept)
+    : arguments_(arguments), is_kept_(is_kept), outer_(std::exchange(innermost_updates, this)) {}
 
 UpdateScope::~UpdateScope() {
   innermost_updates = outer_;
-  for (auto& [object, before] : updated_) *nb::inst_ptr<Tensor>(object) = std::move(before);
+  for (auto& [object, before] : replaced_) *nb::inst_ptr<Tensor>(object) = std::move(before);
 }
 
-void UpdateScope::require_none_alive() const {
-  const auto is_alive = [](const auto& update) { return Py_REFCNT(update.first.ptr()) > 1; };
-  if (std::ranges::none_of(updated_, is_alive)) return;
+void UpdateScope::require_no_survivor(const Tensors& results) const {
+  // What the results and this scope hold themselves does not count.
+  std::map<const void*, long> held;
+  for (const Tensor& result : results) ++held[result.owner().get()];
+  for (const auto& [object, before] : replaced_) ++held[before.owner().get()];
+  const auto has_survivor = [&] {
+    return std::ranges::any_of(
+               replaced_, [](const auto& entry) { return Py_REFCNT(entry.first.ptr()) > 1; }) ||
+           std::ranges::any_of(written_, [&](const auto& entry) {
+             return entry.second.use_count() > held[entry.first];
+           });
+  };
+  if (!has_survivor()) return;
   nb::module_::import_("gc").attr("collect")();  // It may be held only by a cycle.
-  if (std::ranges::none_of(updated_, is_alive)) return;
-  refuse_update("a recorded function cannot change in place a tensor that outlives it");
+  if (has_survivor()) {
+    refuse_update("a recorded function cannot change in place a tensor that outlives it");
+  }
 }
 
 }  // namespace ndfold::python

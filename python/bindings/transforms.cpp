@@ -20,11 +20,11 @@ namespace ndfold::python {
 namespace {
 
 /// It is called while recording, and so with the GIL.
-TensorFunction borrowed(nb::handle function) {
-  return [function](const Tensors& arguments) {
-    const UpdateScope updates;
+TensorFunction borrowed(nb::handle function, const Tensors& given, bool is_kept) {
+  return [function, &given, is_kept](const Tensors& arguments) {
+    const UpdateScope updates(given, is_kept);
     auto results = nb::cast<Tensors>(entering_python([&] { return function(arguments); }));
-    updates.require_none_alive();
+    updates.require_no_survivor(results);
     return results;
   };
 }
@@ -48,8 +48,10 @@ void bind_transforms(nb::module_& module) {
 
   nb::class_<Linearization>(module, "Linearization")
       .def("__init__",
-           [](Linearization* self, nb::handle function, Tensors arguments, GradientRules rules) {
-             new (self) Linearization(borrowed(function), std::move(arguments), rules);
+           [](Linearization* self, nb::handle function, const Tensors& arguments,
+              GradientRules rules) {
+             new (self)
+                 Linearization(borrowed(function, arguments, /*is_kept=*/false), arguments, rules);
            })
       .def("values", &Linearization::values, nb::call_guard<Unlocked>())
       .def("pull_back", &pull_back, nb::call_guard<Unlocked>())
@@ -62,18 +64,21 @@ void bind_transforms(nb::module_& module) {
           nb::call_guard<Unlocked>());
 
   nb::class_<Program>(module, "Program")
-      .def("__init__",
-           [](Program* self, nb::handle function, const Tensors& arguments) {
-             std::vector<TensorSpec> signature;
-             for (const Tensor& argument : arguments) signature.push_back(argument.spec());
-             new (self) Program(borrowed(function), signature);
-           })
+      .def(
+          "__init__",
+          [](Program* self, nb::handle function, const Tensors& arguments, bool is_kept) {
+            std::vector<TensorSpec> signature;
+            for (const Tensor& argument : arguments) signature.push_back(argument.spec());
+            new (self) Program(borrowed(function, arguments, is_kept), signature);
+          },
+          nb::arg(), nb::arg(), nb::kw_only(), nb::arg("is_kept") = false)
       .def("__call__", &Program::operator(), nb::call_guard<Unlocked>())
       .def_prop_ro("is_reusable", &Program::is_reusable)
       .def_prop_ro("text", &Program::text);
 
   module.attr("CACHED_PROGRAMS") = Compiled::kCapacity;
-  module.def("update_recorded", &update_recorded);
+  module.def("update_recorded", &UpdateScope::update_recorded);
+  module.def("note_update", &UpdateScope::note_update);
 }
 
 }  // namespace ndfold::python

@@ -2,19 +2,15 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from ndfold import _ndfold_core
 from ndfold._conversion import asarray
-from ndfold._interop.columns import Nullable
-from ndfold._interop.kinds import convert, kind_of, leading_operand, read, unwrap, unwrap_condition
-from ndfold._interop.labels import Dims, in_order_of, lay_out
-from ndfold._interop.masks import place_weights
-from ndfold._interop.wrappers import is_labelled, is_masked
-from ndfold._ndfold_core import STATISTICS, DType, Tensor, from_numpy
+from ndfold._interop.chunks import Notes, read_chunk, with_gaps_shown
+from ndfold._interop.kinds import convert, kind_of, leading_operand
+from ndfold._ndfold_core import Tensor
 from ndfold._typing import Array, Axes, DTypeLike
 
 __all__ = ["Accumulator"]
@@ -38,7 +34,7 @@ class Accumulator:
         initial: One more term of a sum, minimum or maximum.
     """
 
-    __slots__ = ("_dims", "_like", "_native")
+    __slots__ = ("_like", "_native", "_notes")
 
     def __init__(
         self,
@@ -66,8 +62,7 @@ class Accumulator:
         )
         # A small array of the results' kind, or None for NumPy's.
         self._like: Array = None
-        # Those of the last chunk that named them, since the next may have them in another order.
-        self._dims: Dims = ()
+        self._notes = Notes()
 
     def update(
         self,
@@ -91,14 +86,13 @@ class Accumulator:
             extents: The whole array's extents along those axes. Positions need them if there are
                 several.
         """
-        chunk = in_order_of(chunk, self._dims)
         start, whole = (convert("Accumulator.update", _integers, x) for x in (offset, extents))
-        operands = convert("Accumulator.update", _operands, self._native, chunk, weights, where)
+        values, weights, where, notes = convert(
+            "Accumulator.update", read_chunk, self._native, self._notes, chunk, weights, where
+        )
         like = _model_of(chunk) if self._like is None else self._like
-        self._native.update(*operands, start, whole)
-        self._like = like
-        if is_labelled(chunk):
-            self._dims = chunk.dims
+        self._native.update(values, weights, where, start, whole)
+        self._like, self._notes = like, self._notes.joined(notes)
         return self
 
     def merge(self, other: "Accumulator") -> Self:
@@ -110,13 +104,9 @@ class Accumulator:
             raise TypeError(
                 f"Accumulator.merge: expected an Accumulator, got {type(other).__name__}"
             )
-        if self._dims != other._dims and set(self._dims) == set(other._dims):
-            raise TypeError(
-                f"Accumulator.merge: the chunks had their dimensions in different orders, "
-                f"{self._dims} and {other._dims}; transpose them to one"
-            )
+        notes = convert("Accumulator.merge", self._notes.joined, other._notes)
         self._native.merge(other._native)
-        self._dims = self._dims or other._dims
+        self._notes = self._notes.joined(notes)
         if self._like is None:
             self._like = other._like
         return self
@@ -126,11 +116,12 @@ class Accumulator:
 
         A mean or variance of no values is NaN, and so is an average whose weights sum to zero.
         """
-        return {name: self._wrap(result) for name, result in self._native.result()}
+        state = self._native.copy()  # Another thread may update this one meanwhile.
+        return {name: self._wrap(state, name, result) for name, result in state.result()}
 
     def copy(self) -> Self:
         """An independent accumulator that has seen the same. It takes no time."""
-        return self._around(self._native.copy(), self._like, self._dims)
+        return self._around(self._native.copy(), self._like, self._notes)
 
     def to_bytes(self) -> bytes:
         """The state with its options, in a format that is the same on every machine."""
@@ -140,7 +131,7 @@ class Accumulator:
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
         """The accumulator that `to_bytes` saved. ValueError says why other bytes are refused."""
         whole = data if isinstance(data, bytes) else memoryview(data).tobytes()
-        return cls._around(_ndfold_core.Accumulator.from_bytes(whole), None, ())
+        return cls._around(_ndfold_core.Accumulator.from_bytes(whole), None, Notes())
 
     @property
     def statistics(self) -> tuple[str, ...]:
@@ -159,7 +150,14 @@ class Accumulator:
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_bytes, (self.to_bytes(),)
+        return (
+            type(self).from_bytes,
+            (self.to_bytes(),),
+            tuple(self._notes) if any(self._notes) else None,
+        )
+
+    def __setstate__(self, notes: tuple[Any, ...]) -> None:
+        self._notes = Notes(*notes)
 
     def __sizeof__(self) -> int:
         return object.__sizeof__(self) + self.nbytes
@@ -168,12 +166,14 @@ class Accumulator:
         return f"<Accumulator of {', '.join(self.statistics)}: {self.nbytes} bytes>"
 
     @classmethod
-    def _around(cls, native: _ndfold_core.Accumulator, like: Array, dims: Dims) -> Self:
+    def _around(cls, native: _ndfold_core.Accumulator, like: Array, notes: Notes) -> Self:
         accumulator = cls.__new__(cls)
-        accumulator._native, accumulator._like, accumulator._dims = native, like, dims
+        accumulator._native, accumulator._like, accumulator._notes = native, like, notes
         return accumulator
 
-    def _wrap(self, result: Tensor) -> Array:
+    def _wrap(self, state: _ndfold_core.Accumulator, name: str, result: Tensor) -> Array:
+        if (shown := with_gaps_shown(state, self._notes, name, result)) is not None:
+            return shown
         if self._like is None:
             return np.asarray(result)[()]
         return convert("Accumulator.result", kind_of(self._like).from_native, result, self._like)
@@ -183,46 +183,11 @@ class Accumulator:
 Accumulator.__module__ = "ndfold"
 
 
-def _tensor(x: Array, dtype: DType | None = None) -> Tensor:
-    native = read(x, dtype)
-    return native if isinstance(native, Tensor) else from_numpy(native)
-
-
 def _integers(given: int | Sequence[int] | None) -> list[int] | None:
     if given is None:
         return None
     # Going through int64 gives an OverflowError for what the extension could not take.
     return [int(np.int64(operator.index(n))) for n in np.atleast_1d(np.asarray(given, object))]
-
-
-def _operands(
-    native: _ndfold_core.Accumulator, chunk: Array, weights: Array, where: Array
-) -> tuple[Tensor, Tensor | None, Tensor | None]:
-    """The chunk, its weights and its mask, which also leaves out what either of those hides."""
-    given = [chunk] if weights is None else [chunk, weights]
-    placed, where = lay_out("average", given, where, {})
-    arrays, where = list(map(unwrap, placed)), unwrap_condition(where)
-    kept = [] if where is True or where is None else [_tensor(where, DType.bool)]
-    if isinstance(arrays[0], Nullable) and _skips_nan(native):
-        arrays[0] = np.ma.MaskedArray(arrays[0].values, arrays[0].nulls)
-    for place, x in enumerate(arrays):
-        if isinstance(x, Nullable):
-            arrays[place] = x.as_array()
-        elif is_masked(x):
-            arrays[place], unmasked = np.asarray(x), np.asarray(~np.ma.getmask(x))
-            if place > 0:
-                unmasked = place_weights(unmasked, np.shape(arrays[0]), native.axis())
-            kept.append(from_numpy(unmasked))
-    mask = reduce(operator.and_, kept) if kept else None
-    return _tensor(arrays[0]), None if weights is None else _tensor(arrays[1]), mask
-
-
-def _skips_nan(native: _ndfold_core.Accumulator) -> bool:
-    """Whether leaving out a NaN changes none of its statistics."""
-    names = native.statistics()
-    if native.has_skip():
-        return "nan_count" not in names
-    return all(STATISTICS[name].skips_nan for name in names)
 
 
 def _model_of(chunk: Array) -> Array:

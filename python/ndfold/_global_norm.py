@@ -1,6 +1,7 @@
 """One norm of many arrays."""
 
 import sys
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, ValuesView
 from typing import Any
 
@@ -12,6 +13,7 @@ __all__ = ["global_norm"]
 
 _GLOBAL_NORM = find_op("global_norm")
 _DEEPEST = 100
+_PLAIN_NESTS = (dict, list, tuple, defaultdict, OrderedDict)
 
 
 def global_norm(arrays: Any, *, dtype: DTypeLike = None) -> Array:
@@ -41,7 +43,7 @@ def _leaves(nest: Any, depth: int) -> Iterator[Array]:
 def _children_in_jax(node: object) -> list[Any] | None:
     """Those of a registered pytree, without its static fields. None if JAX takes it for a leaf."""
     trees = sys.modules.get("jax.tree_util")
-    if trees is None or type(node) in (dict, list, tuple) or hasattr(type(node), "__dlpack__"):
+    if trees is None or type(node) in _PLAIN_NESTS or hasattr(type(node), "__dlpack__"):
         return None
     if is_compiling() or trees.all_leaves([node]):  # torch.compile cannot follow JAX.
         return None

@@ -178,6 +178,17 @@ std::vector<std::pair<std::string, Tensor>> Accumulator::result() const {
   });
 }
 
+Tensor Accumulator::counts() const {
+  return guarded("Accumulator.counts", [&] {
+    if (!state_ || state_->cells.layout().counts == 0) fail(ErrorKind::kValue, "none are kept");
+    const Tensor counts = Tensor::empty(state_->form.shape, DType::kInt64);
+    const Recipe counting = make_recipe(find_statistic("count"), state_->form.input, DType::kInt64,
+                                        {.skip = options_.skip});
+    cpu::store_results(state_->cells, counting, counts);
+    return counts;
+  });
+}
+
 std::int64_t Accumulator::nbytes() const {
   if (!state_) return 0;
   std::int64_t per_cell = 0;

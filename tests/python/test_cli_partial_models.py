@@ -69,7 +69,8 @@ def test_numbers_find_a_missing_shard_without_an_index(means, stem, numbers, los
 
 def test_an_index_outranks_the_numbers(means):
     write_shards([f"m-{n}-of-9" for n in (1, 2, 9)], "m.safetensors.index.json")
-    assert means("model") == (0, MEANS, "")
+    code, found, err = means("model")
+    assert (code, found, "note: it lacks 6 of 9 parts" in err) == (0, MEANS, True)
 
 
 def test_the_copy_that_the_index_names_counts(means):

@@ -205,3 +205,45 @@ def test_results_that_are_views_of_one_another_stay_so():
     whole, part, same = nf.compile(lambda x: ((y := x * 2), y[1:], y))(X)
     whole[1] = 7
     assert (part[0], same[1]) == (7, 7)
+
+
+@pytest.mark.parametrize("transform", [nf.compile, nf.grad])
+@pytest.mark.parametrize("write", [lambda w: w.__imul__(10), lambda w: w.__setitem__(0, 9)])
+def test_an_argument_is_not_written_under_another_name(transform, write):
+    w = nf.ones(2)
+
+    def f(x):
+        total = nf.sum(x * x)
+        write(w)
+        return total
+
+    with pytest.raises(ValueError, match="memory of its arguments"):
+        transform(f)(w)
+    assert w.tolist() == [1, 1]
+
+
+def test_a_counter_from_outside_counts_or_is_refused():
+    steps = nf.zeros(1)
+
+    def f(x):
+        steps[0] += 1
+        own = nf.ones(3)
+        own += 1
+        return nf.sum(x * steps[0] * own)
+
+    assert [nf.grad(f)(X)[0] for _ in range(2)] == [2, 4]
+    for compiled in (nf.compile(f), nf.compile(nf.grad(f))):
+        with pytest.raises(ValueError, match="outlives"):
+            compiled(X)
+
+
+def test_a_constant_may_be_built_in_place():
+    def f(x):
+        table = nf.zeros(3)
+        table[1:] += 1
+        total = nf.zeros(3)
+        total += 1
+        total += x
+        return table, table[:1], total
+
+    assert [y.tolist() for y in nf.compile(f)(X)] == [[0, 1, 1], [0], [2, 3, 4]]

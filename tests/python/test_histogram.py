@@ -121,3 +121,10 @@ def test_the_widths_of_integer_bins_do_not_wrap(dtype):
 
 def test_a_density_does_not_overflow_on_the_way():
     assert nf.histogram(np.zeros(64), [0, 2.0**-1020], density=True)[0] == 2.0**1020
+
+
+@pytest.mark.parametrize(("dtype", "end"), [("f2", 1e5), ("f4", 1e39)])
+def test_a_range_that_ends_beyond_the_dtype(dtype, end):
+    density, edges = nf.histogram(np.array([-1, 0, 1, 2], dtype), 2, (-end, end), density=True)
+    assert edges.tolist() == [-end, 0, end]
+    assert density.tolist() == pytest.approx([0.25 / end, 0.75 / end], rel=1e-15)

@@ -1,5 +1,6 @@
 """JAX arrays as operands, with x64 off (JAX's default) and on."""
 
+import collections
 import dataclasses
 
 import numpy as np
@@ -135,3 +136,7 @@ def test_an_old_jax_is_named(monkeypatch):
     monkeypatch.setattr(jax, "__version__", "0.4.38")
     with pytest.raises(ImportError, match=r"needs jax [\d.]+ or later, but this is 0\.4\.38"):
         nf.sum(x)
+
+
+def test_global_norm_does_not_need_keys_that_jax_can_sort():
+    assert nf.global_norm(collections.defaultdict(list, {1: np.ones(2), "a": np.ones(2)})) == 2

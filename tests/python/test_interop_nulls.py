@@ -1,5 +1,6 @@
 """The columns and tables of pandas, Polars and Arrow: a null is NaN, and integers stay exact."""
 
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -159,3 +160,33 @@ def test_memory_without_nulls_is_shared():
         assert np.shares_memory(nf.asarray(column, copy=False), x)
     with pytest.raises(ValueError, match="copy"):
         nf.asarray(pa.array([1, None]), copy=False)
+
+
+def test_a_fractional_initial_is_not_truncated(column):
+    x = column([1, 2, None])
+    assert (nf.nansum(x, initial=0.5).item(), nf.nanmin(x, initial=0.5).item()) == (3.5, 0.5)
+    assert nf.Accumulator("nanmax", initial=2.5).update(x).result()["nanmax"] == 2.5
+
+
+def test_a_total_past_64_bits_is_a_float_as_it_is_beside_nan(column):
+    assert nf.nansum(column([2**62, None, 2**62])).item() == 2.0**63
+    assert nf.nansum(column([2**62, None, 2**62 - 1])).item() == 2**63 - 1
+    assert nf.nanprod(column([10**10, None, 10**10])).item() == 1e20
+    assert nf.nancumsum(column([-(2**63), None, -(2**62)])).tolist()[2] == -1.5 * 2**63
+    found = nf.describe(column([2**62 + 1, None, 2**62]), ("nansum", "nanmax"))
+    assert [value.item() for value in found.values()] == [2.0**63, 2**62 + 1]
+
+
+def test_a_stream_shows_an_extreme_of_no_values(table):
+    def largest(chunk):
+        state = nf.Accumulator("nanmax", axis=0).update(chunk)
+        return pickle.loads(pickle.dumps(state)).merge(state).result()["nanmax"]
+
+    nothing = pa.nulls(1, pa.int64())
+    np.testing.assert_array_equal(largest(table({"a": [2], "b": nothing})), [2, np.nan])
+    assert largest(table({"a": [BIG], "b": nothing})).tolist() == [BIG, None]
+    assert largest(np.ma.array([[0, 5]], np.uint8, mask=[[0, 1]])).tolist() == [0, None]
+
+
+def test_arrow_nulls_of_no_type():
+    assert nf.nansum(pa.nulls(2)) == 0

@@ -219,7 +219,6 @@ def test_the_one_rounding_goes_to_a_floating_out():
 def test_masked_arrays_and_methods():
     x = np.ma.array(X, mask=[[0, 1, 1], [0, 0, 1]])
     assert nf.prod(x, 0).tolist() == x.prod(0).tolist() == [0.75, 3, None]
-    with pytest.raises(TypeError, match="masked"):
-        nf.cumprod(x)
+    assert nf.cumprod(x).tolist() == x.cumprod().tolist()
     for name in ("prod", "cumsum", "cumprod"):
         assert getattr(nf.asarray(X), name)(1).tolist() == getattr(X, name)(1).tolist()

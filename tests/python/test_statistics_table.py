@@ -46,5 +46,6 @@ def test_a_masked_norm_whose_order_is_an_array():
 
 
 def test_only_a_nan_form_refuses_a_lazy_slice_with_no_position():
+    assert nf.describe(da.from_array(X, 1), "argmax", 1, where=X >= 4)["argmax"].compute()[0] == -1
     blocks = da.from_array(X, 1).map_blocks(np.ma.masked_less, 4, meta=np.empty((0, 0), X.dtype))
-    assert nf.argmax(blocks, axis=1).compute().tolist() == [-1, 0, 2, 1]
+    assert nf.argmax(blocks, axis=1).compute().tolist() == [None, 0, 2, 1]

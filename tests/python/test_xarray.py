@@ -197,6 +197,26 @@ def test_weights_are_aligned_as_xarray_aligns_them(weights, dim):
 def test_where_is_placed_by_name():
     x = xr.DataArray([[1, 2], [4, 8]], dims=("lat", "lon"))
     assert x.nf.sum(where=xr.DataArray([True, False], dims="lat")) == 3
+    x = x.assign_coords(lat=[0, 30], side=("lat", ["south", "north"]))
+    assert x.nf.sum(where=(x > 2)[::-1]) == 12
+    assert x.nf.sum(..., where=x > 1, by="side").to_numpy().tolist() == [12, 2]
+
+
+def test_weights_along_a_scalar_coordinate():
+    x = xr.DataArray([[1.0, 2], [3, 6]], {"a": [0, 1], "b": [5, 6]})
+    got, want = x.isel(b=0).nf.mean("a", weights=x), x.isel(b=0).weighted(x).mean("a")
+    xr.testing.assert_equal(got, want)
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "std", "max", "count"])
+@pytest.mark.parametrize("dtype", [object, "str", "category"])
+def test_a_dataset_made_of_a_frame_with_text(name, dtype):
+    frame = pd.DataFrame({"word": pd.Series(["1", "3"], dtype=dtype), "x": [1.0, 3]})
+    dataset = frame.to_xarray().assign(start=np.datetime64("2000", "ns"))
+    got = getattr(dataset.nf, name)("index")
+    assert got.x == getattr(dataset.x, name)()
+    assert got.start == (1 if name == "count" else dataset.start)
+    assert ("word" in got) == (name in ("count", "max"))
 
 
 @pytest.mark.parametrize("name", ["mean", "min", "max", "count", "argmax"])

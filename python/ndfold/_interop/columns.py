@@ -40,6 +40,10 @@ class Nullable:
         result[self.nulls] = np.nan
         return result
 
+    def as_result(self) -> Array:
+        """As `cast`, or a masked array if that would round."""
+        return self.cast()[()] if self.fits_floats else np.ma.MaskedArray(self.values, self.nulls)
+
     def as_array(self, dtype: DType | None = None) -> Array:
         """As `cast`, but it refuses to lose a null, or to round unasked."""
         if dtype is not None and dtype.kind in "iu":
@@ -60,7 +64,8 @@ def _fits_floats(integers: NDArray[Any]) -> bool:
     return bool((magnitudes // (magnitudes & -magnitudes) < _EXACT_IN_FLOAT64).all())
 
 
-def _is(x: object, library: str, *names: str) -> bool:
+def is_instance_of(x: object, library: str, *names: str) -> bool:
+    """Whether `x` is of one of a library's classes, which it cannot be if that is not loaded."""
     module = sys.modules.get(library)
     return module is not None and isinstance(x, tuple(getattr(module, name, ()) for name in names))
 
@@ -68,28 +73,29 @@ def _is(x: object, library: str, *names: str) -> bool:
 def is_table(x: object) -> bool:
     """Whether `x` is a data frame."""
     return (
-        _is(x, "pandas", "DataFrame")
-        or _is(x, "polars", "DataFrame")
-        or _is(x, "pyarrow", "Table", "RecordBatch")
+        is_instance_of(x, "pandas", "DataFrame")
+        or is_instance_of(x, "polars", "DataFrame")
+        or is_instance_of(x, "pyarrow", "Table", "RecordBatch")
     )
 
 
 def is_column(x: object) -> bool:
     """Whether `x` is a series of values that may be null."""
-    if _is(x, "pyarrow", "FixedShapeTensorArray"):  # Only DLPack carries it, and refuses nulls.
+    # Only DLPack carries this one, and it refuses nulls.
+    if is_instance_of(x, "pyarrow", "FixedShapeTensorArray"):
         return False
     return (
-        _is(x, "pandas", "Series", "Index")
-        or _is(x, "pandas.api.extensions", "ExtensionArray")
-        or _is(x, "polars", "Series")
-        or _is(x, "pyarrow", "Array", "ChunkedArray")
+        is_instance_of(x, "pandas", "Series", "Index")
+        or is_instance_of(x, "pandas.api.extensions", "ExtensionArray")
+        or is_instance_of(x, "polars", "Series")
+        or is_instance_of(x, "pyarrow", "Array", "ChunkedArray")
     )
 
 
 def read_column(x: Any) -> Array:
     """An array, or a `Nullable`. As through DLPack, an Arrow array's is a Tensor."""
     column = _read(x)
-    if not _is(x, "pyarrow", "Array"):
+    if not is_instance_of(x, "pyarrow", "Array"):
         return column
     if isinstance(column, Nullable):
         return Nullable(column.values, column.nulls, gives_tensors=True)
@@ -98,13 +104,18 @@ def read_column(x: Any) -> Array:
 
 def read_table(x: Any) -> Array:
     """A matrix, or a `Nullable`, in the columns' common dtype."""
-    if _is(x, "pandas", "DataFrame"):
-        if all(isinstance(dtype, np.dtype) and dtype.kind != "b" for dtype in x.dtypes):
+    if is_instance_of(x, "pandas", "DataFrame"):
+        if all(isinstance(dtype, np.dtype) and dtype.kind != "b" for dtype in set(x.dtypes)):
             return np.asarray(x)
         columns = [column for _, column in x.items()]
+        may_lose = True
+    elif is_instance_of(x, "polars", "DataFrame"):
+        columns = x.get_columns()
+        may_lose = any(column.null_count() for column in columns)
     else:
-        columns = list(x.get_columns() if _is(x, "polars", "DataFrame") else x.columns)
-    if not any(map(_needs_care, columns)) and (whole := np.asarray(x)).dtype != object:
+        columns = list(map(_decoded, x.columns))
+        may_lose = any(column.null_count for column in columns)
+    if not may_lose and (whole := np.asarray(x)).dtype != object:
         return whole
 
     found = [_read(column) for column in columns]
@@ -127,47 +138,42 @@ def read_table(x: Any) -> Array:
     return values
 
 
-def _needs_care(column: Any) -> bool:
-    """Whether reading its whole table at once could lose anything."""
-    if _is(column, "pandas", "Series"):
-        return not isinstance(column.dtype, np.dtype)
-    return _nulls_in(_decoded(column)) is not None
-
-
 def _nulls_in(column: Any) -> NDArray[np.bool_] | None:
     if hasattr(type(column), "isna"):
         if isinstance(column.dtype, np.dtype):
             return None
         nulls = np.asarray(column.isna())
         return nulls if nulls.any() else None
-    count = column.null_count() if _is(column, "polars", "Series") else column.null_count
+    count = column.null_count() if is_instance_of(column, "polars", "Series") else column.null_count
     return np.asarray(column.is_null()) if count else None
 
 
 def _decoded(column: Any) -> Any:
     """An encoded Arrow column may keep its nulls among its values, where it does not count them."""
-    if not _is(column, "pyarrow", "Array", "ChunkedArray"):
+    if not is_instance_of(column, "pyarrow", "Array", "ChunkedArray"):
         return column
     types = sys.modules["pyarrow"].types
+    if types.is_null(column.type):
+        return column.cast("float64")
     if types.is_run_end_encoded(column.type):
         return import_module("pyarrow.compute").run_end_decode(column)
     return column.cast(column.type.value_type) if types.is_dictionary(column.type) else column
 
 
 def _read(column: Any) -> Any:
-    if _is(column, "pandas", "Series", "Index") and not isinstance(column.dtype, np.dtype):
-        refuse_unit(column.values)
-    if _is(column, "polars", "Series") and isinstance(column.dtype, sys.modules["polars"].Array):
-        flat, shape = _read(column.reshape((-1,))), (len(column), *column.dtype.shape)
-        if isinstance(flat, Nullable):
-            return Nullable(flat.values.reshape(shape), flat.nulls.reshape(shape))
-        return flat.reshape(shape)
-    if _is(column, "polars", "Series") and isinstance(column.dtype, sys.modules["polars"].Struct):
-        return read_table(column.struct.unnest())
+    if is_instance_of(column, "polars", "Series") and column.dtype.is_nested():
+        return _read_nested(column)
+    if is_instance_of(column, "pandas", "Series") and not isinstance(column.dtype, np.dtype):
+        refuse_unit(column.array)
     column = _decoded(column)
     nulls = _nulls_in(column)
     if nulls is None:
         return np.asarray(column)
+    if (
+        np.asarray(column[:0]).dtype.kind == "f"
+        and (floats := np.asarray(column)).dtype.kind == "f"
+    ):
+        return floats
     kept = np.asarray(column[~nulls] if hasattr(type(column), "isna") else column.filter(~nulls))
     values = np.zeros(nulls.shape, kept.dtype)
     values[~nulls] = kept
@@ -176,3 +182,15 @@ def _read(column: Any) -> Any:
     if kept.dtype.kind in "fc":
         values[nulls] = np.nan
     return values
+
+
+def _read_nested(column: Any) -> Any:
+    """Polars does not count the nulls inside rows of one width, or inside records."""
+    if is_instance_of(column.dtype, "polars", "Struct"):
+        return read_table(column.struct.unnest())
+    if not is_instance_of(column.dtype, "polars", "Array"):
+        return np.asarray(column)
+    flat, shape = _read(column.reshape((-1,))), (len(column), *column.dtype.shape)
+    if isinstance(flat, Nullable):
+        return Nullable(flat.values.reshape(shape), flat.nulls.reshape(shape))
+    return flat.reshape(shape)

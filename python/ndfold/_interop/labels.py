@@ -4,101 +4,150 @@ Names decide how operands are laid against each other. Labels move no element, s
 contradict the positions are refused.
 """
 
-import sys
 from collections.abc import Hashable, Sequence
+from itertools import permutations
 from typing import Any
 
-from ndfold._interop.wrappers import is_labelled
+from ndfold._interop.columns import is_instance_of, is_table
+from ndfold._interop.units import own_attribute
+from ndfold._interop.wrappers import is_labelled, unwrap
 from ndfold._typing import Array
 
 Dims = tuple[Hashable, ...]
+# The labels along one axis: an index of pandas, a list of names, or None.
+Index = Any
 
 # Their operands do not lie against each other.
 _UNRELATED = frozenset(
-    {
-        "gather",
-        "global_norm",
-        "histogram",
-        "nanpercentile",
-        "nanquantile",
-        "percentile",
-        "quantile",
-        "scatter",
-        "take",
-        "take_along_axis",
-    }
+    {"gather", "global_norm", "histogram", "scatter", "take", "take_along_axis"}
+    | {"nanpercentile", "nanquantile", "percentile", "quantile"}
 )
-# Their operands are parts of a whole, and so have different labels.
-_JOINS = frozenset({"concatenate", "stack"})
+_AVERAGES = frozenset({"average", "nanaverage"})
 # Their second operand says something of each element of the first.
-_ANNOTATED = frozenset({"average", "nanaverage", "nanstd", "nanvar", "std", "var"})
+_ANNOTATED = _AVERAGES | {"nanstd", "nanvar", "std", "var"}
+
+
+def dims_of(x: Array) -> Dims | None:
+    """The names of the dimensions of one of xarray's arrays, or of a netCDF variable."""
+    if is_labelled(x):
+        return tuple(x.dims)
+    names = own_attribute(x, "dimensions") if hasattr(type(x), "dimensions") else None
+    return names if isinstance(names, tuple) and all(isinstance(n, str) for n in names) else None
+
+
+def indexes_of(x: Array) -> list[Index]:
+    """The labels along each axis, or nothing if that kind of array has none."""
+    if is_labelled(x):
+        indexed = getattr(x, "xindexes", ())
+        return [x.coords.variables[dim].to_index() if dim in indexed else None for dim in x.dims]
+    if is_instance_of(x, "pandas", "Series", "DataFrame"):
+        return list(x.axes)
+    if is_table(x):
+        return [
+            None,
+            list(x.columns if is_instance_of(x, "polars", "DataFrame") else x.column_names),
+        ]
+    return []
 
 
 def lay_out(
     op_name: str, inputs: Sequence[Array], where: Array, attributes: dict[str, Any]
 ) -> tuple[list[Array], Array]:
     """The inputs and `where`, placed so that going by position is going by name."""
-    name = op_name.rpartition(".")[2]
-    operands = [*inputs, where]
+    name, operands = op_name.rpartition(".")[2], [*inputs, where]
+    if name in _UNRELATED or (len(inputs) < 2 and (where is True or where is None)):
+        return list(inputs), where
     annotations = {len(inputs), 1} if name in _ANNOTATED else {len(inputs)}
     for place in annotations if inputs else ():
-        _check_pandas_labels(inputs[0], operands[place])
-    labelled = [x for x in operands if is_labelled(x)]
-    if len(labelled) < 2 or name in _UNRELATED:
-        return list(inputs), where
+        axis = attributes.get("axis") if name in _AVERAGES else None
+        _check_against_table(inputs[0], operands[place], axis)
 
-    leader = max(labelled, key=lambda x: x.ndim)
-    for place, x in enumerate(operands):
-        if is_labelled(x) and x is not leader:
-            if name not in _JOINS:
-                _check_coordinates(leader, x, must_match=place in annotations)
-            operands[place] = along(x, _dims_for(name, place, x, leader.dims, attributes))
-            if name == "average" and place == 1:  # The weights of NumPy's do not broadcast.
-                operands[place] = _variable(x).set_dims(dict(leader.sizes) | dict(x.sizes))
+    named = {place: dims for place, x in enumerate(operands) if (dims := dims_of(x)) is not None}
+    first = max(named, key=lambda place: len(named[place]), default=0)
+    leader, dims = operands[first], named.pop(first, ())
+    joined = _dims_at(dims, attributes.get("axis")) if name == "concatenate" else ()
+    for place, own in named.items():
+        x = operands[place]
+        _check_coordinates(leader, x, must_match=place in annotations, but_for=joined)
+        operands[place] = along(x, _dims_for(name, place, own, dims, attributes))
+        if name == "average" and place == 1 and is_labelled(x):  # NumPy's weights do not broadcast.
+            operands[place] = _variable(x).set_dims(
+                dict(zip(dims, leader.shape, strict=True)) | dict(x.sizes)
+            )
     return operands[:-1], operands[-1]
 
 
 def in_one_order(items: Sequence[Array]) -> Sequence[Array]:
     """The items of a sequence, with the dimensions of each in the order of the first."""
-    first = next(filter(is_labelled, items), None)
-    return items if first is None else [in_order_of(x, first.dims) for x in items]
+    named = [(x, dims) for x in items if (dims := dims_of(x)) is not None]
+    if not named:
+        return items
+    for x, _ in named[1:]:
+        _check_coordinates(named[0][0], x)
+    return [in_order_of(x, named[0][1]) for x in items]
 
 
 def require_one_order(*arrays: Array) -> None:
-    """For arrays that lose their names: refuse those that would then broadcast the wrong way."""
-    places: dict[Hashable, int] = {}
-    for x in filter(is_labelled, arrays):
-        for place, dim in enumerate(reversed(x.dims)):
-            if places.setdefault(dim, place) != place:
+    """For arrays that lose their names: refuse those that could then meet the wrong way."""
+    if len(arrays) < 2:
+        return
+    # One of each layout, since there may be thousands.
+    named = {(dims, tuple(x.shape)) for x in arrays if (dims := dims_of(x)) is not None}
+    for (dims, shape), (other_dims, other_shape) in permutations(named, 2):
+        places = zip(dims[::-1], other_dims[::-1], shape[::-1], other_shape[::-1], strict=False)
+        for dim, other, extent, other_extent in places:
+            if dim != other and dim in other_dims and extent == other_extent > 1:
                 raise TypeError(
-                    f"the arguments lose their names here, but the dimension {dim!r} stands in "
-                    "different places; give them the same dimensions, with xarray.broadcast"
+                    f"the arguments lose their names here, and the dimension {dim!r} would meet "
+                    f"{other!r}; give them the same dimensions, with xarray.broadcast"
                 )
+    first_with: dict[Hashable, Array] = {}
+    for x in arrays if named else ():
+        for dim in dims_of(x) or ():
+            _check_coordinates(first_with.setdefault(dim, x), x)
+    tables = [x for x in arrays if is_instance_of(x, "pandas", "Series", "DataFrame")]
+    for x in tables[1:]:
+        require_same_order(indexes_of(tables[0])[:1], indexes_of(x)[:1])
+
+
+def require_same_order(ours: Sequence[Index], theirs: Sequence[Index]) -> None:
+    """Refuse the same labels in another order, on any of two arrays' corresponding axes."""
+    if any(map(_is_reordered, ours, theirs)):
+        raise TypeError(
+            "the operands have the same labels in different orders; put them in one order first, "
+            "as reindex does"
+        )
 
 
 def in_order_of(x: Array, dims: Dims) -> Array:
     """`x` with its dimensions in that order, if it has just those."""
-    is_other_order = is_labelled(x) and x.dims != dims and set(x.dims) == set(dims)
-    return x.transpose(*dims) if is_other_order else x
+    own = dims_of(x)
+    if own is None or own == dims or set(own) != set(dims):
+        return x
+    return x.transpose(*dims) if is_labelled(x) else along(x, dims)
 
 
 def along(x: Array, dims: Dims) -> Array:
-    """A labelled array with these dimensions. It has length one along those that it lacked."""
-    if x.dims == dims:
+    """An array with names, on these dimensions. It has length one along those that it lacked."""
+    own = dims_of(x) or ()
+    if own == dims:
         return x
-    if strange := [dim for dim in x.dims if dim not in dims]:
+    if strange := [dim for dim in own if dim not in dims]:
         raise TypeError(
             f"an operand has the dimension {strange[0]!r}, but must lie along {dims}; give the "
             "operands the same dimensions, as xarray.broadcast or rename does"
         )
-    return _variable(x).set_dims(dims)
+    if is_labelled(x):
+        return _variable(x).set_dims(dims)
+    ordered = unwrap(x).transpose([own.index(dim) for dim in dims if dim in own])
+    return ordered[tuple(slice(None) if dim in own else None for dim in dims)]
 
 
 def _variable(x: Array) -> Array:
     return getattr(x, "variable", x)
 
 
-def _dims_for(name: str, place: int, x: Array, dims: Dims, attributes: dict[str, Any]) -> Dims:
+def _dims_for(name: str, place: int, own: Dims, dims: Dims, attributes: dict[str, Any]) -> Dims:
     """Most operands broadcast against the leader, but a layer's parameters have fewer axes."""
     axis = attributes.get("axis")
     if name.startswith("cross_entropy"):
@@ -106,47 +155,71 @@ def _dims_for(name: str, place: int, x: Array, dims: Dims, attributes: dict[str,
         classes = _dims_at(dims, -1 if axis is None else axis)
         if place == 2:
             return classes
-        return dims if x.ndim == len(dims) else tuple(dim for dim in dims if dim not in classes)
+        return dims if len(own) == len(dims) else tuple(dim for dim in dims if dim not in classes)
     if name == "group_norm":
         return dims[1:2]
     if name in ("layer_norm", "rms_norm"):
-        return dims[len(dims) - x.ndim :] if axis is None else _dims_at(dims, axis)
+        return dims[len(dims) - len(own) :] if axis is None else _dims_at(dims, axis)
     return dims
 
 
 def _dims_at(dims: Dims, axis: Any) -> Dims:
     axes = axis if isinstance(axis, Sequence) else [axis]
-    return tuple(dim for i, dim in enumerate(dims) if i in axes or i - len(dims) in axes)
+    return tuple(
+        dim for i, dim in enumerate(dims) if axis is None or i in axes or i - len(dims) in axes
+    )
 
 
-def _check_coordinates(leader: Array, x: Array, *, must_match: bool) -> None:
-    ours, theirs = (getattr(array, "indexes", {}) for array in (leader, x))
-    for dim in x.dims:
-        if dim not in ours or dim not in theirs or ours[dim].equals(theirs[dim]):
+def _check_coordinates(
+    leader: Array, x: Array, *, must_match: bool = False, but_for: Dims = ()
+) -> None:
+    ours, theirs = (dict(zip(dims_of(y) or (), indexes_of(y), strict=False)) for y in (leader, x))
+    for dim, index in theirs.items():
+        if dim in but_for or index is None or ours.get(dim) is None:
             continue
-        if must_match or _is_reordered(ours[dim], theirs[dim]):
+        if not _are_equal(ours[dim], index) if must_match else _is_reordered(ours[dim], index):
             raise TypeError(
                 f"the operands have different coordinates along {dim!r}; align them first, with "
                 "xarray.align"
             )
 
 
-def _check_pandas_labels(data: Array, x: Array) -> None:
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not all(
-        isinstance(y, pandas.Series | pandas.DataFrame) for y in (data, x)
-    ):
+def _check_against_table(data: Array, x: Array, weighted_axis: Any) -> None:
+    """The axes of pandas and its kin have no names, but their labels show which is which."""
+    if x is True or is_labelled(data) or is_labelled(x):
         return
-    for labels in x.axes:
-        if not any(map(labels.equals, data.axes)) and any(
-            _is_reordered(labels, y) for y in data.axes
+    ours, theirs = indexes_of(data), indexes_of(x)
+    if not ours or not theirs:
+        return
+    is_placed = len(theirs) == 1 and weighted_axis is not None
+    if is_placed and weighted_axis in (0, -2, (0,), (-2,)):
+        ours.reverse()  # Such weights lie along the rows, and all else along the last axis.
+    landing, crossing = ours[-len(theirs) :], ours[::-1][-len(theirs) :]
+    require_same_order(landing, theirs)
+    for wanted, other, index in zip(landing, crossing, theirs, strict=False):
+        # Weights that were given an axis may just have the default labels.
+        if is_placed and is_instance_of(index, "pandas", "RangeIndex"):
+            continue
+        if not _are_equal(wanted, index) and (
+            _are_equal(other, index) or _is_reordered(other, index)
         ):
             raise TypeError(
-                "the operands have the same labels in different orders; put them in one order "
-                "first, with reindex"
+                "an operand has the labels of one axis of the table, but would lie along the "
+                "other; transpose it, or make a column of it with to_frame()"
             )
 
 
-def _is_reordered(a: Any, b: Any) -> bool:
-    """For two indexes that are not equal."""
-    return len(a) == len(b) and set(a) == set(b)
+def _are_equal(a: Index, b: Index) -> bool:
+    if a is None or b is None or len(a) != len(b):
+        return False
+    return list(a) == list(b) if isinstance(a, list) or isinstance(b, list) else bool(a.equals(b))
+
+
+def _is_reordered(a: Index, b: Index) -> bool:
+    if a is None or b is None or len(a) != len(b) or _are_equal(a, b):
+        return False
+    if isinstance(a, list) or isinstance(b, list):
+        return set(a) == set(b)
+    if a.is_monotonic_increasing and b.is_monotonic_increasing:
+        return False
+    return bool(a.nlevels == b.nlevels and a.isin(b).all() and b.isin(a).all())

@@ -110,27 +110,49 @@ def _results(op: Op, x: Array, others: list[Array], attributes: dict[str, Any]) 
 
 def _skipping(op: Op, x: Nullable, others: list[Array], attributes: dict[str, Any]) -> list[Array]:
     """Nulls are left out as masked elements are. Where none is left, floats tell what NaN gives."""
+    if np.asarray(attributes.get("initial")).dtype.kind in "fc":  # Integers would truncate it.
+        return _results(op, np.asarray(_as_floats(op, x, attributes)), others, attributes)
     if op.name in ("nancumsum", "nancumprod"):
-        return _results(op, x.values | (x.nulls & (op.name == "nancumprod")), others, attributes)
-    exact = _results(op, np.ma.MaskedArray(x.values, x.nulls), others, attributes)
+        kept = x.values | (x.nulls & (op.name == "nancumprod"))
+    else:
+        kept = np.ma.MaskedArray(x.values, x.nulls)
+    natives = [to_operand(op.name, operand) for operand in others]
+    dtypes = result_dtypes(op, x.values, *natives, **attributes | {"where": None})
+    exact = _results(op, kept, others, attributes)
+    if _may_wrap(op, x, attributes):
+        wide = _results(op, kept, others, attributes | {"round_to": DType.float64})
+        for i, dtype in enumerate(dtypes):
+            if dtype.kind in "iu" and not _is_near(exact[i], wide[i]):
+                exact[i], dtypes[i] = wide[i], DType.float64
     if not any(map(np.ma.is_masked, exact)):
         return [np.ma.getdata(result)[()] for result in exact]
     rounded = _results(op, x.cast(), others, attributes)
-    natives = [to_operand(op.name, operand) for operand in others]
-    dtypes = [
-        t.dtype for t in result_dtypes(op, x.values, *natives, **attributes | {"where": None})
-    ]
     return list(map(_with_gaps_filled, exact, rounded, dtypes))
 
 
-def _with_gaps_filled(exact: Array, rounded: Array, dtype: np.dtype[Any]) -> Array:
-    """Integers become floats if a gap is NaN. If that would round one, they stay masked."""
+def _may_wrap(op: Op, x: Nullable, attributes: dict[str, Any]) -> bool:
+    """Beside NaN, a total past 64 bits would be a float. It is one here too, and does not wrap."""
+    if attributes.get("dtype") is not None or attributes.get("round_to") is not None:
+        return False
+    if op.name in ("nansum", "nancumsum"):
+        largest = max(int(x.values.max(initial=0)), -int(x.values.min(initial=0)))
+        return largest * x.values.size + abs(int(attributes.get("initial") or 0)) >= 2**63
+    names = attributes.get("statistics", (op.name,))
+    return any("sum" in name or "prod" in name for name in names)
+
+
+def _is_near(integers: Array, floats: Array) -> bool:
+    """Wrapping takes off at least half of a total, and rounding far less."""
+    integers, floats = (np.ma.filled(x, 0).astype(np.float64) for x in (integers, floats))
+    return bool(np.isclose(integers, floats, rtol=1e-3, atol=0).all())
+
+
+def _with_gaps_filled(exact: Array, rounded: Array, dtype: DType) -> Array:
     gaps, values = np.ma.getmaskarray(exact), np.array(np.ma.filled(exact, 0), dtype)
-    if dtype.kind not in "biu" or not np.isnan(np.asarray(rounded)[gaps]).any():
-        np.copyto(values, rounded, "unsafe", gaps)
-        return values[()]
-    result = Nullable(values, gaps)
-    return result.cast()[()] if result.fits_floats else exact
+    if dtype.kind in "biu" and np.isnan(np.asarray(rounded)[gaps]).any():
+        return Nullable(values, gaps).as_result()
+    np.copyto(values, rounded, "unsafe", gaps)
+    return values[()]
 
 
 def _spreading(op: Op, x: Nullable, others: list[Array], attributes: dict[str, Any]) -> list[Array]:

@@ -31,6 +31,8 @@ def unwrap(x: Array) -> Array:
     if type(x) is np.ndarray or isinstance(x, np.generic) or not is_array(x):
         return x
     refuse_unit(x)
+    if isinstance(x, np.ndarray):
+        return _unwrap_subclass(x)
     if is_table(x):
         return read_table(x)
     if is_column(x):
@@ -38,11 +40,16 @@ def unwrap(x: Array) -> Array:
     if is_labelled(x):
         inner = unwrap(x.data)
         return np.asarray(x) if hasattr(inner, "__dlpack__") and not is_masked(inner) else inner
-    if isinstance(x, np.ndarray):
-        mask = None if is_masked(x) else own_attribute(x, "mask")
-        return x if mask is None else np.ma.MaskedArray(np.asarray(x), mask)
     if hasattr(x, "__dlpack__") or not hasattr(x, "__array__"):
         return x
     # A netCDF variable reads as a masked array, whether or not any of it is missing.
     array = unwrap(np.asanyarray(x))
     return array if is_masked(array) and np.ma.is_masked(array) else np.asarray(array)
+
+
+def _unwrap_subclass(x: Array) -> Array:
+    if is_masked(x):
+        refuse_unit(x.data)
+        return x
+    mask = own_attribute(x, "mask")
+    return x if mask is None else np.ma.MaskedArray(np.asarray(x), mask)

@@ -74,6 +74,9 @@ class Checkpoint:
         vouched = {place[0] for place in map(place_of, indexed) if place}
         unvouched = [x for x in files if (place := place_of(x)) and place[0] not in vouched]
         self.listing.blame(missing_parts(unvouched))
+        # An index may have been rewritten to leave a part out, as a pruned model's is.
+        named = [x for x in {*files, *indexed} if (place := place_of(x)) and place[0] in vouched]
+        self.notes += [f"{cause}, which no index names" for cause in missing_parts(named)]
         return self
 
     @property

@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ndfold._ndfold_core import Tensor, apply, find_op, is_array, is_recorded, update_recorded
+from ndfold._ndfold_core import (
+    Tensor,
+    apply,
+    find_op,
+    is_array,
+    is_recorded,
+    note_update,
+    update_recorded,
+)
 
 _ARITHMETIC = {
     "add": "add",
@@ -79,6 +87,7 @@ def _in_place(name: str) -> Callable[..., Any]:
             update_recorded(self, apply(op, self, other))
             return self
         if isinstance(other, _OPERAND_TYPES) or _is_rare_operand(other):
+            note_update(self)
             return apply(op, self, other, out=self)
         return NotImplemented
 

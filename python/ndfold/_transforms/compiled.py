@@ -76,7 +76,7 @@ class Compiled:
             leaves, result = flatten(self._f(*args, **kwargs), is_array)
             return [asarray(leaf) for leaf in leaves]
 
-        program = Program(flat, tensors)
+        program = Program(flat, tensors, is_kept=True)
         return _Recording(program, result)
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from ndfold._conversion import asarray
 from ndfold._interop.functions import call_on_arrays
+from ndfold._interop.kinds import convert
+from ndfold._interop.labels import indexes_of, require_one_order
 from ndfold._interop.routine import TensorFunction
 from ndfold._ndfold_core import GradientRules, Linearization, Program, Tensor
 from ndfold._transforms.trees import (
@@ -141,6 +143,8 @@ class _Call:
         # A framework must see all of its arrays go in, or it would lose their gradients.
         others = [None if place in places else arg for place, arg in enumerate(args)]
         foreign, self._others = flatten((others, kwargs), _is_foreign)
+        if any(map(indexes_of, varied)):  # These lose their labels, and the others keep theirs.
+            convert("grad", require_one_order, *flatten((args, kwargs), is_array)[0])
         self.arrays: list[Any] = varied + foreign
         self.result: Structure = None
 

@@ -20,7 +20,7 @@ def key_of(value: object, depth: int = 0) -> Hashable:
     if depth > _DEEPEST:
         raise ValueError(f"the arguments or results are nested more than {_DEEPEST} deep")
     kind: type = type(value)
-    return kind, _contents(value, depth + 1)
+    return kind, value if kind in _EXACT_BY_EQUALITY else _contents(value, depth + 1)
 
 
 def _contents(value: object, depth: int) -> Hashable:

@@ -87,6 +87,15 @@ Tensor density_of(const Tensor& counts, const Tensor& edges) {
   return where(isnan(density), kNan, density);
 }
 
+// NumPy's, unless an end of the range is a number that it cannot hold.
+DType dtype_of_edges(Inputs inputs) {
+  const DType usual = floating(result_type(inputs));
+  for (const Tensor& end : inputs.subspan(1)) {
+    if (end.weak_kind() && std::isinf(end.at().cast(usual).as<double>())) return DType::kFloat64;
+  }
+  return usual;
+}
+
 // Of {x}, {x, edges} or {x, first, last}. It gives the counts and the edges.
 class HistogramOp final : public KernelOp {
  public:
@@ -115,7 +124,7 @@ class HistogramOp final : public KernelOp {
     }
     if (bins < 1) fail(ErrorKind::kValue, "bins must be positive, got ", bins);
     checked_spec({bins}, DType::kInt64, {});  // So that one more does not overflow.
-    return checked_spec({bins + 1}, floating(result_type(inputs)), inputs[0].device());
+    return checked_spec({bins + 1}, dtype_of_edges(inputs), inputs[0].device());
   }
 
   void run(Inputs inputs, const Attributes& attributes,
