@@ -181,7 +181,7 @@ std::vector<std::pair<std::string, Tensor>> Accumulator::result() const {
 Tensor Accumulator::counts() const {
   return guarded("Accumulator.counts", [&] {
     if (!state_ || state_->cells.layout().counts == 0) fail(ErrorKind::kValue, "none are kept");
-    const Tensor counts = Tensor::empty(state_->form.shape, DType::kInt64);
+    Tensor counts = Tensor::empty(state_->form.shape, DType::kInt64);
     const Recipe counting = make_recipe(find_statistic("count"), state_->form.input, DType::kInt64,
                                         {.skip = options_.skip});
     cpu::store_results(state_->cells, counting, counts);
