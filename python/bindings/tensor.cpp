@@ -131,9 +131,9 @@ bool is_portable(const Tensor& tensor) {
          std::ranges::all_of(tensor.strides(), is_plain);
 }
 
-/// Whether it is as a new tensor is: row-major, and the only view on its storage.
+/// Whether it is as a new tensor is: row-major, and the only view on storage of our own.
 bool owns_storage(const Tensor& tensor) {
-  return tensor.owner().use_count() == 1 && is_portable(tensor) &&
+  return tensor.owner().use_count() == 1 && !is_on_loan(tensor) && is_portable(tensor) &&
          tensor.strides() == Tensor::row_major_strides(tensor.shape(), tensor.dtype());
 }
 

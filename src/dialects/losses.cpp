@@ -62,7 +62,8 @@ Outputs cross_entropy_of_classes(Inputs inputs, const Attributes& attributes) {
   if (is_inexact(inputs[1].dtype())) {
     fail(ErrorKind::kValue, "the labels must be integer classes, got ", inputs[1].dtype());
   }
-  const bool has_axis = inputs[1].ndim() == inputs[0].ndim();
+  // Paddle's smoothed loss keeps the axis of the classes, even if the labels lack it.
+  const bool has_axis = attributes.keepdims && inputs[1].ndim() == inputs[0].ndim();
   const Tensor classes = has_axis ? squeeze(inputs[1], attributes.axis) : inputs[1];
   if (inputs.size() > 2 && attributes.label_smoothing != 0) {
     return {loss_with_row_weights(classes, inputs, attributes)};

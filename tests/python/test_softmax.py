@@ -207,3 +207,10 @@ def test_scipy_and_jax(name):
     got = getattr(nf, name)(jnp.asarray(x), 1)
     assert isinstance(got, jnp.ndarray)
     np.testing.assert_allclose(got, getattr(special, name)(x, 1), rtol=1e-7)
+
+
+def test_only_paddles_labels_may_keep_the_axis_of_the_classes():
+    labels, logits = np.zeros((2, 1), "i8"), np.ones((2, 4), "f4")
+    assert nf.paddle.nn.functional.cross_entropy(logits, labels) == np.float32(np.log(4))
+    with pytest.raises(ValueError, match="shape"):
+        nf.tensorflow.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
