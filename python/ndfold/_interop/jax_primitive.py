@@ -114,7 +114,6 @@ def _lower(context: Any, *operands: Any, step: _Step) -> Any:
         context.avals_in,
         sent,
         has_side_effect=False,
-        returns_token=False,
     )
     return mlir.lower_fun(restore)(context.replace(avals_in=sent), *results)
 
