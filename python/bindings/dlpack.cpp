@@ -184,7 +184,7 @@ Device device_from_dlpack(DLPackDevice device) {
   }
 }
 
-Tensor from_dlpack_capsule(const nb::capsule& capsule) {
+Tensor from_dlpack_capsule(const nb::capsule& capsule, bool always_writable) {
   if (auto* managed = contents<Versioned>(capsule.ptr())) {
     if (managed->major != Versioned::kMajor) {
       throw_buffer_error("DLPack version " + std::to_string(managed->major) + " is not supported");
@@ -194,7 +194,7 @@ Tensor from_dlpack_capsule(const nb::capsule& capsule) {
                    (managed->flags & (Versioned::kReadOnly | Versioned::kCopied)) == 0);
   }
   if (auto* managed = contents<Unversioned>(capsule.ptr())) {
-    return consume(capsule, managed, /*writable=*/false);
+    return consume(capsule, managed, always_writable);
   }
   throw_buffer_error("expected an unused DLPack capsule, got " + quoted(capsule));
 }

@@ -17,8 +17,9 @@ DLPackDevice device_to_dlpack(Device device);
 /// usable. Throws BufferError for a device that is neither the CPU nor CUDA.
 Device device_from_dlpack(DLPackDevice device);
 
-/// Consumes a capsule. An unversioned one cannot say whether it may be written, so it is read-only.
-Tensor from_dlpack_capsule(const nb::capsule& capsule);
+/// Consumes a capsule. An unversioned one cannot say whether it may be written, so it is read-only
+/// unless the producer's arrays are `always_writable`.
+Tensor from_dlpack_capsule(const nb::capsule& capsule, bool always_writable);
 
 /// A capsule that shares the tensor's memory. `copied` tells the consumer that no one else does.
 nb::object to_versioned_capsule(const Tensor& tensor, bool copied);

@@ -234,7 +234,8 @@ void bind_tensor(nb::module_& module) {
   module.def("is_read_on_gpu",
              [](DLPackDevice device) { return !device_from_dlpack(device).is_cpu(); });
   module.def("from_numpy", &from_numpy);
-  module.def("from_dlpack_capsule", &from_dlpack_capsule);
+  module.def("from_dlpack_capsule", &from_dlpack_capsule, nb::arg(),
+             nb::arg("always_writable") = false);
 }
 
 }  // namespace ndfold::python

@@ -45,17 +45,20 @@ def _is_read_on(x: Array, device: str) -> bool:
         return False
 
 
-def from_dlpack(x: Array, *, on_gpu: bool, holder: object = None, **requests: Any) -> Tensor:
+def from_dlpack(
+    x: Array, *, on_gpu: bool, holder: object = None, always_writable: bool = False, **requests: Any
+) -> Tensor:
     """A view on `x`, ready to be read on this thread's stream.
 
     `holder` is what `remember` was given, if that is not `x`. The requests are the protocol's.
+    Before version 1.0 it cannot say whether `x` may be written, so `always_writable` decides.
     """
     ordering = {"stream": current_stream()} if on_gpu else {}
     try:
         capsule = x.__dlpack__(max_version=(1, 0), **ordering, **requests)
     except TypeError:  # How the protocol tells a producer from before version 1.0.
         capsule = x.__dlpack__(**ordering)
-    view = from_dlpack_capsule(capsule)
+    view = from_dlpack_capsule(capsule, always_writable)
     earlier = _HANDED_OUT.get(id(x if holder is None else holder))
     return view if earlier is None else with_owner_of(view, earlier)
 
