@@ -33,7 +33,7 @@ def _leaves(nest: Any, depth: int) -> Iterator[Array]:
         nest = children
     if isinstance(nest, Mapping):
         nest = nest.values()
-    if isinstance(nest, list | tuple | ValuesView | Iterator):
+    if isinstance(nest, (list, tuple, ValuesView, Iterator)):  # An older Dynamo cannot follow `|`.
         for branch in nest:
             yield from _leaves(branch, depth + 1)
     elif nest is not None:

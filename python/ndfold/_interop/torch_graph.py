@@ -4,6 +4,7 @@ One custom op serves them all. It takes the whole call as text, so that a graph 
 any process, as torch's caches on disk assume.
 """
 
+import ctypes
 import functools
 import json
 from collections.abc import Sequence
@@ -35,7 +36,7 @@ def can_hold(inputs: Sequence[Array], where: Array, attributes: dict[str, Any]) 
 
 
 def _is_plain(value: object) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):  # An older Dynamo cannot follow `|` between types.
         return all(_is_plain(item) for item in value)
     return value is None or isinstance(value, (str, *_NUMBERS))
 
@@ -47,19 +48,20 @@ def add_call(op: Op, inputs: Sequence[Array], where: Array, attributes: dict[str
         for key, value in attributes.items()
         if value is not None
     }
-    results = _add_call(_op_name(op, id(op)), [*inputs, True if where is None else where], given)
+    results = _add_call(name_of(op), [*inputs, True if where is None else where], given)
     return results[0] if len(results) == 1 else tuple(results)
 
 
 def name_of(op: Op) -> str:
     """`op.name`, in a form that Dynamo can trace."""
-    name: str = _op_name(op, id(op))
+    name: str = _op_name(id(op))
     return name
 
 
 @torch.compiler.assume_constant_result
-def _op_name(op: Op, _identity: int) -> str:
-    """Asking for its `id` is what makes Dynamo trace again for another op."""
+def _op_name(address: int) -> str:
+    """An older Dynamo passes only constants here. Taking an `id` makes it guard on the op too."""
+    op: Op = ctypes.cast(address, ctypes.py_object).value
     return op.name
 
 
