@@ -142,6 +142,12 @@ def test_func_transforms_nest():
         close(nest(lambda a: nf.std(a, ddof=1))(x), nest(torch.std)(x))
 
 
+def test_a_cotangent_of_zeros_that_has_no_memory():
+    x = normal(3).requires_grad_()
+    torch.sgn(nf.sum(x)).backward()
+    assert x.grad.tolist() == [0, 0, 0]
+
+
 def test_vmap_has_the_bits_of_a_loop():
     x, vmap = normal(2, 3, 50), torch.func.vmap
     assert vmap(vmap(nf.std))(x).tolist() == [[nf.std(row).item() for row in rows] for rows in x]

@@ -35,7 +35,8 @@ class EagerStep:
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         def call() -> list[Array]:
-            tensors = [_KIND.to_native(x) for x in arrays]
+            # A cotangent may be zeros that have no memory, as that from `sgn` is.
+            tensors = [_KIND.to_native(x.clone() if x._is_zerotensor() else x) for x in arrays]
             return [torch.from_dlpack(unshared(result)) for result in self.routine.run(tensors)]
 
         results: list[Array] = _KIND.run(arrays[0], call)
