@@ -18,6 +18,7 @@ from ndfold._interop.labels import (
     require_same_order,
 )
 from ndfold._interop.masks import place_weights, with_mask
+from ndfold._interop.torch_names import names_of, require_same_places
 from ndfold._interop.wrappers import is_masked
 from ndfold._ndfold_core import STATISTICS, Accumulator, DType, Tensor, from_numpy
 from ndfold._typing import Array
@@ -54,7 +55,9 @@ class Chunk(NamedTuple):
 
 def read_chunk(state: Accumulator, notes: Notes, x: Array, weights: Array, where: Array) -> Chunk:
     """A chunk for `state`, with `notes` brought up to date."""
-    dims, x = dims_of(x) or (), in_order_of(x, notes.dims)
+    if names := names_of(x):
+        require_same_places([notes.dims, names], may_differ=True)
+    dims, x = dims_of(x) or names, in_order_of(x, notes.dims)
     dims = notes.dims if set(dims) == set(notes.dims) else dims
     indexes, axes = indexes_of(x), state.axis()
     kept_axes = [

@@ -19,6 +19,7 @@ from ndfold._interop.masked import apply_masked, without_dialect
 from ndfold._interop.nulls import apply_nullable
 from ndfold._interop.tensorflow import outside_autograph
 from ndfold._interop.torch import is_compiling, outside_graph
+from ndfold._interop.torch_names import check_names_of_out
 from ndfold._interop.traced import call_traced
 from ndfold._interop.wrappers import is_masked
 from ndfold._ndfold_core import Op, Tensor, apply, is_recorded
@@ -95,6 +96,7 @@ def _apply_like(
     if where is not True and where is not None:
         attributes["where"] = to_native(name, where)
     if out is not None:
+        convert(name, check_names_of_out, out, inputs)
         apply(op, *natives, out=convert(name, kind_of(out).to_destination, out), **attributes)
         return out
     results = kind.compute(op, natives, attributes)

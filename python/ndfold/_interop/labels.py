@@ -4,11 +4,13 @@ Names decide how operands are laid against each other. Labels move no element, s
 contradict the positions are refused.
 """
 
+import operator
 from collections.abc import Hashable, Sequence
 from itertools import permutations
 from typing import Any
 
 from ndfold._interop.columns import is_instance_of, is_table
+from ndfold._interop.torch_names import names_of, require_same_places
 from ndfold._interop.units import own_attribute
 from ndfold._interop.wrappers import is_labelled, unwrap
 from ndfold._typing import Array
@@ -61,6 +63,8 @@ def lay_out(
     for place in annotations if inputs else ():
         axis = attributes.get("axis") if name in _AVERAGES else None
         _check_against_table(inputs[0], operands[place], axis)
+    if sum(bool(names_of(x)) for x in operands) > 1:
+        _check_torch_names(name, operands, attributes)
 
     named = {place: dims for place, x in enumerate(operands) if (dims := dims_of(x)) is not None}
     first = max(named, key=lambda place: len(named[place]), default=0)
@@ -79,6 +83,7 @@ def lay_out(
 
 def in_one_order(items: Sequence[Array]) -> Sequence[Array]:
     """The items of a sequence, with the dimensions of each in the order of the first."""
+    require_same_places(map(names_of, items))
     named = [(x, dims) for x in items if (dims := dims_of(x)) is not None]
     if not named:
         return items
@@ -91,6 +96,7 @@ def require_one_order(*arrays: Array) -> None:
     """For arrays that lose their names: refuse those that could then meet the wrong way."""
     if len(arrays) < 2:
         return
+    require_same_places(map(names_of, arrays), may_differ=True)
     # One of each layout, since there may be thousands.
     named = {(dims, tuple(x.shape)) for x in arrays if (dims := dims_of(x)) is not None}
     for (dims, shape), (other_dims, other_shape) in permutations(named, 2):
@@ -168,6 +174,28 @@ def _dims_at(dims: Dims, axis: Any) -> Dims:
     return tuple(
         dim for i, dim in enumerate(dims) if axis is None or i in axes or i - len(dims) in axes
     )
+
+
+def _check_torch_names(name: str, operands: list[Array], attributes: dict[str, Any]) -> None:
+    """Each name is set on the axis that its dimension will lie along."""
+    ndim = max(getattr(x, "ndim", 0) for x in operands)
+    every, axis = tuple(range(ndim)), attributes.get("axis")
+    laid_out = []
+    for place, x in enumerate(operands):
+        if not (names := names_of(x)):
+            continue
+        axes: Dims = every
+        if x.ndim < ndim and place < len(operands) - 1:
+            if name in _AVERAGES and place == 1 and axis is not None:
+                given = axis if isinstance(axis, Sequence) else [axis]
+                along_axis = tuple(operator.index(i) % ndim for i in given)
+                fits = x.shape == tuple(operands[0].shape[i] for i in along_axis)
+                axes = along_axis if fits else every
+            else:
+                axes = _dims_for(name, place, names, every, attributes)
+        at = dict(zip(reversed(axes), reversed(names), strict=False))
+        laid_out.append(tuple(map(at.get, every)))
+    require_same_places(laid_out)
 
 
 def _check_coordinates(
