@@ -133,10 +133,20 @@ def test_global_norm_takes_registered_pytrees():
 
 def test_an_old_jax_is_named(monkeypatch):
     x = jax.numpy.ones(3)
-    monkeypatch.setattr(jax, "__version__", "0.4.38")
-    with pytest.raises(ImportError, match=r"needs jax [\d.]+ or later, but this is 0\.4\.38"):
+    monkeypatch.setattr(jax, "__version__", "0.4.34")
+    with pytest.raises(ImportError, match=r"needs jax 0\.4\.35 or later, but this is 0\.4\.34"):
         nf.sum(x)
+    assert nf.jax.numpy.sum(np.ones(3)) == 3
 
 
 def test_global_norm_does_not_need_keys_that_jax_can_sort():
     assert nf.global_norm(collections.defaultdict(list, {1: np.ones(2), "a": np.ones(2)})) == 2
+
+
+@pytest.mark.parametrize("transform", [jax.jit, jax.grad, jax.vmap])
+def test_only_tracers_need_a_recent_jax(monkeypatch, transform):
+    x = jax.numpy.ones(3)
+    monkeypatch.setattr(jax, "__version__", "0.6.2")
+    assert nf.sum(x) == 3
+    with pytest.raises(ImportError, match=r"needs jax 0\.7 or later under jit.*this is 0\.6\.2"):
+        transform(nf.sum)(x)

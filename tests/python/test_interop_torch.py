@@ -206,6 +206,74 @@ def test_an_old_torch_is_named(monkeypatch):
         nf.sum(grid())
 
 
+def test_an_old_torch_that_is_only_loaded_is_no_obstacle(monkeypatch):
+    monkeypatch.delattr(torch.func, "debug_unwrap")
+    monkeypatch.delattr(torch.compiler, "is_compiling")
+    monkeypatch.delattr(torch.compiler, "is_dynamo_compiling")
+    assert nf.torch.mean([1.0, 2.0]) == 1.5
+    with pytest.raises(ImportError, match=r"needs torch 2\.7 or later"):
+        nf.torch.mean(grid())
+
+
+def test_a_tensor_is_writable_without_dlpack_1(monkeypatch):
+    def unversioned(self):
+        return torch.to_dlpack(self)
+
+    monkeypatch.setattr(torch.Tensor, "__dlpack__", unversioned)
+    out = torch.empty(4)
+    nf.sum(grid(), axis=0, out=out)
+    assert_same(out, grid().sum(0))
+
+
+def test_a_lazy_constant_inside_a_transform():
+    z = torch.tensor([1 + 2j, 3 - 1j]).conj()
+    assert torch.func.grad(lambda a: a * nf.sum(z).imag)(torch.ones(())) == -1
+
+
+with_names = pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="needs named tensors")
+
+
+def named(*names):
+    values = torch.arange(2.0 ** len(names)).reshape([2] * len(names)) + 1
+    return values.refine_names(*names)
+
+
+@with_names
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: nf.subtract(x, named("c", "r")),
+        lambda x: nf.subtract(x.requires_grad_(), named("r")),
+        lambda x: nf.subtract(x, named("other")),
+        lambda x: nf.subtract(x.rename("r", None), named("r")),
+        lambda x: nf.torch.max(x, named("c", "r")),
+        lambda x: nf.sum(x, where=named("c", "r") > 2),
+        lambda x: nf.average(x, axis=1, weights=named("r")),
+        lambda x: nf.average(x, axis=0, weights=named("c")),
+        lambda x: nf.layer_norm(x, weight=named("r")),
+        lambda x: nf.negative(x, out=named("c", "r")),
+        lambda x: nf.concatenate([x, named("c", "r")]),
+        lambda x: nf.sum([x, named("c", "r")], axis=0),
+        lambda x: nf.compile(lambda a, b: a - b)(x, named("c", "r")),
+        lambda x: nf.Accumulator("sum", axis=0).update(x).update(named("c", "r")),
+    ],
+)
+def test_names_that_contradict_the_positions_are_refused(call):
+    with pytest.raises(TypeError, match=r"named tensors.*align_to"):
+        call(named("r", "c"))
+
+
+@with_names
+def test_names_that_agree_with_the_positions():
+    x, labels = named("r", "c"), torch.tensor([1, 0])
+    for other in (x, named("c"), named(None, "c"), named(None, None)):
+        assert_same(nf.subtract(x, other), (x - other).rename(None))
+    assert nf.average(x.double(), axis=0, weights=named("r")).tolist() == [7 / 3, 10 / 3]
+    assert nf.Accumulator("sum", axis=0).update(x).update(x).result()["sum"].tolist() == [8, 12]
+    want = torch.nn.functional.cross_entropy(x.rename(None), labels)
+    torch.testing.assert_close(nf.cross_entropy(x, labels.refine_names("r")), want)
+
+
 @pytest.mark.skipif(not hasattr(torch.Tag, "cudagraph_unsafe"), reason="needs torch 2.8")
 def test_the_op_is_kept_out_of_cuda_graphs():
     importlib.import_module("ndfold._interop.torch_graph")

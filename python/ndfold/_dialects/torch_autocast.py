@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from ndfold._interop.torch import require_supported
 from ndfold._ndfold_core import Op, apply
 from ndfold._typing import Array
 
@@ -39,6 +40,7 @@ def follow_autocast(
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(inputs[0], torch.Tensor):
         return inputs, attributes
+    require_supported()
     device = "cuda" if inputs[0].is_cuda else "cpu"
     if not torch.is_autocast_enabled(device):
         return inputs, attributes

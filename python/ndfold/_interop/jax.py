@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ndfold._interop.dlpack import check_dtype, from_dlpack, is_on_gpu
 from ndfold._interop.kind import Kind, Native, portable
 from ndfold._interop.routine import Spec
-from ndfold._interop.versions import require_supported
+from ndfold._interop.versions import OLDEST_JAX, OLDEST_JAX_FOR_TRACERS, require
 from ndfold._ndfold_core import DType, Op, Tensor, apply, is_on_loan, result_dtypes
 from ndfold._typing import Array
 
@@ -51,6 +51,7 @@ class JaxKind(Kind):
         return tuple(narrow if _stands_for(narrow, dtype) else wide for narrow, wide, dtype in both)
 
     def from_native(self, result: Tensor, like: Array) -> Array:
+        require("jax", OLDEST_JAX)
         jax = sys.modules["jax"]
         dtype = held_as(result.dtype)
         result = _rounded(result, dtype)
@@ -64,10 +65,10 @@ class JaxKind(Kind):
         return jax.dlpack.from_dlpack(result).block_until_ready()
 
     def is_traced(self, x: Array) -> bool:
-        require_supported("jax")
         return isinstance(x, sys.modules["jax"].core.Tracer)
 
     def spec_of(self, x: Array) -> Spec:
+        require("jax", OLDEST_JAX_FOR_TRACERS, "under jit, grad or vmap")
         check_dtype(x.dtype.name)
         if not all(isinstance(length, int) for length in x.shape):
             raise TypeError(f"a shape must be known while tracing, not symbolic as {x.shape} is")

@@ -7,14 +7,25 @@ from typing import Any
 from ndfold._interop.dlpack import check_dtype, from_dlpack, remember
 from ndfold._interop.kind import Kind, portable
 from ndfold._interop.routine import Spec
-from ndfold._interop.versions import too_old
+from ndfold._interop.versions import OLDEST_TORCH, too_old
 from ndfold._ndfold_core import Tensor, call_on_stream, parse_dtype
 from ndfold._typing import Array
 
 
+def _is_supported() -> bool:
+    """Whether torch is loaded, and has the newest function that we use. Dynamo traces this."""
+    return "torch.func" in sys.modules and hasattr(sys.modules["torch.func"], "debug_unwrap")
+
+
+def require_supported() -> None:
+    """For a call on a tensor. An older torch that is only loaded stands in no call's way."""
+    if not _is_supported():
+        raise too_old("torch", OLDEST_TORCH)
+
+
 def is_compiling() -> bool:
     """Whether `torch.compile`, `torch.export` or `make_fx` is making a graph."""
-    return "torch" in sys.modules and (sys.modules["torch"].compiler.is_compiling() or _in_fx())
+    return _is_supported() and (sys.modules["torch"].compiler.is_compiling() or _in_fx())
 
 
 def _in_fx() -> bool:
@@ -24,8 +35,10 @@ def _in_fx() -> bool:
 
 def outside_graph(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """A call that `torch.compile` breaks its graph for, since it reads the tensors' memory."""
-    if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
-        function = sys.modules["torch"].compiler.disable(function)
+    if "torch.compiler" in sys.modules:
+        compiler = sys.modules["torch.compiler"]
+        if hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling():
+            function = compiler.disable(function)
     return function(*args, **kwargs)
 
 
@@ -36,6 +49,7 @@ class TorchKind(Kind):
         return isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ()))
 
     def to_native(self, x: Array) -> Tensor:
+        require_supported()
         torch = sys.modules["torch"]
         if torch.compiler.is_dynamo_compiling():
             tensor: Tensor = outside_graph(self.to_native, x)
@@ -49,6 +63,12 @@ class TorchKind(Kind):
                 "function that ndfold transforms, or pass tensor.detach() to go without a gradient"
             )
         _check_readable(x)
+        # Inside a transform, torch would wrap each view or copy of a constant, and hide its memory.
+        with torch._C._DisableFuncTorch():
+            return self._export(x)
+
+    def _export(self, x: Array) -> Tensor:
+        torch = sys.modules["torch"]
         if x.requires_grad:  # torch refuses to export it, even under no_grad.
             x = x.detach()
         # With either bit set, the memory does not hold the tensor's values.
@@ -56,9 +76,9 @@ class TorchKind(Kind):
             x = x.resolve_conj().resolve_neg()
         storage = _storage_of(x)
         if not x.is_cuda:
-            return from_dlpack(x, on_gpu=False, holder=storage)
+            return from_dlpack(x, on_gpu=False, holder=storage, always_writable=True)
         with torch.cuda.device(x.device):  # torch exports only from its current device.
-            return from_dlpack(x, on_gpu=True, holder=storage)
+            return from_dlpack(x, on_gpu=True, holder=storage, always_writable=True)
 
     def has_memory(self, x: Array) -> bool:
         return not (x.is_conj() or x.is_neg())
@@ -84,9 +104,8 @@ class TorchKind(Kind):
         return call_on_stream(torch.cuda.current_stream(x.device).cuda_stream, call)
 
     def is_traced(self, x: Array) -> bool:
+        require_supported()
         torch = sys.modules["torch"]
-        if not hasattr(torch.func, "debug_unwrap"):  # The newest function of those that we use.
-            raise too_old("torch")
         return (
             (x.requires_grad and torch.is_grad_enabled())
             or torch.func.debug_unwrap(x, recurse=False) is not x

@@ -4,22 +4,21 @@ import functools
 import re
 import sys
 
-OLDEST = {"jax": "0.7", "torch": "2.7"}
+OLDEST_TORCH = "2.7"
+OLDEST_JAX = "0.4.35"
+OLDEST_JAX_FOR_TRACERS = "0.7"
 
 
-def require_supported(framework: str) -> None:
+def require(framework: str, oldest: str, purpose: str = "") -> None:
     """Refuse an older release of a framework that is loaded, before it fails in some other way."""
-    version = str(sys.modules[framework].__version__)
-    if _numbers(version) < _numbers(OLDEST[framework]):
-        raise too_old(framework)
+    if _numbers(str(sys.modules[framework].__version__)) < _numbers(oldest):
+        raise too_old(framework, oldest, purpose)
 
 
-def too_old(framework: str) -> ImportError:
+def too_old(framework: str, oldest: str, purpose: str = "") -> ImportError:
     """The error that names the release which is needed."""
-    return ImportError(
-        f"ndfold needs {framework} {OLDEST[framework]} or later, but this is "
-        f"{sys.modules[framework].__version__}"
-    )
+    needs = f"ndfold needs {framework} {oldest} or later {purpose}".rstrip()
+    return ImportError(f"{needs}, but this is {sys.modules[framework].__version__}")
 
 
 @functools.cache
