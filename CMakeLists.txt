@@ -4,6 +4,7 @@ project(ndfold VERSION 0.1.0 LANGUAGES CXX)
 option(BUILD_TESTING "Build the C++ tests" OFF)
 option(NDFOLD_CUDA "Build the CUDA back end" OFF)
 option(NDFOLD_PYTHON "Build the Python extension" OFF)
+option(NDFOLD_PYTHON_SANITIZED "For tests: build the Python extension with sanitizers" OFF)
 option(NDFOLD_GENERIC_512 "For tests: build only generic kernels, with 512-bit vectors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -8,6 +8,7 @@ BUILD := $(CURDIR)/build/dev
 TORCH_ENV := $(CURDIR)/build/torch
 PEERS_ENV := $(CURDIR)/build/peers
 GGML_ENV := $(CURDIR)/build/ggml
+SANITIZED_ENV := $(CURDIR)/build/python-sanitized
 CXX_FILES = $(shell find include src python tests examples bench -type f \
 	\( -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 
@@ -21,8 +22,9 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export NDFOLD_PREFIX := $(CURDIR)/build/prefix
 
-.PHONY: demo test test-cpp test-python test-sanitizers test-neon test-faults test-ggml test-torch \
-	test-peers test-nvcc test-gpu fuzz lint format bench record-release install package clean
+.PHONY: demo test test-cpp test-python test-sanitizers test-python-sanitized test-neon test-faults \
+	test-ggml test-torch test-peers test-nvcc test-gpu fuzz lint format bench record-release install \
+	install-sanitized package clean
 .NOTPARALLEL:
 
 demo: install
@@ -50,6 +52,14 @@ variant-address variant-thread: RUN = $(shell setarch -R true 2>/dev/null && ech
 # The tests ask for too much memory on purpose.
 variant-address: export ASAN_OPTIONS = allocator_may_return_null=1
 variant-thread: export TSAN_OPTIONS = allocator_may_return_null=1
+
+# Python is not built with the sanitizer, so its runtime is preloaded, and libstdc++ for it to find
+# what throws exceptions. Freed memory is overwritten, since the kernels do not check their reads.
+test-python-sanitized: install-sanitized
+	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:max_free_fill_size=65536 \
+		UBSAN_OPTIONS=print_stacktrace=1 PYTHONMALLOC=malloc \
+		$(SANITIZED_ENV)/bin/python $(PYTEST) --capture=sys $(ARGS)
 
 test-neon: variant-neon
 variant-neon: RUN = qemu-aarch64 -L /usr/aarch64-linux-gnu
@@ -131,6 +141,11 @@ BUILD_WITH_PIP = $(VENV)/bin/pip install --verbose --no-build-isolation --no-dep
 install: $(VENV)/has-build
 	$(BUILD_WITH_PIP) --config-settings=cmake.define.NDFOLD_CUDA=OFF --editable .
 
+install-sanitized: $(SANITIZED_ENV)/ready
+	CXX=g++ $(SANITIZED_ENV)/bin/python -m pip install --verbose --no-build-isolation --no-deps \
+		--config-settings=build-dir=$(SANITIZED_ENV)/build --config-settings=cmake.build-type=None \
+		--config-settings=cmake.define.NDFOLD_PYTHON_SANITIZED=ON --ignore-installed --editable .
+
 # The C++ tests, and the C++ package as its users get it. They join pip's build folder, so that the
 # engine is compiled only once. clang-tidy gets its commands without the options that only GCC has.
 ONLY_FOR_GCC = -fsched-pressure|-fvect-cost-model=dynamic|-m(move|store)-max=256|-include [^ ]*cmake_pch.hxx
@@ -167,6 +182,12 @@ $(TORCH_ENV)/ready: | $(VENV)/has-test
 	$(CONDA_PREFIX_WITH) $(TORCH_ENV) 'python $(PYTHON_VERSION).*' 'pytorch * cpu*'
 	echo 'import site; site.addsitedir("$(VENV)/$(SITE_PACKAGES)")' \
 		> $(TORCH_ENV)/$(SITE_PACKAGES)/ndfold-venv.pth
+	touch $@
+
+# This one sees the packages of .venv but not its .pth files, one of which leads to the usual build.
+$(SANITIZED_ENV)/ready: | $(VENV)/has-test
+	$(PYTHON) -m venv --without-pip $(SANITIZED_ENV)
+	echo $(VENV)/$(SITE_PACKAGES) > $(SANITIZED_ENV)/$(SITE_PACKAGES)/ndfold-venv.pth
 	touch $@
 
 # Ivy's own list of requirements is far longer than what it imports.

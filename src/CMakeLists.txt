@@ -31,7 +31,8 @@ set(O1 $<$<CONFIG:Release>:-O1>)
 set(O2 $<$<CONFIG:Release>:-O2>)
 
 # These take longest, so they come first. Eigen compiles a tenth faster as C++17, and is as fast at -O1.
-set(for_eigen OPTIONS ${O1} -std=c++17 -fvisibility=hidden NO_PCH)
+set(for_eigen OPTIONS ${O1} -std=c++17 -fvisibility=hidden
+    $<$<BOOL:${NDFOLD_PYTHON_SANITIZED}>:-fno-sanitize=all> NO_PCH)
 ndfold_add_unit(ndfold complex_svd SOURCES cpu/linalg/complex_svd.cpp ${for_eigen})
 ndfold_add_unit(ndfold real_svd SOURCES cpu/linalg/real_svd.cpp ${for_eigen})
 ndfold_add_unit(ndfold tile_functions SOURCES cpu/tiles/tile_functions.cpp OPTIONS -fno-tree-vectorize)

@@ -21,4 +21,14 @@ if(LINUX)
   target_link_options(_ndfold_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
+# The C++ tests cover the rest: the kernels and Eigen, and undefined behaviour in the engine.
+if(NDFOLD_PYTHON_SANITIZED)
+  target_compile_options(ndfold PRIVATE -O1 -g1 -fsanitize=address)
+  foreach(target _ndfold_core nanobind-static)
+    target_compile_options(${target} PRIVATE -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+  endforeach()
+  target_link_options(_ndfold_core PRIVATE -fsanitize=address,undefined)
+endif()
+
 install(TARGETS _ndfold_core LIBRARY DESTINATION ndfold)

@@ -1,15 +1,14 @@
 """Results that are kept for reuse leave room for other allocations."""
 
-import os
 import subprocess
 import sys
 
 import pytest
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
-    reason="needs Linux's limits, which a sanitizer's shadow memory exceeds",
-)
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits"),
+    pytest.mark.no_sanitizer("its shadow memory exceeds the limits"),
+]
 
 PRELUDE = """
 import resource, numpy as np, ndfold as nf

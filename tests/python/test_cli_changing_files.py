@@ -139,7 +139,7 @@ theirs.sum()
 """
 
 
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="it takes the signal itself")
+@pytest.mark.no_sanitizer("it takes the signal itself")
 def test_a_bus_error_elsewhere_is_not_swallowed(tmp_path):
     np.save(tmp_path / "x.npy", X)
     finished = subprocess.run([sys.executable, "-c", ANOTHER_MAPPING], cwd=tmp_path, check=False)

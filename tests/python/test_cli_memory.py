@@ -15,10 +15,10 @@ import zarr
 from ndfold._readers.blocks import MOST_DECODED, blocks
 from ndfold._readers.npz import read_npz
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
-    reason="needs Linux's RLIMIT_DATA, which a sanitizer's shadow memory exceeds",
-)
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's RLIMIT_DATA"),
+    pytest.mark.no_sanitizer("its shadow memory exceeds the limits"),
+]
 
 CAP = 128 * 2**20
 SHAPE = (10 * CAP // 8 // 2**18, 2**18)

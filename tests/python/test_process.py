@@ -226,5 +226,6 @@ print(result(150)[-1])
 
 
 @linux_only
+@pytest.mark.no_sanitizer("it holds freed memory back, which then counts against the limit")
 def test_memory_kept_for_reuse_is_given_up_when_it_runs_out():
     assert run_python(UNDER_A_LIMIT, NDFOLD_NUM_THREADS="1") == "-1"
