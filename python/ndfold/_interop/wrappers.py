@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from ndfold._interop.columns import is_column, is_table, read_column, read_table
+from ndfold._interop.columns import is_column, is_instance_of, is_table, read_column, read_table
 from ndfold._interop.units import own_attribute, refuse_unit
 from ndfold._ndfold_core import is_array
 from ndfold._typing import Array
@@ -22,8 +22,7 @@ def is_masked(x: object) -> bool:
 
 def is_labelled(x: object) -> bool:
     """Whether `x` is one of xarray's arrays, whose dimensions have names."""
-    xarray = sys.modules.get("xarray")
-    return xarray is not None and isinstance(x, xarray.DataArray | xarray.Variable)
+    return is_instance_of(x, "xarray", "DataArray", "Variable")
 
 
 def unwrap(x: Array) -> Array:

@@ -12,13 +12,18 @@ _DEEPEST = 100
 _EXACT_BY_EQUALITY = (type(None), bool, int, str, bytes, np.dtype)
 
 
+def check_depth(depth: int) -> None:
+    """Refuse a nest that may well contain itself."""
+    if depth > _DEEPEST:
+        raise ValueError(f"the arguments or results are nested more than {_DEEPEST} deep")
+
+
 def key_of(value: object, depth: int = 0) -> Hashable:
     """A key that is equal only for such arguments. It raises TypeError if there can be none.
 
     Python's own equality will not do: it takes 1 for 1.0 and True, and 0.0 for -0.0.
     """
-    if depth > _DEEPEST:
-        raise ValueError(f"the arguments or results are nested more than {_DEEPEST} deep")
+    check_depth(depth)
     kind: type = type(value)
     return kind, value if kind in _EXACT_BY_EQUALITY else _contents(value, depth + 1)
 

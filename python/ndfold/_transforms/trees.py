@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ndfold._ndfold_core import Tensor
-from ndfold._transforms.identity import key_of
+from ndfold._transforms.identity import check_depth, key_of
 
-_DEEPEST = 100
 _NUMBERS = (bool, int, float, complex)
 
 
@@ -52,8 +51,7 @@ def flatten(tree: Any, is_leaf: Callable[[Any], bool]) -> tuple[list[Any], Struc
 def _take_apart(
     node: Any, is_leaf: Callable[[Any], bool], leaves: list[Any], depth: int
 ) -> Structure:
-    if depth > _DEEPEST:
-        raise ValueError(f"the arguments or results are nested more than {_DEEPEST} deep")
+    check_depth(depth)
     if isinstance(node, list | tuple | Mapping):
         keys, branches = (tuple(node), node.values()) if isinstance(node, Mapping) else ((), node)
         children = [_take_apart(child, is_leaf, leaves, depth + 1) for child in branches]
