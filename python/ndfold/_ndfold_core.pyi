@@ -235,6 +235,7 @@ class MappedFile:
     @property
     def is_lost(self) -> bool: ...
 
+@final
 class Op:
     @property
     def name(self) -> str: ...
@@ -353,7 +354,7 @@ def onnx_dtype(element_type: int, /) -> DType: ...
 
 # Set by the package: `apply` hands it the calls with operands other than NumPy arrays and Tensors.
 apply_foreign: Callable[..., Any]
-# Set by the package: whether a framework is tracing an array that was given as an option.
+# Set by the package: why an array cannot stand for a number in an option, if it cannot.
 objection_to_option: Callable[[Any], str | None]
 
 def from_numpy(array: NDArray[Any], /) -> Tensor: ...
