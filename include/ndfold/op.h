@@ -112,8 +112,8 @@ std::vector<std::string_view> op_names();
 Outputs apply(const Op& op, Inputs inputs, const Attributes& attributes,
               const Tensor* out = nullptr);
 
-/// What `apply` gives for a vector of a few adjacent values and no attributes, without the cost of
-/// tensors. If the op has no such quick answer, there is no result: call `apply` then.
+/// What `apply` gives for a vector of adjacent values and no attributes, as a scalar. Reductions of
+/// floats have such an answer. For other calls there is no result: call `apply` then.
 std::optional<Scalar> apply_to_values(const Op& op, const void* values, DType dtype,
                                       std::int64_t count);
 

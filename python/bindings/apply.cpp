@@ -248,10 +248,6 @@ PyMethodDef method(const char* name, decltype(&apply_entry) entry) {
 }  // namespace
 
 nb::object apply_to_ndarray(const Op& op, nb::handle array, nb::handle axis) {
-  if (axis.is_none()) {
-    nb::object result = reduce_small_ndarray(op, array, kMostElementsUnderGil);
-    if (result.is_valid()) return result;
-  }
   Attributes attributes;
   // The caller's reference keeps the array alive, since a reduction returns no view of it.
   const Tensor x = on_behalf_of(op.name(), [&] {

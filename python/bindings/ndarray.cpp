@@ -2,9 +2,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <functional>
-#include <numeric>
-#include <optional>
 #include <utility>
 
 #include "dtype.h"
@@ -57,21 +54,6 @@ nb::object to_numpy_scalar(const void* element, DType dtype) {
 }
 
 }  // namespace
-
-nb::object reduce_small_ndarray(const Op& op, nb::handle array, std::int64_t most_elements) {
-  auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());
-  if (!PyArray_IS_C_CONTIGUOUS(source) || !PyArray_ISFLOAT(source) ||
-      PyArray_TYPE(source) == NPY_LONGDOUBLE || PyArray_ISBYTESWAPPED(source)) {
-    return {};
-  }
-  const npy_intp* shape = PyArray_DIMS(source);
-  const std::int64_t count =
-      std::accumulate(shape, shape + PyArray_NDIM(source), npy_intp{1}, std::multiplies());
-  if (count > most_elements) return {};
-  const std::optional<Scalar> result =
-      apply_to_values(op, PyArray_DATA(source), dtype_from_numpy(PyArray_DESCR(source)), count);
-  return result ? to_numpy_scalar(result->data(), result->dtype()) : nb::object();
-}
 
 Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner) {
   auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());

@@ -10,9 +10,6 @@ namespace ndfold::python {
 /// A view on a NumPy array of any layout. Without an `owner`, the array must outlive it.
 Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner = nullptr);
 
-/// `apply_to_values` on all of an array. It gives no object where that has no result.
-nb::object reduce_small_ndarray(const Op& op, nb::handle array, std::int64_t most_elements);
-
 /// What keeps an array's memory alive. If that came from a tensor it is the tensor's own owner, so
 /// that views of views form no chain.
 std::shared_ptr<void> owner_of(nb::handle array);

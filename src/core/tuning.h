@@ -20,6 +20,13 @@ constexpr std::int64_t tuned(std::int64_t number) {
 inline constexpr std::int64_t kLongRun = tuned(40);
 inline constexpr std::int64_t kLongNarrowRun = tuned(88);
 inline constexpr std::int64_t kManyColumns = tuned(12);
+// Slices up to these lengths get a lane each, and stay in registers: as rows, by the width of their
+// lanes, and as columns. Extremes and counts are slower to merge along runs, and take rows twice as
+// long. A tile holds at most so many.
+inline constexpr std::int64_t kShortNarrowRow = tuned(128);
+inline constexpr std::int64_t kShortWideRow = tuned(64);
+inline constexpr std::int64_t kShortColumn = tuned(16);
+inline constexpr std::int64_t kShortSlices = tuned(4096);
 // Rows narrower than this are folded, if together they hold enough to repay the unfolding.
 inline constexpr std::int64_t kNarrowRow = tuned(96);
 inline constexpr std::int64_t kNarrowRowOfPositions = tuned(32);  // Their states merge slowly.
@@ -33,6 +40,8 @@ inline constexpr std::int64_t kCacheLine = 64;
 // stream reads 9 GB/s, or 13 with a plain prefetch. Two cores of Zen 5 are the other way round, at
 // 33 and 40 GB/s, so along runs only Intel's processors get the streams.
 inline constexpr std::int64_t kOneStreamLookahead = tuned(10 << 10);
+// For each of a few rows that are read side by side.
+inline constexpr std::int64_t kRowLookahead = tuned(2 << 10);
 inline constexpr std::int64_t kPage = 4096;
 inline constexpr std::int64_t kHugePage = 2 << 20;
 inline constexpr std::int64_t kStreams = 8;
@@ -49,6 +58,13 @@ inline constexpr std::int64_t kCachedRunBytes = tuned(16 << 10);
 // Across columns they need more rows than L1 holds, and stay in L2.
 inline constexpr std::int64_t kCachedColumnBytes = tuned(128 << 10);
 
+// Fewer elements do not repay reading the inexact flag. After many misses, one try in so many is
+// made.
+inline constexpr std::int64_t kWorthTheFlag = tuned(512);
+inline constexpr std::int64_t kLongestPause = tuned(64);
+// A vector of runs up to this length shares one try. The total of a longer one would often round.
+inline constexpr std::int64_t kUncheckedRun = tuned(4096);
+
 // A shorter run loses more to its two partial vectors than it gains from aligned loads.
 inline constexpr std::int64_t kVectorsWorthAligning = tuned(24);
 
@@ -56,6 +72,7 @@ inline constexpr std::int64_t kMaxRunsPerTile = tuned(256);
 inline constexpr std::int64_t kMaxColumns = tuned(2048);
 inline constexpr std::int64_t kMaxCachedColumns =
     tuned(528);  // Not a power of two, to spread cache sets.
+inline constexpr std::int64_t kMaxFusedColumns = tuned(1024);
 inline constexpr std::int64_t kFoldedColumns = tuned(512);
 // Across columns, this many rows are added in registers before the lanes go back to memory.
 inline constexpr std::int64_t kRowsPerSweep = 8;
@@ -91,8 +108,9 @@ inline constexpr std::int64_t kWorthSampling = tuned(4096);
 // Slices are swept several times. A batch of short ones holds this many elements, to stay in L1.
 inline constexpr std::int64_t kSliceBatch = tuned(4 << 10);
 // Settling a batch stalls the processor, so rows of a large input go in larger ones, from L2.
-inline constexpr std::int64_t kLargestSliceBatch = tuned(16 << 10);
-// A longer slice is cut into tiles of this many, which stay in L2.
+inline constexpr std::int64_t kLargestSliceBatch = tuned(8 << 10);
+// A longer slice is cut into tiles of this many, which stay in L2. Softmax takes twice as many if
+// that holds the whole slice, since it can then keep its exponentials.
 inline constexpr std::int64_t kSweptTile = tuned(32 << 10);
 // A batch of up to this many bytes stays in L2 beside the next one.
 inline constexpr std::int64_t kCachedSliceBytes = tuned(512 << 10);

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/inexact_flag.h"
 #include "cpu/tiles/tile.h"
 #include "ndfold/dtype.h"
 #include "plan/function.h"
@@ -23,26 +24,70 @@ struct States {
 
 inline constexpr int kMaxStateWords = 11;
 
+// Where a kernel puts the results of neighbouring outputs.
+struct Results {
+  std::byte* values = nullptr;
+  bool as_float32 = false;  // Otherwise they are float64 or int64.
+  // Zero for each result to redo, in a padded buffer. Only the first `marked` are set: the rest are
+  // proven.
+  std::int64_t* proven = nullptr;
+  std::int64_t marked = 0;
+};
+
+// When to try a proof that some data defeats. Each miss in a row doubles the pause after it.
+class Backoff {
+ public:
+  NDFOLD_INLINE bool is_due() {
+    if (pause_left_ == 0) return kInexactFlagWorks;
+    --pause_left_;
+    return false;
+  }
+
+  // Returns `missed`.
+  NDFOLD_INLINE bool note(bool missed) {
+    if (missed) pause_left_ = pause_;
+    pause_ = missed ? smaller(2 * pause_ + 1, tuning::kLongestPause) : 0;
+    return missed;
+  }
+
+ private:
+  std::int64_t pause_ = 0;
+  std::int64_t pause_left_ = 0;
+};
+
+// What a thread keeps for a reducer's kernels.
+struct Workspace {
+  std::byte* blocks = nullptr;  // Across columns only.
+  Backoff unchecked = {};       // For Note [Inexact flag].
+};
+
 struct KernelRequest {
-  bool along = false;    // Each row of a tile belongs to one output; otherwise each column does.
-  bool gated = false;    // Some elements are masked or skipped.
+  bool along = false;  // Each row of a tile belongs to one output; otherwise each column does.
+  // Some elements are masked or skipped. Only these kernels can read elements that lie apart.
+  bool gated = false;
   bool summary = false;  // The states must serve every recipe that `is_summarised`.
+  // Only `reduce_whole` will be called, with no mask and at most kLongestShortSlice elements for
+  // each of many outputs.
+  bool short_slices = false;
 };
 
 // One reducer in one access pattern.
 struct ReducerKernels {
-  DType reads;                   // The dtype of its tiles.
-  int state_words;               // Per output.
-  int scratch_bytes_per_column;  // Across columns only.
+  DType reads;                 // The dtype of its tiles.
+  int state_words;             // Per output.
+  int block_bytes_per_column;  // Across columns only.
 
   // Across columns, a tile has at most kMaxBlockSteps rows.
-  void (*add)(const Recipe&, const Tile&, States, std::byte* scratch);
+  void (*add)(const Recipe&, const Tile&, States, Workspace&);
   void (*clear)(States, std::int64_t count);
   void (*merge)(States into, States from, std::int64_t count);
-  // Writes float64 or int64 results, and 0 in `proven` for those to redo. Tells if there are none.
-  bool (*finish)(const Recipe&, States, std::int64_t count, std::int64_t* results,
-                 std::int64_t* proven);
+  void (*finish)(const Recipe&, States, std::int64_t first_result, std::int64_t count, Results&);
+  // All of that at once, for a tile that holds every element of its outputs. Across columns, only
+  // short slices have it.
+  void (*reduce_whole)(const Recipe&, const Tile&, Workspace&, Results&);
 };
+
+inline constexpr std::int64_t kLongestShortSlice = 256;
 
 // Casts adjacent elements of any alignment, between buffers that do not overlap.
 using Convert = void (*)(const std::byte* from, std::byte* to, std::int64_t count);
@@ -57,6 +102,7 @@ struct RunningKernels;
 struct RankKernels;
 
 struct CellKernels;
+struct GradientKernels;
 struct SweepKernels;
 
 struct Kernels {
@@ -69,6 +115,7 @@ struct Kernels {
   TileFunction (*arithmetic)(Function, DType);
   TileFunction (*logic)(Function, DType);
   const SweepKernels* sweeps;
+  const GradientKernels* gradients;
   const CellKernels* cells;
   RunningKernels (*running)(RunningOp);
   RankKernels (*ranks)(DType);

@@ -97,6 +97,15 @@ struct Ball {
     // Ends of opposite sign may both round to zero, and leave its sign open.
     return {centre, (alike & (reach < magnitude(centre))) | (radius == 0)};
   }
+
+  // The same for its quotient by a whole number n. An exact value x needs no ball for that. A
+  // midpoint m of the format has at most 25 bits, so up to n = 2^28 the product nm is a float64.
+  // Any other x differs from it by over half a place of m, times n. So the float64 quotient is m
+  // only if x / n is, and otherwise stays on the same side of it.
+  NDFOLD_INLINE Verdict<L> round_quotient(V n, FloatFormat format) const {
+    if (L::all((radius == 0) & (n <= 0x1p28))) return Verdict<L>::certain(centre / n);
+    return (*this / n).round(format);
+  }
 };
 
 }  // namespace ndfold

@@ -19,6 +19,14 @@ NDFOLD_INLINE Split<V> two_sum(V a, V b) {
   return {sum, (a - (sum - b_share)) + (b - b_share)};
 }
 
+// The same, with two of its six additions set aside.
+template <class L>
+NDFOLD_INLINE Split<typename L::F64> two_sum_aside(typename L::F64 a, typename L::F64 b) {
+  const auto sum = a + b;
+  const auto share = sum - a;
+  return {sum, L::add_aside(a - (sum - share), L::add_aside(-share, b))};
+}
+
 // Exact if the product is finite, and is zero or above 2^-969.
 template <class L>
 NDFOLD_INLINE Split<typename L::F64> two_product(typename L::F64 a, typename L::F64 b) {

@@ -101,6 +101,8 @@ struct ScalarLanes {
   static NDFOLD_INLINE float min(float a, float b) { return fminf(a, b); }
 #endif
 
+  // a + b, on the units that multiply where those are others, to leave the adders free.
+  static NDFOLD_INLINE F64 add_aside(F64 a, F64 b) { return a + b; }
   // a * b + c, rounded once or twice.
   static NDFOLD_INLINE F64 multiply_add(F64 a, F64 b, F64 c) { return __builtin_fma(a, b, c); }
   // a * b - product, exactly, where product = fl(a * b) and nothing underflows.

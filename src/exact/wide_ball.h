@@ -104,6 +104,10 @@ struct WideBall {
     return {a.high, (lower == upper) & (magnitude(upper) < kInfinity)};
   }
 
+  NDFOLD_INLINE Verdict<L> round_quotient(V n, FloatFormat format) const {
+    return (*this / n).round(format);
+  }
+
  private:
   // Above this, products and remainders are exact.
   static constexpr double kSafelyNormal = 0x1p-890;

@@ -99,6 +99,21 @@ std::vector<bool> find_sparsely_picked(const Graph& graph) {
   return is_sparse;
 }
 
+Outputs through_definition(const DefinedOp& op, const Backward& call,
+                           const std::vector<std::size_t>& varied, GradientRules rules) {
+  Tensors arguments;
+  for (const std::size_t input : varied) arguments.push_back(call.inputs[input]);
+  const auto definition = [&](const Tensors& recorded) {
+    Tensors inputs(call.inputs.begin(), call.inputs.end());
+    for (std::size_t i = 0; i < varied.size(); ++i) inputs[varied[i]] = recorded[i];
+    const Outputs results = op.define(inputs, call.attributes);
+    return Tensors(results.begin(), results.end());
+  };
+  const Graph graph = record(definition, signature_of(arguments), Capture::kShare);
+  const Tensors gradients = run_backward(graph, replay(graph, arguments), call.cotangents, rules);
+  return {gradients.begin(), gradients.end()};
+}
+
 class BackwardPass {
  public:
   BackwardPass(const Graph& graph, const Tensors& values, GradientRules rules)
@@ -149,7 +164,10 @@ class BackwardPass {
       if (varies_[call.inputs[i]] && inputs[i].size() > 0) varied.push_back(i);
     }
     const Outputs parts = on_behalf_of(call.op->name(), [&] {
-      return call.op->differentiate_by({inputs, attributes, outputs, arriving, 0}, varied);
+      const Backward backward{inputs, attributes, outputs, arriving, 0};
+      const auto* defined = dynamic_cast<const DefinedOp*>(call.op);
+      return defined != nullptr ? through_definition(*defined, backward, varied, rules_)
+                                : call.op->differentiate_by(backward, varied);
     });
     for (std::size_t i = 0; i < varied.size(); ++i) accumulate(call.inputs[varied[i]], parts[i]);
   }

@@ -30,6 +30,7 @@ class Tiling {
   std::int64_t length() const { return length_; }
 
   Piece operator[](std::int64_t number) const {
+    if (count_ == 1) return {group_->origin, group_->main.extent};
     Piece piece{group_->origin};
     const auto take = [&](std::int64_t extent) {
       if (number < extent) return std::exchange(number, 0);

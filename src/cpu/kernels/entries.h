@@ -14,6 +14,7 @@ void swap_bytes(std::byte* elements, std::int64_t count, int itemsize);
 TileFunction arithmetic_function(Function function, DType dtype);
 TileFunction logic_function(Function function, DType dtype);
 extern const SweepKernels kSweepKernels;
+extern const GradientKernels kGradientKernels;
 extern const CellKernels kCellKernels;
 RunningKernels running_kernels(RunningOp op);
 RankKernels rank_kernels(DType dtype);

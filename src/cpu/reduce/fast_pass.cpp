@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <utility>
 
 namespace ndfold::cpu {
@@ -34,35 +35,67 @@ Regions each(Regions regions, const Change& change) {
 
 ReduceWorker::ReduceWorker(const Schedule& schedule)
     : schedule_(schedule),
-      reader_(schedule.reduction, schedule.kernels[0].reads, capacity(), scratch_) {
+      reader_(schedule.reduction, schedule.kernels[0].reads, schedule.capacity(), scratch_),
+      store_(schedule.reduction, schedule.batches.length(), scratch_) {
+  for (std::size_t i = 0; i < schedule.kernels.size(); ++i) {
+    const Conversion conversion = schedule.conversion(i);
+    std::size_t feed = 0;
+    while (feed < feeds_.size() && feeds_[feed].source.conversion() != conversion) ++feed;
+    if (feed == feeds_.size()) {
+      feeds_.append_result_of([&] {
+        return Feed{TileSource(conversion, schedule.capacity(), scratch_, schedule.is_stepped), {}};
+      });
+    }
+    slots_.append_result_of([&] { return Slot{{}, feed}; });
+  }
+  take_states();
+  tile_.position_stride = schedule.reduction.plan.reduced.main.stride.index * schedule.fold;
+}
+
+void ReduceWorker::take_states() {
+  const Schedule& schedule = schedule_;
   // Merging reads whole vectors from any state on; the odd line keeps words in different cache
   // sets.
   const std::int64_t width =
       round_up(schedule.batches.length() * schedule.fold, kMaxLanes) + kMaxLanes / 2;
   spare_states_ = schedule.fold > 1 ? width + kMaxLanes / 2 : 0;
   const std::int64_t pitch = spare_states_ + width;
-  int scratch_per_column = 0;
-  for (std::size_t i = 0; i < schedule.kernels.size(); ++i) {
-    const Conversion conversion = schedule.conversion(i);
-    std::size_t feed = 0;
-    while (feed < feeds_.size() && feeds_[feed].source.conversion() != conversion) ++feed;
-    if (feed == feeds_.size()) feeds_.push_back({TileSource(conversion, capacity(), scratch_), {}});
+  int block_bytes = 0;
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
     const ReducerKernels& kernels = schedule.kernels[i];
-    slots_.push_back({{scratch_.take<std::int64_t>(kernels.state_words * pitch), pitch}, feed});
-    scratch_per_column = std::max(scratch_per_column, kernels.scratch_bytes_per_column);
+    slots_[i].states = {scratch_.take<std::int64_t>(kernels.state_words * pitch), pitch};
+    block_bytes = std::max(block_bytes, kernels.block_bytes_per_column);
   }
-  kernel_scratch_ = scratch_.take(scratch_per_column * width);
-  results_ = scratch_.take<std::int64_t>(width);
-  proven_ = scratch_.take<std::int64_t>(width);
+  if (!schedule.along) {
+    std::byte* const blocks = scratch_.take(block_bytes * width);
+    for (Slot& slot : slots_) slot.workspace.blocks = blocks;
+  }
 
   const std::int64_t position_stride = schedule.reduction.plan.reduced.main.stride.index;
   if (schedule.fold > 1 && position_stride != 0) {
-    column_positions_ = scratch_.take<std::int64_t>(width);
+    auto* const positions = scratch_.take<std::int64_t>(width);
+    tile_.column_positions = positions;
     const std::int64_t columns = schedule.batches.length();
     for (std::int64_t row = 0; row * columns < width; ++row) {
-      std::fill_n(column_positions_ + row * columns, std::min(columns, width - row * columns),
+      std::fill_n(positions + row * columns, std::min(columns, width - row * columns),
                   row * position_stride);
     }
+  }
+}
+
+States ReduceWorker::read(const Piece& outputs, Team<ReduceWorker>& team) {
+  start(outputs);
+  team.read(schedule_.pieces.count());
+  if (!states_are_set_) clear();
+  return slots_[0].states;
+}
+
+void ReduceWorker::compute(const Piece& outputs, Team<ReduceWorker>& team) {
+  read(outputs, team);
+  for (std::size_t recipe = 0; recipe < schedule_.reduction.recipes.size(); ++recipe) {
+    Results results = store_.open(recipe, outputs);
+    finish(recipe, results);
+    store_.close(recipe, outputs, results, team.threads());
   }
 }
 
@@ -80,18 +113,14 @@ void ReduceWorker::clear() {
 
 void ReduceWorker::add(std::int64_t piece) {
   const Piece elements = schedule_.pieces[piece];
-  Regions regions = regions_of(schedule_.reduction, outputs_, elements, schedule_.along());
-  for (Region& region : regions) {
-    const bool lies_as_input = region.row_stride == regions[kInput].row_stride &&
-                               region.column_stride == regions[kInput].column_stride;
-    if (lies_as_input && &region != &regions[kMask]) region.lookahead = schedule_.lookahead;
-  }
+  Regions regions = schedule_.regions(outputs_, elements);
   const std::int64_t fold = schedule_.fold;
   const std::int64_t position = elements.start.index;
-  if (fold == 1) return add_tile(std::move(regions), position, 0);
+  if (fold == 1) return add_tile(regions, position, 0);
   const std::int64_t rows = regions[kInput].rows;
   if (rows >= fold) {
-    add_tile(each(regions, [&](const Region& r) { return folded(r, fold); }), position, 0);
+    Regions wide = each(regions, [&](const Region& r) { return folded(r, fold); });
+    add_tile(wide, position, 0);
   }
   if (rows % fold != 0) {
     const std::int64_t stride = schedule_.reduction.plan.reduced.main.stride.index;
@@ -101,7 +130,7 @@ void ReduceWorker::add(std::int64_t piece) {
 }
 
 // Kernels write whole vectors, which here would spoil the states to the right of the row.
-void ReduceWorker::add_short_row(const Regions& regions, std::int64_t position) {
+void ReduceWorker::add_short_row(Regions regions, std::int64_t position) {
   const std::int64_t columns = regions[kInput].columns;
   if (!states_are_set_) clear();
   add_tile(regions, position, spare_states_);
@@ -124,7 +153,7 @@ bool ReduceWorker::feeds_mirror(const Region& source) const {
          });
 }
 
-void ReduceWorker::add_tile(Regions regions, std::int64_t position, std::int64_t first_state) {
+void ReduceWorker::add_tile(Regions& regions, std::int64_t position, std::int64_t first_state) {
   const Reduction& reduction = schedule_.reduction;
   Region& source = regions[reduction.fusion != nullptr ? kSecond : kInput];
   const bool is_copied = reduction.fusion != nullptr || !feeds_[0].source.reads_in_place(source);
@@ -136,26 +165,24 @@ void ReduceWorker::add_tile(Regions regions, std::int64_t position, std::int64_t
         std::max(source.rows * source.row_stride, source.columns * source.column_stride);
   }
   const Region values = reader_.elements(regions);
-  Tile tile{.values = {},
-            .second = reader_.second(regions),
-            .mask = reader_.mask(regions),
-            .rows = values.rows,
-            .columns = values.columns,
-            .position = position,
-            .position_stride = reduction.plan.reduced.main.stride.index * schedule_.fold,
-            .column_positions = column_positions_,
-            .first = !std::exchange(states_are_set_, true) || first_state != 0};
+  reader_.read_others(regions, tile_);
+  tile_.rows = values.rows;
+  tile_.columns = values.columns;
+  tile_.position = position;
+  tile_.first = !std::exchange(states_are_set_, true) || first_state != 0;
   for (Feed& feed : feeds_) feed.rows = feed.source.read(values);
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    Rows& rows = feeds_[slots_[i].source].rows;
-    tile.values = rows;
+    Slot& slot = slots_[i];
+    Rows& rows = feeds_[slot.source].rows;
+    tile_.values = rows;
     if (source.lookahead.turns > 1) {
-      tile.values.lookahead = source.lookahead;
-      tile.values.lookahead.distance += bytes_between(rows.data, source.data);
-      tile.values.lookahead.turn = std::min<std::size_t>(steps - slots_.size() + i, UINT8_MAX);
+      Lookahead& lookahead = tile_.values.lookahead;
+      lookahead = source.lookahead;
+      lookahead.distance += bytes_between(rows.data, source.data);
+      lookahead.turn = std::min<std::size_t>(steps - slots_.size() + i, UINT8_MAX);
     }
-    schedule_.kernels[i].add(reduction.recipes[i], tile, slots_[i].states.from(first_state),
-                             kernel_scratch_);
+    schedule_.kernels[i].add(reduction.recipes[i], tile_, slot.states.from(first_state),
+                             slot.workspace);
     rows.lookahead = {};
   }
 }
@@ -176,16 +203,17 @@ bool ReduceWorker::is_decided() {
   const bool is_truth =
       statistic.reducer == Reducer::kCount && (is_any || statistic.merge == Merge::kLeast);
   if (recipes.size() > 1 || !is_truth) return false;
-  const BatchResults results = finish(0);
+  if (!states_are_set_) return false;
+  Results results = store_.buffer();
+  finish(0, results);
   // That has merged any folded states into the first, and spoilt the rest.
   schedule_.kernels[0].clear(slots_[0].states.from(outputs_.length),
                              state_count() - outputs_.length);
-  return std::ranges::all_of(results.values,
-                             [&](std::int64_t result) { return (result != 0) == is_any; });
+  const std::span found(reinterpret_cast<const std::int64_t*>(results.values), outputs_.length);
+  return std::ranges::all_of(found, [&](std::int64_t result) { return (result != 0) == is_any; });
 }
 
-BatchResults ReduceWorker::finish(std::size_t recipe) {
-  if (!states_are_set_) clear();
+void ReduceWorker::finish(std::size_t recipe, Results& results) {
   const std::size_t slot = slots_.size() == 1 ? 0 : recipe;
   const ReducerKernels& kernels = schedule_.kernels[slot];
   const States states = slots_[slot].states;
@@ -194,10 +222,7 @@ BatchResults ReduceWorker::finish(std::size_t recipe) {
   for (std::int64_t half = unfolded / 2; half >= outputs_.length; half /= 2) {
     kernels.merge(states, states.from(half), half);
   }
-  const bool all_proven = kernels.finish(schedule_.reduction.recipes[recipe], states,
-                                         outputs_.length, results_, proven_);
-  const auto count = static_cast<std::size_t>(outputs_.length);
-  return {{results_, count}, {proven_, all_proven ? 0 : count}};
+  kernels.finish(schedule_.reduction.recipes[recipe], states, 0, outputs_.length, results);
 }
 
 }  // namespace ndfold::cpu

@@ -1,20 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
+#include "cpu/reduce/result_store.h"
 #include "cpu/reduce/schedule.h"
 #include "cpu/runtime/scratch.h"
 #include "cpu/tiles/tile_source.h"
-#include "cpu/tiles/writer.h"
 
 namespace ndfold::cpu {
-
-// One recipe's results for a batch, as float64 or int64 bits.
-struct BatchResults {
-  std::span<std::int64_t> values;
-  std::span<const std::int64_t> proven;  // Zero for the values to redo. Empty if there are none.
-};
 
 // One thread's states for one batch of outputs, and the buffers that feed them. See Note [Tiles].
 class ReduceWorker {
@@ -23,21 +16,22 @@ class ReduceWorker {
 
   explicit ReduceWorker(const Schedule& schedule);
 
-  void start(const Piece& outputs);
+  // Has the team read a batch, and gives the first recipe's states.
+  States read(const Piece& outputs, Team<ReduceWorker>& team);
+  // The same, and then stores the results.
+  void compute(const Piece& outputs, Team<ReduceWorker>& team);
+
   void join(const ReduceWorker& leader) { start(leader.outputs_); }
   void add(std::int64_t piece);
   void merge(const ReduceWorker& other);
   // Whether the elements so far decide `any` or `all` for the whole batch.
   bool is_decided();
-  // Called once per recipe, in order. The results are valid until the next call.
-  BatchResults finish(std::size_t recipe);
-
-  TileWriter& writer() { return writer_; }
 
  private:
   struct Slot {
     States states;
     std::size_t source = 0;
+    Workspace workspace = {};
   };
 
   struct Feed {
@@ -46,23 +40,23 @@ class ReduceWorker {
   };
 
   std::int64_t state_count() const { return outputs_.length * schedule_.fold; }
-  std::int64_t capacity() const { return schedule_.batches.length() * schedule_.pieces.length(); }
+  void start(const Piece& outputs);
   void clear();
-  void add_short_row(const Regions& regions, std::int64_t position);
+  void take_states();
+  void add_short_row(Regions regions, std::int64_t position);
   bool feeds_mirror(const Region& source) const;
-  void add_tile(Regions regions, std::int64_t position, std::int64_t first_state);
+  void add_tile(Regions& regions, std::int64_t position, std::int64_t first_state);
+  // Called once per recipe, in order.
+  void finish(std::size_t recipe, Results& results);
 
   const Schedule& schedule_;
   Scratch scratch_;
   SmallVector<Slot, 1> slots_;  // One per entry of the schedule's kernels.
   SmallVector<Feed, 1> feeds_;  // Recipes that read alike share one.
   OperandReader reader_;
-  TileWriter writer_{scratch_};
-  std::byte* kernel_scratch_ = nullptr;
-  std::int64_t* results_ = nullptr;
-  std::int64_t* proven_ = nullptr;
+  ResultStore store_;
+  Tile tile_;  // Changed in place, since building one costs as much as reading a short run.
   std::int64_t spare_states_ = 0;  // Where a second set of states starts, if rows are folded.
-  std::int64_t* column_positions_ = nullptr;  // If rows are folded and positions matter.
   Piece outputs_;
   bool states_are_set_ = false;
 };

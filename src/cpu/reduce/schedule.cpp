@@ -22,9 +22,17 @@ std::int64_t even_share(std::int64_t extent, std::int64_t limit, std::int64_t mu
   return round_up(divide_up(extent, divide_up(extent, limit)), multiple);
 }
 
+// With no division, which would show in a small call.
+std::int64_t elements_in(std::int64_t bytes, int size) {
+  return bytes >> std::countr_zero(static_cast<unsigned>(size));
+}
+
 std::int64_t stride_of(const Dim& dim) { return std::abs(dim.stride.bytes[kInput]); }
 
 TileShape shape_along(const Dim& kept, const Dim& run, std::int64_t budget) {
+  if (kept.extent * run.extent <= budget && kept.extent <= tuning::kMaxRunsPerTile) {
+    return {kept.extent, std::max<std::int64_t>(run.extent, 1)};
+  }
   // Interleaved runs share their cache lines, and so go into one tile.
   const bool interleaved = stride_of(kept) < stride_of(run);
   const std::int64_t together = interleaved ? std::min(kept.extent, kMaxLanes) : 1;
@@ -61,9 +69,16 @@ TileShape shape_folded(const Dim& kept, const Dim& run, std::int64_t budget) {
   return {kept.extent, std::min(run.extent, fold * rows), fold};
 }
 
+TileShape shape_short_slices(const Dim& kept, const Dim& run, std::int64_t budget) {
+  if (kept.extent * run.extent <= std::min(budget, tuning::kShortSlices)) {
+    return {kept.extent, run.extent};
+  }
+  const std::int64_t most = std::clamp(budget / run.extent, kMaxLanes, tuning::kShortSlices);
+  return {even_share(kept.extent, most, kMaxLanes), run.extent};
+}
+
 Lookahead choose_lookahead(const Plan& plan, Pattern pattern, const TileShape& shape, int size,
-                           std::int64_t work, int threads) {
-  if (work / threads < tuning::kPrefetchFromBytes / size) return {};
+                           std::int64_t work) {
   const Dim& kept = plan.kept.main;
   const Dim& run = plan.reduced.main;
   const bool rows_are_runs = stride_of(run) < stride_of(kept) || kept.extent == 1;
@@ -102,6 +117,33 @@ Pattern pattern_of(const Reduction& reduction) {
   return transposes ? Pattern::kShortRuns : reduction.plan.pattern;
 }
 
+// Whether the outputs are many, and each has so few elements that it is best given one lane.
+bool has_short_slices(const Plan& plan, const Recipe& recipe, bool as_rows) {
+  if (plan.kept.main.extent < tuning::kManyColumns) return false;
+  if (!as_rows) return plan.reduced.size <= tuning::kShortColumn;
+  const bool is_wide =
+      itemsize(recipe.input) == 8 || (recipe.statistic.may_be_unproven() && !recipe.is_narrow());
+  const std::int64_t longest = is_wide ? tuning::kShortWideRow : tuning::kShortNarrowRow;
+  static_assert(2 * tuning::kShortNarrowRow <= kLongestShortSlice);
+  return plan.reduced.size <= (recipe.statistic.sums.empty() ? 2 * longest : longest);
+}
+
+// Whether the lanes' elements lie apart, but closer together than the rows do, and are of a size
+// that kernels can read in place.
+bool has_steps(const Reduction& reduction, const Dim& lanes, const Dim& rows) {
+  const int size = itemsize(reduction.input().dtype());
+  const std::int64_t step = lanes.stride.bytes[kInput];
+  return step != 0 && size >= 4 && lanes.extent >= kMaxLanes &&
+         (rows.extent == 1 || std::abs(step) < stride_of(rows)) && reduction.fusion == nullptr &&
+         reduction.second() == nullptr;
+}
+
+// A fusion's tile is written once and read once, so it can be wider than one that stays in cache.
+std::int64_t max_columns(const Reduction& reduction, bool streamed) {
+  if (streamed) return tuning::kMaxColumns;
+  return reduction.fusion != nullptr ? tuning::kMaxFusedColumns : tuning::kMaxCachedColumns;
+}
+
 // Four reducers in one loop cost about as much as two that each take a pass.
 bool is_summary(std::span<const Recipe> recipes) {
   return recipes.size() > 2 && std::ranges::all_of(recipes, [&](const Recipe& recipe) {
@@ -112,55 +154,85 @@ bool is_summary(std::span<const Recipe> recipes) {
 
 }  // namespace
 
-Schedule::Schedule(const Reduction& reduction)
-    : reduction(reduction), pattern(pattern_of(reduction)) {
+Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   const Plan& plan = reduction.plan;
+  const Dim& kept = plan.kept.main;
+  const Dim& run = plan.reduced.main;
   const int size = itemsize(reduction.input().dtype());
-  const Dim& lanes = along() ? plan.reduced.main : plan.kept.main;
+  const Pattern pattern = pattern_of(reduction);
+  const bool has_one_operand = reduction.mask() == nullptr && reduction.second() == nullptr;
+  const bool may_be_whole = has_one_operand && reduction.recipes.size() == 1 &&
+                            plan.reduced.others.empty() && plan.reduced.size > 0;
+  const bool as_rows = run.extent > 1 && stride_of(run) < stride_of(kept);
+  const bool short_slices = may_be_whole && has_short_slices(plan, reduction.recipes[0], as_rows);
+  along = short_slices ? as_rows : pattern == Pattern::kAlong;
+  const Dim& lanes = along ? run : kept;
+  const bool is_adjacent = lanes.stride.bytes[kInput] == size;
+  is_stepped = !is_adjacent && !short_slices && pattern != Pattern::kFolded &&
+               has_steps(reduction, lanes, along ? kept : run);
+
   const bool summary = is_summary(reduction.recipes);
   const std::span readers = summary ? reduction.recipes.first(1) : reduction.recipes;
-  bool streamed = readers.size() == 1 && reduction.mask() == nullptr &&
-                  reduction.second() == nullptr && reduction.fusion == nullptr &&
-                  lanes.stride.bytes[kInput] == size;
+  bool streamed = readers.size() == 1 && has_one_operand && reduction.fusion == nullptr &&
+                  (is_adjacent || is_stepped);
   int widest = size;
   for (const Recipe& recipe : readers) {
-    const bool gated = reduction.mask() != nullptr || recipe.skip != Skip::kNothing;
-    kernels.push_back(cpu::kernels().reducer(recipe, {along(), gated, summary}));
+    const bool gated = reduction.mask() != nullptr || recipe.skip != Skip::kNothing || is_stepped;
+    kernels.append_result_of([&] {
+      return cpu::kernels().reducer(recipe, {along, gated, summary, short_slices});
+    });
     streamed = streamed && conversion(kernels.size() - 1).changes_nothing();
     widest = std::max(widest, itemsize(kernels.back().reads));
   }
 
   const std::int64_t work = plan.kept.size * std::max<std::int64_t>(plan.reduced.size, 1);
-  const bool across = pattern == Pattern::kAcross;
+  const bool across = pattern == Pattern::kAcross && !short_slices;
   const std::int64_t cached = across ? tuning::kCachedColumnBytes : tuning::kCachedRunBytes;
-  std::int64_t budget = (streamed ? tuning::kStreamedTileBytes : cached) >>
-                        std::countr_zero(static_cast<unsigned>(widest));
+  std::int64_t budget = elements_in(streamed ? tuning::kStreamedTileBytes : cached, widest);
   const int threads = threads_for(work);
   if (work >= 2 * tuning::kElementsPerThread) {
     budget = std::min(budget, work / (threads * tuning::kTilesPerThread));
   }
 
-  TileShape shape{};
-  switch (pattern) {
-    case Pattern::kAlong:
-      shape = shape_along(plan.kept.main, plan.reduced.main, budget);
-      break;
-    case Pattern::kAcross:
-      shape = shape_across(plan.kept.main, plan.reduced.main, budget,
-                           streamed ? tuning::kMaxColumns : tuning::kMaxCachedColumns);
-      break;
-    case Pattern::kShortRuns:
-      shape = shape_short_runs(plan.kept.main, plan.reduced.main, budget);
-      break;
-    case Pattern::kFolded:
-      shape = shape_folded(plan.kept.main, plan.reduced.main, budget);
-      break;
-  }
+  const auto choose_shape = [&] {
+    if (short_slices) return shape_short_slices(kept, run, budget);
+    switch (pattern) {
+      case Pattern::kAlong:
+        return shape_along(kept, run, budget);
+      case Pattern::kAcross:
+        return shape_across(kept, run, budget, max_columns(reduction, streamed));
+      case Pattern::kShortRuns:
+        return shape_short_runs(kept, run, budget);
+      case Pattern::kFolded:
+        break;
+    }
+    return shape_folded(kept, run, budget);
+  };
+  const TileShape shape = choose_shape();
   fold = shape.fold;
   batches = Tiling(plan.kept, shape.outputs);
   pieces = Tiling(plan.reduced, shape.elements);
-  sharing = Sharing::choose(batches.count(), pieces.count(), work);
-  lookahead = choose_lookahead(plan, pattern, shape, size, work, threads);
+  is_whole = short_slices || (may_be_whole && along && pieces.count() == 1);
+  if (threads > 1) sharing = Sharing::choose(batches.count(), pieces.count(), work);
+  if (work >= threads * elements_in(tuning::kPrefetchFromBytes, size)) {
+    lookahead = short_slices && !along ? Lookahead{.distance = tuning::kRowLookahead}
+                                       : choose_lookahead(plan, pattern, shape, size, work);
+    // A fusion reads its rows one by one.
+    if (across && reduction.fusion != nullptr && !lookahead.sequential) {
+      lookahead.distance /= tuning::kRowsPerSweep / 2;
+    }
+  }
+}
+
+Regions Schedule::regions(const Piece& outputs, const Piece& elements) const {
+  Regions regions = regions_of(reduction, outputs, elements, along);
+  if (!lookahead.is_wanted()) return regions;
+  for (Region& region : regions) {
+    const bool lies_as_input = region.row_stride == regions[kInput].row_stride &&
+                               region.column_stride == regions[kInput].column_stride;
+    if (lies_as_input && &region != &regions[kMask]) region.lookahead = lookahead;
+  }
+  return regions;
 }
 
 }  // namespace ndfold::cpu

@@ -135,9 +135,9 @@ class Scanner {
         tile.columns >= tuning::kSlicesPerLine) {
       const Lookahead ahead{.distance =
                                 tile.values.lookahead.is_wanted() ? tile.rows * target.step : 0};
-      return kernels_.scan(tile, running_, carried, {to, target.step, as_float32, false, ahead});
+      return kernels_.scan(tile, running_, carried, {to, target.step, written, false, ahead});
     }
-    kernels_.scan(tile, running_, carried, {results_, tile.columns * size, as_float32, true});
+    kernels_.scan(tile, running_, carried, {results_, tile.columns * size, written, true});
     writer_.write(results_, written, target.dtype,
                   {nullptr, tile.rows, tile.columns, target.step, column_stride}, to);
   }

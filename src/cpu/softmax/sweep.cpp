@@ -1,6 +1,7 @@
 #include "cpu/softmax/sweep.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cpu/softmax/sweep_schedule.h"
 #include "cpu/tiles/tile_source.h"
@@ -8,6 +9,10 @@
 
 namespace ndfold::cpu {
 namespace {
+
+bool is_dense(const Region& region, DType dtype) {
+  return region.is_packed(itemsize(dtype)) || region.transposed().is_packed(itemsize(dtype));
+}
 
 // One thread's buffers and states. See Note [Tiles].
 class Sweeper {
@@ -64,7 +69,7 @@ class Sweeper {
     if (stage_number_ == 0 || schedule_.pieces.count() > 1) tile_.values = source_.read(region);
     tile_.rows = region.rows;
     tile_.columns = region.columns;
-    tile_.values.lookahead = tile_.values.data == region.data ? lookahead(piece) : Lookahead{};
+    tile_.values.lookahead = lookahead(region, piece);
     for (int i = 0; i < 2 && stage.takes_parameters; ++i) read_parameter(i, piece);
     if (!stage.writes) return stage.sweep(tile_, {}, states_);
     if (stage.settle == nullptr) return write_results(piece);
@@ -95,22 +100,29 @@ class Sweeper {
   // A batch that stays in cache has the next one, and its own results, fetched while the later
   // stages compute: by the exponentials, or else by one stage each. A larger one fetches its own
   // next piece.
-  Lookahead lookahead(const Piece& piece) const {
+  Lookahead lookahead(const Region& source, const Piece& piece) const {
+    // Kernels fetch at a distance from what they read, which may be a copy of the source.
+    const std::int64_t to_source = bytes_between(tile_.values.data, source.data);
+    const bool is_mirrored = to_source == 0 || is_dense(source, job_.x.dtype());
+    if (!is_mirrored) return {};
     const Plan& plan = schedule_.plan;
     const int last_number = schedule_.program.length - 1;
     const StageKernels& last = schedule_.program.stages[last_number];
     const std::int64_t bytes = batch_.length * plan.reduced.size * itemsize(schedule_.reads);
     if (bytes > tuning::kCachedSliceBytes) {
+      if (to_source != 0) return {.distance = to_source + source.rows * source.row_stride};
       return {.distance = schedule_.along ? tuning::kPage : tile_.rows * tile_.values.stride};
     }
     Lookahead ahead;
     if (stage_number_ == (last.writes && last.takes_parameters ? last_number : 1)) {
-      ahead.distance = batch_.length * plan.kept.main.stride.bytes[kInput];
+      ahead.distance = to_source + batch_.length * plan.kept.main.stride.bytes[kInput];
     }
     const Tensor* out = job_.elements;
-    if (stage_number_ == last_number - 1 && out != nullptr && out->dtype() == schedule_.reads) {
+    if (stage_number_ == last_number - 1 && out != nullptr) {
       const Region target = schedule_.region(kWritten, *out, batch_, piece);
-      ahead.to_results = bytes_between(tile_.values.data, target.data);
+      if (out->dtype() == schedule_.reads || is_dense(target, out->dtype())) {
+        ahead.to_results = bytes_between(tile_.values.data, target.data);
+      }
     }
     return ahead;
   }
@@ -123,23 +135,24 @@ class Sweeper {
     const bool same_rows = region.row_stride == 0;
     if (tile_.one_per_row[which]) region.columns = 1;
     if (same_rows) region.rows = 1;
+    // Weights are usually the same for every batch, and are then cast only once.
+    if (region.has_elements_of(std::exchange(parameter_regions_[which], region))) return;
     Rows& rows = parameter_rows(which);
     rows = parameter_sources_[which].read(region);
     if (same_rows) rows.stride = 0;
   }
 
-  // Kernels write float32 or float64, and do so in place if the result's rows are adjacent.
+  // Kernels round to the result's dtype, and write in place if its rows are adjacent.
   void write_results(const Piece& piece) {
     const Tensor& out = *job_.elements;
     const Region target = schedule_.region(kWritten, out, batch_, piece);
     std::byte* first = out.mutable_data() + (target.data - out.data());
-    const bool as_float32 = out.dtype() == DType::kFloat32;
-    const DType given = as_float32 ? DType::kFloat32 : DType::kFloat64;
-    if (given == out.dtype() && target.column_stride == itemsize(given)) {
-      return stage().sweep(tile_, {first, target.row_stride, as_float32}, states_);
+    const DType dtype = out.dtype();
+    if (target.column_stride == itemsize(dtype)) {
+      return stage().sweep(tile_, {first, target.row_stride, dtype}, states_);
     }
-    stage().sweep(tile_, {buffer(results_), tile_.columns * itemsize(given), as_float32}, states_);
-    writer_.write(results_, given, out.dtype(), target, first);
+    stage().sweep(tile_, {buffer(results_), tile_.columns * itemsize(dtype), dtype}, states_);
+    writer_.write(results_, dtype, dtype, target, first);
   }
 
   const SweepSchedule& schedule_;
@@ -147,6 +160,7 @@ class Sweeper {
   Scratch scratch_;
   TileSource source_;
   TileSource parameter_sources_[2];
+  Region parameter_regions_[2];  // Those last read.
   TileWriter writer_{scratch_};
   States states_;
   Piece batch_;

@@ -47,7 +47,9 @@ SweepSchedule::SweepSchedule(const SweepJob& whole_job) : job(whole_job) {
     slices = std::min(kept.extent, kMaxLanes);
     length = std::min(length, round_up(tuning::kSliceBatch / slices, 2 * kMaxLanes));
   } else {
-    length = std::min(length, tuning::kSweptTile);
+    const bool keeps_terms =
+        job.function == SweepFunction::kSoftmax && plan.reduced.size <= 2 * tuning::kSweptTile;
+    if (!keeps_terms) length = std::min(length, tuning::kSweptTile);
     const std::int64_t share = job.x.size() / (4 * tuning::kTilesPerThread * num_threads());
     const std::int64_t batch = std::clamp(share, tuning::kSliceBatch, tuning::kLargestSliceBatch);
     slices = std::max<std::int64_t>(1, batch / std::max(length, plan.reduced.size));

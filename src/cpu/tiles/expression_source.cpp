@@ -11,9 +11,9 @@ namespace {
 
 using Value = Expression::Value;
 
-bool is_same(const Region& a, const Region& b) {
-  return a.data == b.data && a.rows == b.rows && a.columns == b.columns &&
-         a.row_stride == b.row_stride && a.column_stride == b.column_stride;
+// Rows of adjacent elements that are long enough to be computed one by one.
+bool has_long_rows(const Region& region, int size) {
+  return region.column_stride == size && region.columns >= tuning::kLeastStretch;
 }
 
 }  // namespace
@@ -60,14 +60,17 @@ std::byte* ExpressionSource::room(Value value, std::byte* destination) {
 
 void ExpressionSource::load(Value value, const Region& region, std::byte* destination) {
   Slot& slot = slots_[value];
-  slot.is_new = value == result_ || !is_same(slot.region, region);
+  slot.is_new = value == result_ || !slot.region.has_elements_of(region);
   if (!slot.is_new) return;
   slot.region = region;
   const Tensor& input = inputs_[expression_.steps()[value].number];
   const int size = itemsize(input.dtype());
   slot.advance = size;
-  if (region.is_packed(size) && !input.byte_swapped()) {
+  slot.gap = 0;
+  const bool by_rows = value != result_ && !region.is_packed(size) && has_long_rows(region, size);
+  if ((region.is_packed(size) || by_rows) && !input.byte_swapped()) {
     slot.values = region.data;
+    if (by_rows) slot.gap = region.row_stride - region.columns * size;
     if (region.lookahead.is_wanted()) streams_.push_back(&slot);
     return;
   }
@@ -90,19 +93,30 @@ void ExpressionSource::prepare(Value value, std::int64_t count, std::byte* desti
 }
 
 void ExpressionSource::run(std::int64_t count) const {
-  const std::int64_t stretch = streams_.empty() && due_.size() == 1 ? count : stretch_;
-  for (std::int64_t done = 0; done < count; done += stretch) {
-    const std::int64_t length = std::min(stretch, count - done);
-    for (const Slot* input : streams_)
-      input->region.lookahead.prefetch(input->at(done), length * input->advance);
-    for (const Slot* step : due_) {
-      const auto [a, b, c] = step->operands;
-      std::byte* const results = step->results + done * step->advance;
-      if (step->convert != nullptr) {
-        step->convert(a->at(done), results, length);
-      } else {
-        step->function(a->at(done), b->at(done), c->at(done), results, length);
-      }
+  const auto* const spaced = std::ranges::find_if(slots_, [](const Slot& s) { return s.gap != 0; });
+  const std::int64_t columns = spaced != slots_.end() ? spaced->region.columns : count;
+  const std::int64_t stretch = streams_.empty() && due_.size() == 1 ? columns : stretch_;
+  for (std::int64_t row = 0, done = 0; done < count; ++row) {
+    for (const std::int64_t end = done + columns; done < end;) {
+      const std::int64_t length = std::min(stretch, end - done);
+      run_stretch(row, done, length);
+      done += length;
+    }
+  }
+}
+
+void ExpressionSource::run_stretch(std::int64_t row, std::int64_t first,
+                                   std::int64_t length) const {
+  for (const Slot* input : streams_) {
+    input->region.lookahead.prefetch(input->at(row, first), length * input->advance);
+  }
+  for (const Slot* step : due_) {
+    const auto [a, b, c] = step->operands;
+    std::byte* const results = step->results + first * step->advance;
+    if (step->convert != nullptr) {
+      step->convert(a->at(row, first), results, length);
+    } else {
+      step->function(a->at(row, first), b->at(row, first), c->at(row, first), results, length);
     }
   }
 }

@@ -12,7 +12,8 @@
 
 namespace ndfold::cpu {
 
-// Computes tiles of an expression, in short stretches, so that each step's values stay in L1. Steps
+// Computes tiles of an expression, in short stretches, so that each step's values stay in L1.
+// Inputs are read in place if they are packed, or have long rows of adjacent elements. Steps
 // whose operands are those of the last tile, as constants and broadcast rows are, are not computed
 // again.
 class ExpressionSource {
@@ -38,18 +39,23 @@ class ExpressionSource {
     const std::byte* values = nullptr;
     // From one element's place to the next: 0 if each stretch starts at `values`.
     std::int64_t advance = 0;
+    std::int64_t gap = 0;   // From the end of one row of an input to the start of the next.
     std::int64_t kept = 0;  // How many values are left from an earlier tile.
     bool is_new = false;    // Whether it depends on an input that the last tile did not have.
     Region region = {};     // Where an input's values came from.
     std::array<const Slot*, 3> operands = {};
 
-    const std::byte* at(std::int64_t element) const { return values + element * advance; }
+    // `element` counts from the start of the tile.
+    const std::byte* at(std::int64_t row, std::int64_t element) const {
+      return values + row * gap + element * advance;
+    }
   };
 
   std::byte* room(Expression::Value value, std::byte* destination);
   void load(Expression::Value value, const Region& region, std::byte* destination);
   void prepare(Expression::Value value, std::int64_t count, std::byte* destination);
   void run(std::int64_t count) const;
+  void run_stretch(std::int64_t row, std::int64_t first, std::int64_t length) const;
 
   const Expression& expression_;
   Expression::Value result_;

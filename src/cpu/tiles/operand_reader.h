@@ -44,6 +44,11 @@ class OperandReader {
   // These give null rows if there is no such operand.
   Rows mask(const Regions& regions);
   Rows second(const Regions& regions);
+  // Sets those of the two that exist.
+  void read_others(const Regions& regions, Tile& tile) {
+    if (reduction_.mask() != nullptr) tile.mask = mask(regions);
+    if (second_source_) tile.second = second(regions);
+  }
 
  private:
   const Reduction& reduction_;

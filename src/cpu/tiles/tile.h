@@ -5,6 +5,7 @@
 
 #include "core/portable.h"
 #include "core/tuning.h"
+#include "ndfold/dtype.h"
 
 namespace ndfold::cpu {
 
@@ -98,6 +99,11 @@ struct Region {
            (row_stride == columns * itemsize || rows == 1);
   }
 
+  NDFOLD_INLINE bool has_elements_of(const Region& other) const {
+    return data == other.data && rows == other.rows && columns == other.columns &&
+           row_stride == other.row_stride && column_stride == other.column_stride;
+  }
+
   NDFOLD_INLINE Region transposed() const {
     return {data, columns, rows, column_stride, row_stride, lookahead};
   }
@@ -108,13 +114,15 @@ struct Region {
   }
 };
 
-// Rows of adjacent elements, in native byte order but of any alignment.
+// Rows of elements, in native byte order but of any alignment.
 struct Rows {
   const std::byte* data = nullptr;
   std::int64_t stride = 0;
   // A load may run past the end of a row as long as it stops short of this. Null if none may.
   const std::byte* readable_end = nullptr;
   Lookahead lookahead = {};
+  // The bytes from one element to the next, or 0 if they are adjacent, as most kernels need them.
+  std::int64_t step = 0;
 };
 
 // What a kernel reads in one call. Along runs each row belongs to one output, and otherwise each
@@ -141,7 +149,8 @@ struct Tile {
 struct WrittenRows {
   std::byte* data = nullptr;
   std::int64_t stride = 0;
-  bool as_float32 = false;  // Otherwise they have the kernel's own dtype.
+  // A narrower dtype that the kernel's float64 values are rounded to. Scans know only float32.
+  DType rounded_to = DType::kFloat64;
   bool padded =
       false;  // Whether a row's last vector may spill into the next row, or past the last.
   Lookahead lookahead = {};

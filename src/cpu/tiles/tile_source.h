@@ -30,21 +30,27 @@ struct Conversion {
 class TileSource {
  public:
   TileSource() = default;
-  // No region will have more than `capacity` elements.
-  TileSource(const Conversion& conversion, std::int64_t capacity, Scratch& scratch)
-      : conversion_(conversion), capacity_(capacity), scratch_(&scratch) {}
+  // No region will have more than `capacity` elements. If `may_step`, the kernel can load elements
+  // that lie apart.
+  TileSource(const Conversion& conversion, std::int64_t capacity, Scratch& scratch,
+             bool may_step = false)
+      : conversion_(conversion), may_step_(may_step), capacity_(capacity), scratch_(&scratch) {}
 
   const Conversion& conversion() const { return conversion_; }
 
   bool reads_in_place(const Region& region) const {
     return conversion_.changes_nothing() &&
-           has_adjacent_columns(region, itemsize(conversion_.stored));
+           (may_step_ || has_adjacent_columns(region, itemsize(conversion_.stored)));
   }
 
   // The rows are valid until the next call.
   Rows read(const Region& region) {
     if (!reads_in_place(region)) return copy(region);
-    const std::int64_t row_bytes = region.columns * itemsize(conversion_.stored);
+    const int size = itemsize(conversion_.stored);
+    if (!has_adjacent_columns(region, size)) {
+      return {region.data, region.row_stride, nullptr, region.lookahead, region.column_stride};
+    }
+    const std::int64_t row_bytes = region.columns * size;
     const bool packed = region.row_stride == row_bytes;
     return {region.data, region.row_stride,
             packed ? region.data + region.rows * row_bytes : nullptr, region.lookahead};
@@ -59,6 +65,7 @@ class TileSource {
   std::byte* other_buffer(const std::byte* in_use);
 
   Conversion conversion_;
+  bool may_step_ = false;
   std::int64_t capacity_ = 0;
   Scratch* scratch_ = nullptr;
   std::byte* buffers_[2] = {};

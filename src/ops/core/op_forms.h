@@ -14,7 +14,7 @@ class KernelOp : public Op {
  public:
   using Op::Op;
 
-  Outputs evaluate(Inputs inputs, const Attributes& attributes) const final;
+  Outputs evaluate(Inputs inputs, const Attributes& attributes) const override;
   void evaluate_into(Inputs inputs, const Attributes& attributes, const Tensor& out) const final;
 
  protected:
@@ -24,6 +24,19 @@ class KernelOp : public Op {
   // inputs.
   virtual void run(Inputs inputs, const Attributes& attributes,
                    std::span<const Tensor> outputs) const = 0;
+};
+
+// A kernel for what other ops could also compute, such as a whole derivative. It needs no
+// derivative of its own, since gradients go through those ops.
+class DefinedOp : public KernelOp {
+ public:
+  using KernelOp::KernelOp;
+
+  // The same results, perhaps in a wider dtype. It must not read elements.
+  virtual Outputs define(Inputs inputs, const Attributes& attributes) const = 0;
+
+ protected:
+  ~DefinedOp() = default;
 };
 
 // The results of an op that only calls others, found without running those.

@@ -3,12 +3,18 @@
 
 #include "ops/derivatives/losses.h"
 
+#include "cpu/softmax/gradients.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/joining.h"
 #include "ndfold/reductions.h"
 #include "ndfold/views.h"
+#include "ops/core/copy.h"
 #include "ops/core/dimensions.h"
+#include "ops/core/op_forms.h"
+#include "ops/core/packed.h"
+#include "ops/derivatives/rows.h"
 #include "ops/derivatives/tools.h"
+#include "ops/nn/row_losses.h"
 
 namespace ndfold {
 namespace {
@@ -23,9 +29,7 @@ Tensor one_hot(const Tensor& given, const Tensor& counts, const Shape& shape_of_
   return (classes == positions_in(shape_of_row)) & counts;
 }
 
-}  // namespace
-
-Tensor cross_entropy_gradient(const Backward& call, int axis) {
+Tensor gradient_from_ops(const Backward& call, int axis) {
   const Attributes& attributes = call.attributes;
   const Tensor logits = cast_input(call);
   const ReducedAxes rows(logits.shape(), AxisSet{1} << axis);
@@ -87,6 +91,72 @@ Tensor cross_entropy_gradient(const Backward& call, int axis) {
   }
   const ReducedAxes classes(logits.shape(), ~(AxisSet{1} << axis));
   return reshape(relative(classes.reduce("sum", gradient * by_weight)), call.operand().shape());
+}
+
+// The gradient by the logits, for class indices and no smoothing. Its inputs are those of the loss,
+// and then the cotangent.
+class ClassLossBackward final : public DefinedOp {
+ public:
+  constexpr ClassLossBackward() : DefinedOp("cross_entropy_backward", {3, 4}) {}
+
+  OutputSpecs infer(Inputs inputs, const Attributes& /*attributes*/) const override {
+    return {inputs[0].spec()};
+  }
+
+  Outputs define(Inputs inputs, const Attributes& attributes) const override {
+    const Backward call{inputs.first(inputs.size() - 1), attributes, {}, inputs.last(1), 0};
+    return {gradient_from_ops(call, static_cast<int>(single_axis(attributes.axis)))};
+  }
+
+ private:
+  void run(Inputs inputs, const Attributes& attributes,
+           std::span<const Tensor> outputs) const override {
+    const Tensor& logits = inputs[0];
+    const LossProblem problem{logits,
+                              inputs[1],
+                              inputs.size() > 3 ? &inputs[2] : nullptr,
+                              static_cast<int>(single_axis(attributes.axis)),
+                              logits.dtype(),
+                              logits.dtype(),
+                              attributes.ignore_index,
+                              0};
+    const RowClasses rows = classes_of(problem);
+    const bool is_mean = attributes.reduction == LossReduction::kMean;
+    const double divisor = is_mean ? sum(rows.shares).item<double>() : 1;
+    const Tensor factors = problem.per_row();
+    copy_elements(broadcast_to(inputs.back(), factors.shape()), factors);
+
+    const std::span classes = elements_of<std::int64_t>(rows.classes);
+    const std::span share = elements_of<double>(rows.shares);
+    const std::span factor = elements_of<double>(factors);
+    for (std::size_t i = 0; i < factor.size(); ++i) {
+      factor[i] *= share[i] / divisor;
+      if (share[i] == 0) classes[i] = -1;  // Such a row may hold anything.
+    }
+    const std::int64_t length = problem.classes();
+    cpu::class_loss_gradient({as_rows(logits, length), nullptr, as_rows(outputs[0], length)},
+                             classes, factor);
+  }
+};
+
+constexpr ClassLossBackward kClassLossBackward;
+
+}  // namespace
+
+Tensor cross_entropy_gradient(const Backward& call, int axis) {
+  const Attributes& attributes = call.attributes;
+  // A wide weight could lift what the kernel's exponentials take for zero.
+  const bool has_kernel = call.input == 0 && !is_floating(call.inputs[1].dtype()) &&
+                          attributes.label_smoothing == 0 &&
+                          (call.inputs.size() < 3 || is_narrow_float(call.inputs[2].dtype())) &&
+                          has_narrow_rows(call, AxisSet{1} << axis);
+  if (!has_kernel) return gradient_from_ops(call, axis);
+  SmallVector<Tensor, 4> operands(call.inputs.begin(), call.inputs.end());
+  operands.push_back(call.gradient());
+  return apply(kClassLossBackward, operands,
+               {.axis = axis,
+                .reduction = attributes.reduction,
+                .ignore_index = attributes.ignore_index})[0];
 }
 
 }  // namespace ndfold

@@ -39,6 +39,16 @@ Tensor made_whole(Tensor halves) {
 
 Tensor whole_mean(const RowLosses& losses) {
   const Device device = losses.halves.device();
+  if (device.is_cpu() && !losses.shares.weak_kind()) {
+    Tensor total = sum(losses.halves);
+    double& half = elements_of<double>(total)[0];
+    const auto divisor = sum(losses.shares).item<double>();
+    // Only an overflow needs the means.
+    if (magnitude(half) < kInfinity && magnitude(divisor) < kInfinity) {
+      half = whole_loss(mean_loss(half, divisor, 0, 0));
+      return total;
+    }
+  }
   const Tensor share =
       losses.shares.weak_kind() ? full({}, losses.shares, {.device = device}) : losses.shares;
   const auto of_halves = describe(losses.halves, {"sum", "mean"});

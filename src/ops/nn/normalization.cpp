@@ -4,43 +4,18 @@
 #include <cmath>
 
 #include "cpu/softmax/sweep.h"
-#include "ndfold/creation.h"
-#include "ndfold/elementwise.h"
-#include "ndfold/joining.h"
-#include "ndfold/linalg.h"
 #include "ndfold/views.h"
-#include "ops/core/copy.h"
 #include "ops/core/dimensions.h"
 #include "ops/core/floating_result.h"
 #include "ops/core/op_forms.h"
 #include "ops/core/registry.h"
-#include "ops/derivatives/tools.h"
+#include "ops/derivatives/normalization.h"
+#include "ops/nn/slicing.h"
 
 namespace ndfold {
 namespace {
 
 constexpr std::array kParameterNames{"weight", "bias"};
-
-// The weight and the bias, or null.
-std::array<const Tensor*, 2> parameters_of(Inputs inputs, const Attributes& attributes) {
-  const auto input = [&](std::size_t i) { return i < inputs.size() ? &inputs[i] : nullptr; };
-  if (!attributes.bias_only) return {input(1), input(2)};
-  if (inputs.size() > 2) fail(ErrorKind::kType, "bias_only leaves no place for a weight");
-  return {nullptr, input(1)};
-}
-
-// How an op sees its input.
-struct Slicing {
-  Shape shape;
-  AxisSet axes;
-  AxisSet parameter_axes;
-  Shape parameter_shape;  // As the caller sees it.
-};
-
-Slicing along_axes(const Shape& shape, const Attributes& attributes) {
-  const AxisSet axes = resolve_axes(attributes.axis, static_cast<int>(shape.size()));
-  return {shape, axes, axes, reduced_shape(shape, ~axes, false)};
-}
 
 // The channels become two axes. Later axes of length one are dropped, which makes room for that.
 Slicing in_groups(const Shape& shape, const Attributes& attributes) {
@@ -58,30 +33,18 @@ Slicing in_groups(const Shape& shape, const Attributes& attributes) {
   return {split, ~AxisSet{0b11}, 0b110, {shape[1]}};
 }
 
-// A parameter as packed float64, which kernels read in place, with strides over the input.
+// A view of a parameter with the shape of the sliced input. If it has one axis where that has two,
+// they are the groups and their channels.
 Tensor spread(const Tensor& parameter, const Slicing& slicing) {
-  const Tensor packed = Tensor::empty(slicing.parameter_shape, DType::kFloat64);
-  copy_elements(parameter, packed);
-  Strides strides = Tensor::row_major_strides(
-      reduced_shape(slicing.shape, ~slicing.parameter_axes, true), DType::kFloat64);
-  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-    if (!contains(slicing.parameter_axes, axis)) strides[axis] = 0;
+  const Strides own = broadcast_strides(parameter, slicing.parameter_shape, "a parameter");
+  Strides strides = Strides::filled(slicing.shape.size(), 0);
+  std::size_t left = own.size();
+  for (std::size_t axis = strides.size(); axis-- > 0;) {
+    if (!contains(slicing.parameter_axes, axis)) continue;
+    strides[axis] = left > 0 ? own[--left] : strides[axis + 1] * slicing.shape[axis + 1];
   }
-  return Tensor::borrow(packed.data(), DType::kFloat64, slicing.shape, strides,
-                        {.owner = packed.owner()});
-}
-
-// sqrt(var + eps), with no square that could overflow.
-Tensor divisor_of(const Tensor& x, const ReducedAxes& slices, bool is_centred, double eps) {
-  const Attributes attributes{.axis = slices.axes(),
-                              .keepdims = true,
-                              .round_to = DType::kFloat64,
-                              .has_mean = !is_centred,
-                              .at_zero = AtZero::kZero};
-  const Op& deviation = find_op("std");
-  const Tensor spread = is_centred ? call(deviation, {x}, attributes)
-                                   : call(deviation, {x, Tensor::weak(0.0)}, attributes);
-  return linalg::vector_norm(stack({spread, full_like(spread, std::sqrt(eps))}), 2, {.axis = 0});
+  return Tensor::borrow(parameter.data(), parameter.dtype(), slicing.shape, strides,
+                        {.byte_swapped = parameter.byte_swapped()});
 }
 
 // Its inputs are x, then any weight, then any bias.
@@ -106,38 +69,16 @@ class NormalizationOp final : public KernelOp {
     return {{x.shape(), floating_result(inputs, attributes), x.device()}};
   }
 
-  // With h the gradient by z, that by x is (h - mean(h) - z mean(h z)) / sqrt(var + eps).
   Tensor differentiate(const Backward& call) const override {
-    const Slicing slicing = slicer_(call.result().shape(), call.attributes);
-    const Tensor gradient = widened(reshape(call.gradient(), slicing.shape));
-    const auto [weight, bias] = parameters_of(call.inputs, call.attributes);
-    const auto summed_for_parameter = [&](const Tensor& terms) {
-      return reshape(ReducedAxes(slicing.shape, ~slicing.parameter_axes).reduce("sum", terms),
-                     slicing.parameter_shape);
-    };
-    if (&call.operand() == bias) return summed_for_parameter(gradient);
+    return differentiate_by(call, {&call.input, 1})[0];
+  }
 
-    const bool is_centred = function_ == SweepFunction::kLayerNorm;
-    const ReducedAxes slices(slicing.shape, slicing.axes);
-    const Tensor x = reshape(cast_input(call), slicing.shape);
-    const double eps = call.attributes.eps.value_or(default_eps(x.dtype()));
-    const Tensor z = slices.reduce(is_centred ? "layer_norm" : "rms_norm", x, {.eps = eps});
-    if (&call.operand() == weight) return summed_for_parameter(gradient * z);
-
-    Tensor h = gradient;
-    if (weight != nullptr) {
-      h = h * reshape(broadcast_to(*weight, slicing.parameter_shape),
-                      reduced_shape(slicing.shape, ~slicing.parameter_axes, true));
-    }
-    if (is_centred) h = h - slices.reduce("mean", h);
-    const Tensor across = h - z * slices.reduce("mean", h * z);
-    if (eps > 0 || !needs_scaling(x.dtype())) {
-      return reshape(across / divisor_of(x, slices, is_centred, eps), call.result().shape());
-    }
-    // With no eps, the divisor could be subnormal and lose its precision.
-    const Tensor lift = maximum(scale_for(slices.reduce("vector_norm", x, {.ord = kInfinity})), 1);
-    return reshape(across / divisor_of(x * lift, slices, is_centred, 0) * lift,
-                   call.result().shape());
+  Outputs differentiate_by(Backward call, std::span<const std::size_t> inputs) const override {
+    const double eps =
+        call.attributes.eps.value_or(default_eps(cast_dtype(call.inputs[0], call.attributes)));
+    return normalization_gradients({slicer_(call.result().shape(), call.attributes),
+                                    function_ == SweepFunction::kLayerNorm, eps},
+                                   call, inputs);
   }
 
  private:

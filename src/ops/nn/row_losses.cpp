@@ -5,6 +5,7 @@
 #include "ndfold/elementwise.h"
 #include "ndfold/joining.h"
 #include "ndfold/reductions.h"
+#include "ops/core/copy.h"
 #include "ops/core/packed.h"
 #include "softmax/loss.h"
 
@@ -28,14 +29,19 @@ Tensor from_probabilities(const LossProblem& problem, const Tensor& probabilitie
   return halves;
 }
 
-void check_classes(const LossProblem& problem, const Tensor& is_wrong) {
-  if (!any(is_wrong).item<bool>()) return;
-  const Tensor& target = problem.target;
-  const Scalar wrong = ravel(target).at({argmax(is_wrong).item<std::int64_t>()});
-  const Phrase index = target.dtype() == DType::kUInt64 ? Phrase(wrong.as<std::uint64_t>())
-                                                        : Phrase(wrong.as<std::int64_t>());
+// `position` counts through the target, in row-major order.
+[[noreturn]] void refuse_class(const LossProblem& problem, std::int64_t position) {
+  const Scalar wrong = ravel(problem.target).at({position});
+  const Phrase index = wrong.dtype() == DType::kUInt64 ? Phrase(wrong.as<std::uint64_t>())
+                                                       : Phrase(wrong.as<std::int64_t>());
   fail(ErrorKind::kIndex, "class index ", index, " is out of range for ", problem.classes(),
        " classes");
+}
+
+Tensor packed_as(const Tensor& x, DType dtype) {
+  Tensor packed = Tensor::empty(x.shape(), dtype);
+  copy_elements(x, packed);
+  return packed;
 }
 
 RowLosses from_indices_on_gpu(const LossProblem& problem, const LogSums& sums) {
@@ -44,7 +50,7 @@ RowLosses from_indices_on_gpu(const LossProblem& problem, const LogSums& sums) {
   cuda::class_losses({problem.logits, problem.axis, problem.cast, problem.target, problem.ignored,
                       problem.weight, sums.tops, sums.logs, losses.halves, losses.shares,
                       is_wrong});
-  check_classes(problem, is_wrong);
+  if (any(is_wrong).item<bool>()) refuse_class(problem, argmax(is_wrong).item<std::int64_t>());
   return losses;
 }
 
@@ -78,22 +84,34 @@ LogSums log_sums(const LossProblem& problem) {
   return sums;
 }
 
+RowClasses classes_of(const LossProblem& problem) {
+  const RowClasses rows{packed_as(problem.target, DType::kInt64), problem.per_row()};
+  const Tensor weights =
+      problem.weight != nullptr ? packed_as(*problem.weight, DType::kFloat64) : Tensor();
+  const double* const weight = weights.defined() ? elements_of<double>(weights).data() : nullptr;
+  // The largest unsigned indices have wrapped, and must not pass for a negative one to ignore.
+  const bool can_ignore = problem.ignored >= 0 || problem.target.dtype() != DType::kUInt64;
+  const std::int64_t count = problem.classes();
+  const std::span classes = elements_of<std::int64_t>(rows.classes);
+  const std::span shares = elements_of<double>(rows.shares);
+  for (std::int64_t i = 0; i < std::ssize(classes); ++i) {
+    const bool is_ignored = can_ignore && classes[i] == problem.ignored;
+    if (!is_ignored && (classes[i] < 0 || classes[i] >= count)) refuse_class(problem, i);
+    shares[i] = is_ignored ? 0 : weight != nullptr ? weight[classes[i]] : 1;
+    if (is_ignored) classes[i] = 0;
+  }
+  return rows;
+}
+
 RowLosses losses_by_index(const LossProblem& problem, const LogSums& sums) {
   if (!problem.is_on_cpu()) return from_indices_on_gpu(problem, sums);
-  const Tensor& target = problem.target;
-  const Tensor counts = target != problem.ignored;
-  check_classes(problem, counts & ((target < 0) | (target >= problem.classes())));
-  Tensor shares = astype(counts, DType::kFloat64);
+  const auto [classes, shares] = classes_of(problem);
   if (problem.logits.size() == 0) return {shares, shares};
 
-  if (problem.weight != nullptr) {
-    const Tensor weights = astype(*problem.weight, DType::kFloat64);
-    shares = where(counts, take(weights, target, 0, OutOfBounds::kClip), 0.0);
-  }
-  Tensor picked = take_along_axis(problem.logits, expand_dims(target, problem.axis), problem.axis,
+  Tensor picked = take_along_axis(problem.logits, expand_dims(classes, problem.axis), problem.axis,
                                   OutOfBounds::kClip);
   if (problem.cast != picked.dtype()) picked = astype(picked, problem.cast);
-  const Tensor halves = astype(reshape(picked, problem.rows()), DType::kFloat64);
+  const Tensor halves = packed_as(reshape(picked, problem.rows()), DType::kFloat64);
 
   const std::span top = elements_of<double>(sums.tops);
   const std::span log = elements_of<double>(sums.logs);

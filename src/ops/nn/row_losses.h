@@ -54,6 +54,15 @@ struct LogSums {
 
 LogSums log_sums(const LossProblem& problem);
 
+// Each row's class as int64, and its weight as float64. An ignored row has zero for both.
+struct RowClasses {
+  Tensor classes;
+  Tensor shares;
+};
+
+// On the CPU. It refuses a class that is out of range.
+RowClasses classes_of(const LossProblem& problem);
+
 // With no smoothing. It refuses a class that is out of range.
 RowLosses losses_by_index(const LossProblem& problem, const LogSums& sums);
 

@@ -2,12 +2,11 @@
 
 #include "cpu/softmax/sweep.h"
 #include "cuda/backend.h"
-#include "ndfold/elementwise.h"
 #include "ops/core/dimensions.h"
 #include "ops/core/floating_result.h"
 #include "ops/core/op_forms.h"
 #include "ops/core/registry.h"
-#include "ops/derivatives/tools.h"
+#include "ops/derivatives/softmax.h"
 
 namespace ndfold {
 namespace {
@@ -41,29 +40,6 @@ class SoftmaxOp final : public KernelOp {
 
   SweepFunction function_;
 };
-
-Tensor wide_softmax(const Backward& call) {
-  return ndfold::call(find_op("softmax"), {cast_input(call)},
-                      {.axis = call.attributes.axis, .round_to = DType::kFloat64});
-}
-
-ReducedAxes reduced_axes_of(const Backward& call) {
-  return {call.operand().shape(), call.attributes.axis};
-}
-
-Tensor logsumexp_gradient(const Backward& call) {
-  return reduced_axes_of(call).aligned(call.gradient()) * wide_softmax(call);
-}
-
-Tensor softmax_gradient(const Backward& call) {
-  const Tensor shares = wide_softmax(call);
-  return shares * (call.gradient() - reduced_axes_of(call).reduce("sum", call.gradient() * shares));
-}
-
-Tensor log_softmax_gradient(const Backward& call) {
-  return call.gradient() -
-         wide_softmax(call) * reduced_axes_of(call).reduce("sum", call.gradient());
-}
 
 constexpr SoftmaxOp kLogSumExp("logsumexp", SweepFunction::kLogSumExp, logsumexp_gradient);
 constexpr SoftmaxOp kSoftmax("softmax", SweepFunction::kSoftmax, softmax_gradient);

@@ -1,4 +1,5 @@
 #include "cpu/exact/accumulate.h"
+#include "cpu/reduce/pooled.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/linalg.h"
 #include "ops/core/op_forms.h"
@@ -9,7 +10,6 @@
 namespace ndfold {
 namespace {
 
-// No interval carries over from one tensor to the next, so every square is added exactly.
 class GlobalNorm final : public KernelOp {
  public:
   constexpr GlobalNorm() : KernelOp("global_norm", {0, Arity::kAny}) {}
@@ -44,16 +44,23 @@ class GlobalNorm final : public KernelOp {
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const override {
     Recipe recipe{.statistic = statistics::kNorm2, .result = outputs[0].dtype()};
+    const auto read_each = [&](const auto& read) {
+      for (const Tensor& x : inputs) {
+        require_cpu(x);
+        const DType cast = attributes.dtype.value_or(x.dtype());
+        recipe.input = real_dtype(cast);
+        const Tensor values = is_complex(x.dtype()) && is_complex(cast) ? parts_of(x) : x;
+        const ReduceCall whole{values, ~AxisSet{}};
+        read(Reduction{whole.plan(false), whole.operands, false, {&recipe, 1}, {}});
+      }
+    };
+    cpu::PooledPass fast;
+    read_each([&](const Reduction& part) { fast.add(part); });
+    if (fast.finish(outputs[0])) return;
+
     cells::Cells total(cells::Layout::of(recipe.statistic.sums, DType::kFloat64, {}), 1);
     total.clear();
-    for (const Tensor& x : inputs) {
-      require_cpu(x);
-      const DType cast = attributes.dtype.value_or(x.dtype());
-      recipe.input = real_dtype(cast);
-      const Tensor values = is_complex(x.dtype()) && is_complex(cast) ? parts_of(x) : x;
-      const ReduceCall whole{values, ~AxisSet{}};
-      total = cpu::accumulate(total, {whole.plan(false), whole.operands, false, {&recipe, 1}, {}});
-    }
+    read_each([&](const Reduction& part) { total = cpu::accumulate(total, part); });
     cpu::store_results(total, recipe, outputs[0]);
   }
 };

@@ -74,15 +74,18 @@ void require_elements(const ReduceCall& reduction) {
   }
 }
 
+void check_call(const ReduceCall& reduction, const Attributes& attributes, unsigned accepts) {
+  check_options(reduction, attributes, accepts);
+  check_operands(reduction, attributes);
+  if ((accepts & kEmpty) == 0 && !attributes.initial) require_elements(reduction);
+}
+
 }  // namespace
 
 OutputSpecs ReductionOp::infer(Inputs inputs, const Attributes& attributes) const {
   const Request asked = request(attributes);
   const ReduceCall reduction = reduce_call_of(inputs, attributes, asked.accepts);
-  check_options(reduction, attributes, asked.accepts);
-  check_operands(reduction, attributes);
-  if ((asked.accepts & kEmpty) == 0 && !attributes.initial) require_elements(reduction);
-
+  check_call(reduction, attributes, asked.accepts);
   const Tensor& x = reduction.input();
   OutputSpecs specs;
   for (const StatisticDeclaration* statistic : asked.statistics) {
@@ -94,10 +97,30 @@ OutputSpecs ReductionOp::infer(Inputs inputs, const Attributes& attributes) cons
   return specs;
 }
 
+Outputs ReductionOp::evaluate(Inputs inputs, const Attributes& attributes) const {
+  const Request asked = request(attributes);
+  const ReduceCall reduction = reduce_call_of(inputs, attributes, asked.accepts);
+  check_call(reduction, attributes, asked.accepts);
+  const Tensor& x = reduction.input();
+  const Shape shape = reduced_shape(x.shape(), reduction.reduced, attributes.keepdims);
+  Outputs outputs;
+  for (const StatisticDeclaration* statistic : asked.statistics) {
+    outputs.append_result_of([&] {
+      return Tensor::empty(shape, result_dtype(*statistic, x.dtype(), attributes), x.device());
+    });
+  }
+  compute(asked, reduction, attributes, outputs);
+  return outputs;
+}
+
 void ReductionOp::run(Inputs inputs, const Attributes& attributes,
                       std::span<const Tensor> outputs) const {
   const Request asked = request(attributes);
-  const ReduceCall reduction = reduce_call_of(inputs, attributes, asked.accepts);
+  compute(asked, reduce_call_of(inputs, attributes, asked.accepts), attributes, outputs);
+}
+
+void ReductionOp::compute(const Request& asked, const ReduceCall& reduction,
+                          const Attributes& attributes, std::span<const Tensor> outputs) {
   SmallVector<Recipe, 1> recipes;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!is_direct(*asked.statistics[i], reduction, attributes, outputs[i].dtype())) break;

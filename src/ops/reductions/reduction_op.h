@@ -11,6 +11,8 @@
 
 namespace ndfold {
 
+struct ReduceCall;
+
 using Declarations = SmallVector<const StatisticDeclaration*, 1>;
 
 // An op that computes some statistics in one pass. Its inputs are x, then the given mean if it
@@ -20,6 +22,8 @@ class ReductionOp : public KernelOp {
   constexpr explicit ReductionOp(std::string_view name) : KernelOp(name, {1, 3}) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const final;
+  // As any KernelOp's, but it reads the arguments once, since small calls are common.
+  Outputs evaluate(Inputs inputs, const Attributes& attributes) const final;
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const final;
   Tensor differentiate(const Backward& call) const final;
@@ -43,6 +47,10 @@ class ReductionOp : public KernelOp {
   };
 
   virtual Request request(const Attributes& attributes) const = 0;
+
+ private:
+  static void compute(const Request& asked, const ReduceCall& reduction,
+                      const Attributes& attributes, std::span<const Tensor> outputs);
 };
 
 // Calls a reduction with the C++ API's options, which are added to `attributes`.

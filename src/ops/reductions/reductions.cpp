@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "cpu/reduce/reduce.h"
 #include "ndfold/linalg.h"
 #include "ops/core/registry.h"
 #include "ops/reductions/reduction_op.h"
@@ -24,11 +23,10 @@ class SingleReduction final : public ReductionOp {
 
   std::optional<Scalar> evaluate_values(const void* values, DType dtype,
                                         std::int64_t count) const override {
-    static const Attributes kNone;
-    // Of the others, some go through several passes, and a search among NaN may fail.
-    if (!is_floating(dtype) || declaration_.statistic.finds_position()) return std::nullopt;
-    const DType result = result_dtype(declaration_, dtype, kNone);
-    return cpu::reduce_short_run(make_recipe(declaration_, dtype, result, kNone), values, count);
+    // These may be errors, which are left to `apply`.
+    if (count <= 0 || !is_floating(dtype) || declaration_.statistic.finds_position()) return {};
+    const Tensor x = Tensor::borrow(values, dtype, {count}, {itemsize(dtype)});
+    return evaluate({&x, 1}, {})[0].at();
   }
 
  private:

@@ -111,6 +111,12 @@ struct Extreme : ReducerBase<L, T> {
     }
   }
 
+  static NDFOLD_INLINE void join(Block& block, const Block& other) {
+    block.best = L::max(other.best, block.best);
+    block.saw_nan |= other.saw_nan;
+    block.common_bits &= other.common_bits;
+  }
+
   NDFOLD_INLINE State close(const Block& block, int part, const BlockInfo<L>& info) const {
     V best = block.best;
     if constexpr (Order::kFloating) {

@@ -37,6 +37,11 @@ struct NarrowNorm2 : ReducerBase<L, float> {
     }
   }
 
+  static NDFOLD_INLINE void join(Block& block, const Block& other) {
+    NDFOLD_UNROLL
+    for (int part = 0; part < kParts; ++part) block.squares[part] += other.squares[part];
+  }
+
   struct UnboundedState {
     F64 squares;
 
@@ -76,8 +81,19 @@ struct CompensatedSquares {
     const auto square = two_product<L>(x, x);
     const auto sum = two_sum(high, square.rounded);
     high = sum.rounded;
-    low += sum.error + square.error;
+    low = L::add_aside(sum.error + square.error, low);
   }
+
+  // Its two additions to `low` count as two steps.
+  NDFOLD_INLINE void merge(const CompensatedSquares& other) {
+    const auto sum = two_sum(high, other.high);
+    high = sum.rounded;
+    low += sum.error + other.low;
+  }
+
+  // The steps of `count` terms in merged lanes. A lane's first step is exact, and a merge rounds
+  // only if both sides have terms.
+  static NDFOLD_INLINE F64 steps_with_merges(F64 count) { return 2 * count; }
 
   // With H the final `high`, the k errors of the additions total at most k u H and those of the
   // products u H. So a step's two errors sum to at most 2u H, and `low` stays within (k + 1) u H.
@@ -115,6 +131,20 @@ struct WideNorm2 : ReducerBase<L, double> {
     x = kept_or(keep, x, F64{});
     block.squares.add(x);
     block.peak = L::max(magnitude(x), block.peak);
+  }
+
+  struct UnboundedState : Block {
+    NDFOLD_INLINE void merge(const UnboundedState& other) {
+      this->squares.merge(other.squares);
+      this->peak = L::max(this->peak, other.peak);
+    }
+  };
+
+  NDFOLD_INLINE UnboundedState unbounded(const Block& block, int /*part*/) const { return {block}; }
+
+  NDFOLD_INLINE State close(const UnboundedState& merged, F64 count) const {
+    const F64 steps = CompensatedSquares<L>::steps_with_merges(count);
+    return {merged.squares.ball(steps, merged.peak), merged.peak};
   }
 
   NDFOLD_INLINE State close(const Block& block, int /*part*/, const BlockInfo<L>& info) const {

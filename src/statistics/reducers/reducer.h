@@ -23,6 +23,13 @@
 //   unbounded(block, part)    An UnboundedState: 64-bit lanes with no error bounds yet. merge()
 //                             joins two whose Blocks were opened with the same sample.
 //   close(unbounded, count)   Its State, given its number of elements: kMaxUnboundedCount at most.
+//
+// Two more members are optional:
+//
+//   join(block, other)        Takes in a Block that was opened with the same sample. With it, a
+//                             loop can feed several Blocks in turn and wait for none of them.
+//   Unchecked                 A cheaper reducer with the same State, which is right only if none of
+//                             its additions rounds. See Note [Inexact flag].
 
 #include <cstddef>
 #include <cstdint>
@@ -57,8 +64,10 @@ struct BlockInfo {
 // A mask that is known to be all true.
 struct KeepAll {};
 
-// The same, for lanes that stand in memory just as they are in the register.
+// The same, for lanes that were loaded from adjacent elements.
+template <class Element>
 struct KeepAllAt : KeepAll {
+  using Stored = Element;
   const std::byte* address;
 };
 
@@ -68,8 +77,8 @@ inline constexpr bool kKeepsAll = std::is_base_of_v<KeepAll, Keep>;
 // One part of float32 lanes as float64. Widening from memory spares the processor's shuffle port.
 template <class L, class V, class Keep>
 NDFOLD_INLINE typename L::F64 widened(V x, int part, Keep keep) {
-  if constexpr (std::is_same_v<Keep, KeepAllAt>) {
-    return L::load_as_f64(keep.address, part);
+  if constexpr (requires { keep.address; }) {
+    return L::template load_as_f64<typename Keep::Stored>(keep.address, part);
   } else {
     return L::to_f64(x, part);
   }

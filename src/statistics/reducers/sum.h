@@ -32,6 +32,11 @@ struct Span {
       least = L::min(reinterpret<V>(bits(size) - 1), least);
     }
   }
+
+  NDFOLD_INLINE void join(const Span& other) {
+    peak = L::max(peak, other.peak);
+    least = L::min(least, other.least);
+  }
 };
 
 // `total` includes the initial value. Any finish but these two is left to the redo.
@@ -41,7 +46,7 @@ NDFOLD_INLINE Verdict<L> finish_sum(const Recipe& recipe, const AnyBall& total,
   using F64 = typename L::F64;
   if (recipe.statistic.finish == Finish::kTotal) return total.round(recipe.format());
   if (recipe.statistic.finish != Finish::kMean) return {F64{}, MaskOf<F64>{}};
-  return (total / count).round(recipe.format()).overruled(count == 0, splat<F64>(kNan));
+  return total.round_quotient(count, recipe.format()).overruled(count == 0, splat<F64>(kNan));
 }
 
 template <class AnyBall>
@@ -61,9 +66,9 @@ struct CountedTotal {
   }
 };
 
-// float32 and narrower, in plain float64 lanes.
+// float32 and narrower, in plain float64 lanes, on the word of its caller that nothing rounds.
 template <class L, bool kMagnitudes>
-struct NarrowSum : ReducerBase<L, float> {
+struct UncheckedSum : ReducerBase<L, float> {
   using V = typename L::template Of<float>;
   using F64 = typename L::F64;
   using State = CountedTotal<L>;
@@ -72,20 +77,79 @@ struct NarrowSum : ReducerBase<L, float> {
 
   struct Block {
     F64 sums[kParts]{};
-    Span<L, float> span{};
   };
 
   NDFOLD_INLINE Block open(V /*sample*/) const { return {}; }
 
   template <class Keep>
-  NDFOLD_INLINE void add(Block& block, V x, Keep keep) const {
+  static NDFOLD_INLINE void add(Block& block, V x, Keep keep) {
     x = kept_or(keep, x, V{});
-    block.span.add(x);
     NDFOLD_UNROLL
     for (int part = 0; part < kParts; ++part) {
       const F64 wide = widened<L>(x, part, keep);
-      block.sums[part] += kMagnitudes ? magnitude(wide) : wide;
+      block.sums[part] = L::add_aside(kMagnitudes ? magnitude(wide) : wide, block.sums[part]);
     }
+  }
+
+  // For values so short that two seldom round even in float32. That halves the widening.
+  static NDFOLD_INLINE void add_two(Block& block, V x, V y) {
+    add(block, kMagnitudes ? magnitude(x) + magnitude(y) : x + y, KeepAll{});
+  }
+
+  static NDFOLD_INLINE void join(Block& block, const Block& other) {
+    NDFOLD_UNROLL
+    for (int part = 0; part < kParts; ++part) block.sums[part] += other.sums[part];
+  }
+
+  struct UnboundedState {
+    F64 sum;
+
+    NDFOLD_INLINE void merge(const UnboundedState& other) { sum += other.sum; }
+  };
+
+  NDFOLD_INLINE UnboundedState unbounded(const Block& block, int part) const {
+    return {block.sums[part]};
+  }
+
+  NDFOLD_INLINE State close(const UnboundedState& unbounded, F64 count) const {
+    return {count, Ball<L>::exactly(unbounded.sum)};
+  }
+
+  NDFOLD_INLINE State close(const Block& block, int part, const BlockInfo<L>& info) const {
+    return close(unbounded(block, part), info.count);
+  }
+};
+
+// The same sums, with a span that bounds their errors.
+template <class L, bool kMagnitudes>
+struct NarrowSum : ReducerBase<L, float> {
+  using V = typename L::template Of<float>;
+  using F64 = typename L::F64;
+  using Unchecked = UncheckedSum<L, kMagnitudes>;
+  using State = CountedTotal<L>;
+
+  struct Block {
+    typename Unchecked::Block plain{};
+    Span<L, float> span{};
+  };
+
+  double exact_span;  // Of Note [Span proof].
+
+  NDFOLD_INLINE explicit NarrowSum(const Recipe& recipe)
+      : ReducerBase<L, float>(recipe),
+        exact_span(power_of_two(53 - format_of(recipe.input).precision)) {}
+
+  NDFOLD_INLINE Block open(V /*sample*/) const { return {}; }
+
+  template <class Keep>
+  NDFOLD_INLINE void add(Block& block, V x, Keep keep) const {
+    block.span.add(kept_or(keep, x, V{}));
+    Unchecked::add(block.plain, x, keep);
+  }
+
+  static NDFOLD_INLINE void join(Block& block, const Block& other) {
+    block.span.join(other.span);
+    Unchecked::join(block.plain, other.plain);
   }
 
   struct UnboundedState {
@@ -97,16 +161,15 @@ struct NarrowSum : ReducerBase<L, float> {
   };
 
   NDFOLD_INLINE UnboundedState unbounded(const Block& block, int part) const {
-    return {block.sums[part], L::to_f64(block.span.peak, part), L::to_f64(block.span.least, part)};
+    return {block.plain.sums[part], L::to_f64(block.span.peak, part),
+            L::to_f64(block.span.least, part)};
   }
 
   // In any order, each of the k partial sums is at most k * peak, and rounds by at most u times
   // that, unless Note [Span proof] applies.
   NDFOLD_INLINE State close(const UnboundedState& unbounded, F64 count) const {
     const F64 reach = count * unbounded.peak;
-    const F64 exact_reach =
-        unbounded.least * power_of_two(53 - format_of(this->recipe.input).precision);
-    const F64 radius = reach <= exact_reach ? F64{} : kRoundoff * count * reach;
+    const F64 radius = reach <= unbounded.least * exact_span ? F64{} : kRoundoff * count * reach;
     return {count, {unbounded.sum, radius}};
   }
 
@@ -123,22 +186,29 @@ struct NarrowSum : ReducerBase<L, float> {
 };
 
 // A float64 sum, and the float64 sum of its rounding errors.
-template <class V>
+template <class L>
 struct CompensatedSum {
+  using V = typename L::F64;
+
   V high{};
   V low{};
 
   NDFOLD_INLINE void add(V x) {
-    const auto sum = two_sum(high, x);
+    const auto sum = two_sum_aside<L>(high, x);
     high = sum.rounded;
-    low += sum.error;
+    low = L::add_aside(sum.error, low);
   }
 
-  // After k terms of at most `peak`, `high` has stayed within k * peak, each of its k errors within
-  // u times that, and so `low` within u k^2 peak.
+  NDFOLD_INLINE void merge(const CompensatedSum& other) {
+    add(other.high);
+    low += other.low;
+  }
+
+  // After k terms of at most `peak`, in any order, `high` has stayed within k * peak, each of its k
+  // errors within u times that, and so `low` within u k^2 peak.
   static NDFOLD_INLINE V reach_of_low(V count, V peak) { return kRoundoff * count * count * peak; }
 
-  // Only the k additions to `low` round, each by at most u times its reach.
+  // Only the k additions of those errors round, each by at most u times its reach.
   static NDFOLD_INLINE V error_bound(V count, V peak) {
     return kRoundoff * count * reach_of_low(count, peak) + kUnderflowLoss;
   }
@@ -151,7 +221,7 @@ struct WideSum : ReducerBase<L, double> {
   using ReducerBase<L, double>::ReducerBase;
 
   struct Block {
-    CompensatedSum<F64> sum{};
+    CompensatedSum<L> sum{};
     Span<L, double> span{};
   };
 
@@ -176,13 +246,26 @@ struct WideSum : ReducerBase<L, double> {
     block.sum.add(x);
   }
 
+  struct UnboundedState : Block {
+    NDFOLD_INLINE void merge(const UnboundedState& other) {
+      this->sum.merge(other.sum);
+      this->span.join(other.span);
+    }
+  };
+
+  NDFOLD_INLINE UnboundedState unbounded(const Block& block, int /*part*/) const { return {block}; }
+
   // Note [Span proof], with p = 53, applied to `low`. Should its reach underflow, `low` is
   // subnormal and adds exactly anyway.
-  NDFOLD_INLINE State close(const Block& block, int /*part*/, const BlockInfo<L>& info) const {
+  NDFOLD_INLINE State close(const Block& block, F64 count) const {
     const F64 peak = block.span.peak;
-    const auto exact = 2 * CompensatedSum<F64>::reach_of_low(info.count, peak) <= block.span.least;
-    const F64 radius = exact ? F64{} : CompensatedSum<F64>::error_bound(info.count, peak);
-    return {info.count, {block.sum.high, block.sum.low, radius}, peak};
+    const auto exact = 2 * CompensatedSum<L>::reach_of_low(count, peak) <= block.span.least;
+    const F64 radius = exact ? F64{} : CompensatedSum<L>::error_bound(count, peak);
+    return {count, {block.sum.high, block.sum.low, radius}, peak};
+  }
+
+  NDFOLD_INLINE State close(const Block& block, int /*part*/, const BlockInfo<L>& info) const {
+    return close(block, info.count);
   }
 
   // A plain sum that is not finite may come from overflow. NaN is the answer if no 2^63 terms could

@@ -79,8 +79,17 @@ struct NarrowVariance : ReducerBase<L, float> {
     NDFOLD_UNROLL
     for (int part = 0; part < kParts; ++part) {
       const F64 offset = widened<L>(x, part, keep) - L::to_f64(block.pivot, part);
-      block.sums[part] += offset;
+      block.sums[part] =
+          part == 0 ? offset + block.sums[part] : L::add_aside(offset, block.sums[part]);
       block.squares[part] = L::multiply_add(offset, offset, block.squares[part]);
+    }
+  }
+
+  static NDFOLD_INLINE void join(Block& block, const Block& other) {
+    NDFOLD_UNROLL
+    for (int part = 0; part < kParts; ++part) {
+      block.sums[part] += other.sums[part];
+      block.squares[part] += other.squares[part];
     }
   }
 
@@ -132,10 +141,14 @@ struct WideVariance : ReducerBase<L, double> {
     F64 highest = splat<F64>(-kInfinity);
 
     NDFOLD_INLINE F64 peak() const { return larger(larger(highest, -lowest), F64{}); }
+
+    NDFOLD_INLINE void merge(const Range& other) {
+      *this = {smaller(lowest, other.lowest), larger(highest, other.highest)};
+    }
   };
 
   struct Block {
-    CompensatedSum<F64> sum{};
+    CompensatedSum<L> sum{};
     CompensatedSquares<L> squares{};
     Range range{};
   };
@@ -150,8 +163,7 @@ struct WideVariance : ReducerBase<L, double> {
       count += other.count;
       sum = sum + other.sum;
       squares = squares + other.squares;
-      range = {smaller(range.lowest, other.range.lowest),
-               larger(range.highest, other.range.highest)};
+      range.merge(other.range);
     }
   };
 
@@ -166,12 +178,30 @@ struct WideVariance : ReducerBase<L, double> {
     block.squares.add(x);
   }
 
-  NDFOLD_INLINE State close(const Block& block, int /*part*/, const BlockInfo<L>& info) const {
+  struct UnboundedState : Block {
+    NDFOLD_INLINE void merge(const UnboundedState& other) {
+      this->sum.merge(other.sum);
+      this->squares.merge(other.squares);
+      this->range.merge(other.range);
+    }
+  };
+
+  NDFOLD_INLINE UnboundedState unbounded(const Block& block, int /*part*/) const { return {block}; }
+
+  static NDFOLD_INLINE State state_of(const Block& block, F64 count, F64 steps) {
     const F64 peak = block.range.peak();
-    return {info.count,
-            {block.sum.high, block.sum.low, CompensatedSum<F64>::error_bound(info.count, peak)},
-            block.squares.ball(info.count, peak),
+    return {count,
+            {block.sum.high, block.sum.low, CompensatedSum<L>::error_bound(count, peak)},
+            block.squares.ball(steps, peak),
             block.range};
+  }
+
+  NDFOLD_INLINE State close(const UnboundedState& merged, F64 count) const {
+    return state_of(merged, count, CompensatedSquares<L>::steps_with_merges(count));
+  }
+
+  NDFOLD_INLINE State close(const Block& block, int /*part*/, const BlockInfo<L>& info) const {
+    return state_of(block, info.count, info.count);
   }
 
   NDFOLD_INLINE Verdict<L> finish(const State& state) const {

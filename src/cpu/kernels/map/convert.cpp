@@ -1,6 +1,6 @@
 #include "core/cast.h"
 #include "cpu/kernels/entries.h"
-#include "cpu/kernels/simd/vector_lanes.h"
+#include "cpu/kernels/simd/narrow.h"
 #include "cpu/tiles/loops.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
@@ -14,6 +14,16 @@ void convert(const std::byte* __restrict from, std::byte* __restrict to, std::in
     for (; i + kLanes<float> <= count; i += kLanes<float>) {
       const auto floats = load<float, Float16>(from + i * sizeof(From));
       store_bytes(to + i * sizeof(To), __builtin_convertvector(floats, Vector<To, kLanes<float>>));
+    }
+  }
+  if constexpr (std::is_same_v<From, double> && kIsHalf<To>) {
+    using V = Vector<double>;
+    const auto bare = [&](std::int64_t element) {
+      const auto x = load_bytes<V>(from + element * sizeof(From));
+      return is_nan(x) ? reinterpret<V>((bits(x) & sign_bit<V>()) | bits(kNan)) : x;
+    };
+    for (; i + kLanes<float> <= count; i += kLanes<float>) {
+      store_bytes(to + i * sizeof(To), to_halves<To>(bare(i), bare(i + kLanes<double>)));
     }
   }
 #ifdef NDFOLD_X86

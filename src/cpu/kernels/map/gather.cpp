@@ -50,20 +50,12 @@ class Gatherer {
     }
   }
 
-  // The second load starts one element early, so that it ends with the last one wanted.
   static NDFOLD_INLINE void copy_every_other(const std::byte* from, std::byte* to,
                                              std::int64_t count) {
     std::int64_t done = 0;
     if constexpr (kSize <= 8) {
-      constexpr int kCount = kLanes<Word>;
-      for (; done + kCount <= count; done += kCount) {
-        const auto a = load_bytes<Vector<Word>>(from + 2 * done * kSize);
-        const auto b = load_bytes<Vector<Word>>(from + (2 * done + kCount - 1) * kSize);
-        [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
-          store_bytes(to + done * kSize,
-                      __builtin_shufflevector(a, b, (2 * kLane + 2 * kLane / kCount)...));
-        }
-        (std::make_integer_sequence<int, kCount>{});
+      for (; done + kLanes<Word> <= count; done += kLanes<Word>) {
+        store_bytes(to + done * kSize, load_stepping<Word>(from + 2 * done * kSize, 2 * kSize));
       }
     }
     copy_stepping(from + 2 * done * kSize, 2 * kSize, to + done * kSize, count - done);

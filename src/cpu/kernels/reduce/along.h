@@ -2,153 +2,85 @@
 
 // The kernel for long runs: all lanes work on one output, and are merged at the end.
 
+#include "cpu/kernels/reduce/run_reader.h"
 #include "cpu/kernels/reduce/run_states.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
 
+// Runs of one block each, into a state with one of them in each lane.
 template <class R, class Stored, bool kGated>
-class RunReader {
- public:
-  using T = typename R::Element;
-  using V = Vector<T>;
-  using Counts = Vector<IntegerOfSize<T>>;
-  static constexpr std::int64_t kBlockLength = std::int64_t{kMaxBlockSteps} * kLanes<T>;
+NDFOLD_INLINE void read_short_runs(const Recipe& recipe, const Tile& tile, Stretches runs,
+                                   typename R::State& state) {
+  Uninitialised<CountedBlock<R>, kOutputsPerVector> blocks;
+  read_blocks<R, Stored, kGated>(recipe, tile, runs, blocks.values);
+  close_short_runs<R, kGated>(recipe, blocks.values, runs.rows, runs.length, state);
+}
 
-  NDFOLD_INLINE RunReader(const Recipe& recipe, const Tile& tile)
-      : reducer_(recipe),
-        gate_(recipe.skip),
-        values_(tile.values),
-        second_(tile.second),
-        aligns_(!recipe.statistic.finds_position()) {}
-
-  // `mask` may be null, and so may `second` unless the reducer takes pairs.
-  NDFOLD_INLINE CountedBlock<R> read_block(const std::byte* data, const std::byte* second,
-                                           const std::byte* mask, std::int64_t length) const {
-    typename R::Block block = reducer_.open(sample(data, mask, length));
-    Counts count{};
-    const auto add_vector = [&](std::int64_t i) __attribute__((always_inline)) {
-      const V x = load<T, Stored>(data + i * sizeof(Stored));
-      if constexpr (kGated) {
-        const auto keep = kept(x, mask, i);
-        if constexpr (R::kTakesPairs) {
-          reducer_.add(block, x, load<T, Stored>(second + i * sizeof(Stored)), keep);
-        } else {
-          reducer_.add(block, x, keep);
-        }
-        count = keep ? count + 1 : count;
-      } else {
-        reducer_.add(block, x, keep_all_at<Stored>(data + i * sizeof(Stored)));
-      }
-    };
-
-    const std::int64_t head = aligns_ ? elements_before_boundary(data, length) : 0;
-    const std::int64_t tail = head + (length - head) / kLanes<T> * kLanes<T>;
-    constexpr std::int64_t kStretch = kPrefetchBytes / sizeof(Stored);
-    for (std::int64_t i = head; i < tail;) {
-      values_.lookahead.prefetch(data + i * sizeof(Stored));
-      if constexpr (R::kTakesPairs) second_.lookahead.prefetch(second + i * sizeof(Stored));
-      const std::int64_t end = smaller(i + kStretch, tail);
-      NDFOLD_NO_UNROLL
-      for (; i < end; i += kLanes<T>) add_vector(i);
+// One block of a longer run, into a state whose lanes all belong to that run.
+template <class R, class Stored, bool kGated>
+NDFOLD_INLINE void read_stretch(const Recipe& recipe, const Tile& tile, Stretches stretch,
+                                Backoff& backoff, typename R::State& state) {
+  const auto close = [&]<class Used>(const CountedBlock<Used>& block) {
+    close_run<Used>(recipe, block, tile.position + stretch.start * tile.position_stride,
+                    tile.position_stride, stretch.start == 0, state);
+  };
+  if constexpr (HasUnchecked<R>) {
+    if (tile.columns > tuning::kUncheckedRun && starts_unchecked(stretch.length, backoff)) {
+      Uninitialised<CountedBlock<typename R::Unchecked>, 1> block;
+      read_blocks<typename R::Unchecked, Stored, kGated>(recipe, tile, stretch, block.values);
+      if (!backoff.note(has_rounded(&block))) return close(block.values[0]);
     }
-    if constexpr (!kGated) count += static_cast<IntegerOfSize<T>>((tail - head) / kLanes<T>);
+  }
+  Uninitialised<CountedBlock<R>, 1> block;
+  read_blocks<R, Stored, kGated>(recipe, tile, stretch, block.values);
+  close(block.values[0]);
+}
 
-    NDFOLD_NO_UNROLL
-    for (int edge = 0; edge < 2; ++edge) {
-      const std::int64_t first = edge == 0 ? tail : 0;
-      const std::int64_t size = edge == 0 ? length - tail : head;
-      if (size == 0) continue;
-      const V x =
-          load_partial<T, Stored>(data + first * sizeof(Stored), size, values_.readable_end);
-      auto keep = lane_numbers<IntegerOfSize<T>>() < static_cast<IntegerOfSize<T>>(size);
-      if constexpr (kGated) keep &= kept(x, mask, first);
-      if constexpr (R::kTakesPairs) {
-        const std::byte* address = second + first * sizeof(Stored);
-        reducer_.add(block, x, load_partial<T, Stored>(address, size, second_.readable_end), keep);
-      } else {
-        reducer_.add(block, x, keep);
-      }
-      count = keep ? count + 1 : count;
+// Up to a vector of rows from `row` on, into a state with one of them in each lane.
+template <class R, class Stored, bool kGated>
+[[gnu::noinline]] void read_runs(const Recipe& recipe, const Tile& tile, std::int64_t row,
+                                 Backoff& backoff, typename R::State& state) {
+  constexpr std::int64_t kBlockLength = std::int64_t{kMaxBlockSteps} * kLanes<typename R::Element>;
+  const auto count = static_cast<int>(smaller<std::int64_t>(kOutputsPerVector, tile.rows - row));
+  const Stretches whole{row, count, 0, tile.columns};
+  if constexpr (HasUnchecked<R>) {
+    if (tile.columns <= tuning::kUncheckedRun && starts_unchecked(count * tile.columns, backoff)) {
+      read_short_runs<typename R::Unchecked, Stored, kGated>(recipe, tile, whole, state);
+      if (!backoff.note(has_rounded(&state))) return;
     }
-    return {block, count};
   }
-
- private:
-  // Loads that straddle cache lines run at little over half the speed.
-  static NDFOLD_INLINE std::int64_t elements_before_boundary(const std::byte* data,
-                                                             std::int64_t length) {
-    constexpr std::uintptr_t kLoadBytes = kLanes<T> * sizeof(Stored);
-    if (length < tuning::kVectorsWorthAligning * kLanes<T>) return 0;
-    return (0 - reinterpret_cast<std::uintptr_t>(data)) % kLoadBytes / sizeof(Stored);
-  }
-
-  NDFOLD_INLINE MaskOf<V> kept(V x, const std::byte* mask, std::int64_t i) const {
-    return mask == nullptr ? gate_.passes(x) : gate_.passes(x) & load_mask<T>(mask + i);
-  }
-
-  // The first element that counts, in every lane.
-  NDFOLD_INLINE V sample(const std::byte* data, const std::byte* mask, std::int64_t length) const {
-    if constexpr (R::kWantsSample) {
-      const Gate<ScalarLanes, T> gate(reducer_.recipe.skip);
-      for (std::int64_t i = 0; i < smaller<std::int64_t>(length, 32); ++i) {
-        const T x = cast<T>(load_bytes<Stored>(data + i * sizeof(Stored)));
-        if (!kGated || (gate.passes(x) && (mask == nullptr || mask[i] != std::byte{0}))) {
-          return splat<V>(x);
-        }
-      }
+  if constexpr (HasUnboundedState<R>) {
+    if (tile.columns <= smaller(kBlockLength, kMaxUnboundedCount)) {
+      return read_short_runs<R, Stored, kGated>(recipe, tile, whole, state);
     }
-    return V{};
   }
-
-  R reducer_;
-  Gate<VectorLanes, T> gate_;
-  Rows values_;
-  Rows second_;
-  bool aligns_;  // Aligning puts the steps out of order, which positions do not allow.
-};
-
-// One value for each run of a vector, with no time spent on clearing them.
-template <class Value>
-union Uninitialised {
-  NDFOLD_INLINE Uninitialised() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
-  Value runs[kOutputsPerVector];
-};
+  Uninitialised<typename R::State, kOutputsPerVector> runs;
+  for (int run = 0; run < count; ++run) {
+    for (std::int64_t start = 0; start < tile.columns; start += kBlockLength) {
+      const Stretches stretch{row + run, 1, start, smaller(kBlockLength, tile.columns - start)};
+      read_stretch<R, Stored, kGated>(recipe, tile, stretch, backoff, runs.values[run]);
+    }
+  }
+  merge_runs(runs.values, count, state);
+}
 
 template <class R, class Stored, bool kGated>
-void reduce_along(const Recipe& recipe, const Tile& tile, States states, std::byte* /*scratch*/) {
-  using Reader = RunReader<R, Stored, kGated>;
-  const Reader reader(recipe, tile);
-  const bool is_short =
-      HasUnboundedState<R> && tile.columns <= smaller(Reader::kBlockLength, kMaxUnboundedCount);
-  Uninitialised<typename R::State> states_of_runs;
-  Uninitialised<CountedBlock<R>> blocks;
+void reduce_along(const Recipe& recipe, const Tile& tile, States states, Workspace& workspace) {
+  Uninitialised<typename R::State, 1> state;
+  for (std::int64_t row = 0; row < tile.rows; row += kOutputsPerVector) {
+    read_runs<R, Stored, kGated>(recipe, tile, row, workspace.unchecked, state.values[0]);
+    deposit(states.from(row), state.values[0], tile.first);
+  }
+}
 
-  for (std::int64_t first_row = 0; first_row < tile.rows; first_row += kOutputsPerVector) {
-    const auto count =
-        static_cast<int>(smaller<std::int64_t>(kOutputsPerVector, tile.rows - first_row));
-    for (int run = 0; run < count; ++run) {
-      const std::byte* data = tile.values.data + (first_row + run) * tile.values.stride;
-      const std::byte* second = tile.second.data + (first_row + run) * tile.second.stride;
-      const std::byte* mask = tile.mask.data + (first_row + run) * tile.mask.stride;
-      for (std::int64_t start = 0; start < tile.columns; start += Reader::kBlockLength) {
-        const CountedBlock<R> block =
-            reader.read_block(data + start * sizeof(Stored),
-                              R::kTakesPairs ? second + start * sizeof(Stored) : nullptr,
-                              mask != nullptr ? mask + start : nullptr,
-                              smaller(Reader::kBlockLength, tile.columns - start));
-        if (is_short) {
-          blocks.runs[run] = block;
-          break;
-        }
-        close_run<R>(recipe, block, tile.position + start * tile.position_stride,
-                     tile.position_stride, start == 0, states_of_runs.runs[run]);
-      }
-    }
-    if (!is_short) {
-      merge_runs(states_of_runs.runs, count, states.from(first_row), tile.first);
-    } else if constexpr (HasUnboundedState<R>) {
-      close_short_runs<R>(recipe, blocks.runs, count, states.from(first_row), tile.first);
-    }
+template <class R, class Stored, bool kGated>
+void reduce_whole_runs(const Recipe& recipe, const Tile& tile, Workspace& workspace,
+                       Results& results) {
+  Uninitialised<typename R::State, 1> state;
+  for (std::int64_t row = 0; row < tile.rows; row += kOutputsPerVector) {
+    read_runs<R, Stored, kGated>(recipe, tile, row, workspace.unchecked, state.values[0]);
+    finish_states<R>(recipe, {reinterpret_cast<std::int64_t*>(&state), kOutputsPerVector}, row,
+                     smaller<std::int64_t>(kOutputsPerVector, tile.rows - row), results);
   }
 }
 

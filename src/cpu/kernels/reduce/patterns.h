@@ -16,7 +16,8 @@ ReducerKernels kernels_reading(DType dtype, bool along) {
           along ? reduce_along<R, Stored, kGated> : reduce_across<R, Stored, kGated>,
           clear_states<State>,
           merge_states<State>,
-          finish_states<R>};
+          finish_states<R>,
+          along ? reduce_whole_runs<R, Stored, kGated> : nullptr};
 }
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

@@ -1,5 +1,6 @@
 #include "cpu/kernels/entries.h"
 #include "cpu/kernels/reduce/patterns.h"
+#include "cpu/kernels/reduce/short_slices.h"
 #include "statistics/reducers/choice.h"
 #include "statistics/reducers/summary.h"
 
@@ -26,6 +27,21 @@ ReducerKernels ungated_kernels(DType input, DType reads, bool along) {
   return kernels_reading<R, T, false>(reads, along);
 }
 
+// Only floats have values to skip.
+template <class R>
+ReducerKernels short_slice_kernels(DType reads, KernelRequest request) {
+  constexpr bool kMaySkip = std::is_floating_point_v<typename R::Element>;
+  ReducerKernels kernels{};
+  kernels.reads = reads;
+  const auto choose = [&]<bool kGated>() {
+    return request.along ? reduce_short_slices<R, kGated, true>
+                         : reduce_short_slices<R, kGated, false>;
+  };
+  kernels.reduce_whole = request.gated ? choose.template operator()<kMaySkip>()
+                                       : choose.template operator() < kMaySkip && kFewVariants > ();
+  return kernels;
+}
+
 // Any other dtype that differs from the reducer's element goes through a tile source's buffer. A
 // gated kernel can serve every call, so a build with few variants has only those.
 template <class R>
@@ -34,6 +50,9 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
   constexpr DType kElement = kStoredDType<T>;
   constexpr DType kUnsigned = sizeof(T) == 4 ? DType::kUInt32 : DType::kUInt64;
   const DType reads = std::is_integral_v<T> && input == kUnsigned ? input : kElement;
+  if constexpr (!R::kServesSeveral) {
+    if (request.short_slices) return short_slice_kernels<R>(reads, request);
+  }
   if constexpr (!kFewVariants) {
     if (!request.gated) return ungated_kernels<R>(input, reads, request.along);
   }
@@ -50,8 +69,8 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
   });
 }
 
-const Kernels kKernels{reducer_kernels,     converter,      gather,         swap_bytes,
-                       arithmetic_function, logic_function, &kSweepKernels, &kCellKernels,
-                       running_kernels,     rank_kernels};
+const Kernels kKernels{reducer_kernels,     converter,       gather,         swap_bytes,
+                       arithmetic_function, logic_function,  &kSweepKernels, &kGradientKernels,
+                       &kCellKernels,       running_kernels, rank_kernels};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

@@ -48,7 +48,7 @@ NDFOLD_INLINE State merge_pair(const State& first, const State& second) {
 // Turns `count` states, each spread over its lanes, into one with a run in each lane. Every round
 // halves the lanes per run and the number of states.
 template <class State>
-[[gnu::noinline]] void merge_runs(State* runs, int count, States states, bool first) {
+[[gnu::noinline]] void merge_runs(State* runs, int count, State& merged) {
   int lanes_per_run = kOutputsPerVector;
   for (; count > 1; count = (count + 1) / 2, lanes_per_run /= 2) {
     for (int i = 0; i < count; i += 2)
@@ -57,7 +57,7 @@ template <class State>
   State last = runs[0];
   NDFOLD_NO_UNROLL
   for (; lanes_per_run > 1; lanes_per_run /= 2) last = merge_pair(last, last);
-  deposit(states, last, first);
+  merged = last;
 }
 
 template <class R>
@@ -97,13 +97,16 @@ NDFOLD_INLINE CountedUnbounded<R> merged_unbounded(const R& reducer, const Count
   }
 }
 
-// For runs of one block each: merges the lanes first, so that one closing serves them all.
-template <HasUnboundedState R>
+// For runs of one block each: merges the lanes first, so that one closing serves them all. Unless
+// they are gated, each has `length` elements.
+template <HasUnboundedState R, bool kGated>
 [[gnu::noinline]] void close_short_runs(const Recipe& recipe, const CountedBlock<R>* blocks,
-                                        int count, States states, bool first) {
+                                        int count, std::int64_t length, typename R::State& state) {
   const R reducer(recipe);
   const CountedUnbounded<R> merged = merged_unbounded<kOutputsPerVector>(reducer, blocks, count);
-  deposit(states, reducer.close(merged.unbounded, merged.count), first);
+  state =
+      reducer.close(merged.unbounded,
+                    kGated ? merged.count : splat<VectorLanes::F64>(static_cast<double>(length)));
 }
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

@@ -55,10 +55,33 @@ struct CountedBlock {
   Vector<IntegerOfSize<typename R::Element>> count;
 };
 
+template <class R>
+concept HasUnchecked = requires {
+  typename R::Unchecked;
+};
+
+// Whether to try Note [Inexact flag] on so many elements. If so, the flag is lowered.
+NDFOLD_INLINE bool starts_unchecked(std::int64_t elements, Backoff& backoff) {
+  if (elements < tuning::kWorthTheFlag || !backoff.is_due()) return false;
+  lower_inexact_flag();
+  return true;
+}
+
+// The reducers with so little to do for each vector that a loop's own work would show.
+template <class R>
+concept IsLight = requires(typename R::Block block) {
+  R::join(block, block);
+};
+
+template <class R, class Stored>
+concept AddsTwoAtOnce = std::is_same_v<Stored, BFloat16> && requires {
+  &R::add_two;
+};
+
 template <class Stored>
 NDFOLD_INLINE auto keep_all_at(const std::byte* address) {
-  if constexpr (std::is_same_v<Stored, float>) {
-    return KeepAllAt{{}, address};
+  if constexpr (kLoadsInParts<Stored>) {
+    return KeepAllAt<Stored>{{}, address};
   } else {
     return KeepAll{};
   }
@@ -76,19 +99,67 @@ void merge_states(States into, States from, std::int64_t count) {
   }
 }
 
+[[gnu::noinline]] inline void mark_unproven(Results& results, std::int64_t first,
+                                            std::int64_t count, I64 proven) {
+  proven |= lane_numbers<std::int64_t>() >= count;
+  if (VectorLanes::all(proven)) return;
+  for (; results.marked < first; results.marked += kOutputsPerVector) {
+    store_bytes(results.proven + results.marked, ~I64{});
+  }
+  store_bytes(results.proven + first, proven);
+  results.marked = first + smaller<std::int64_t>(count, kOutputsPerVector);
+}
+
+// Takes the verdicts on a tile's outputs, a vector at a time and in order.
+class ResultSink {
+ public:
+  NDFOLD_INLINE explicit ResultSink(Results& results)
+      : values_(results.values), as_float32_(results.as_float32), results_(results) {}
+
+  // `count` outputs are left, from `first` on.
+  template <class Value>
+  NDFOLD_INLINE void put(std::int64_t first, std::int64_t count,
+                         const Verdict<VectorLanes, Value>& verdict) const {
+    if (!VectorLanes::all(verdict.proven)) [[unlikely]] {
+      mark_unproven(results_, first, count, verdict.proven);
+    }
+    if constexpr (std::is_same_v<Value, VectorLanes::F64>) {
+      if (as_float32_) {
+        return store(first, count, __builtin_convertvector(verdict.value, FloatPart));
+      }
+    }
+    store(first, count, verdict.value);
+  }
+
+ private:
+  template <class V>
+  NDFOLD_INLINE void store(std::int64_t first, std::int64_t count, V values) const {
+    constexpr std::int64_t kSize = sizeof(values[0]);
+    std::byte* const to = values_ + first * kSize;
+    if (count >= kOutputsPerVector) [[likely]] {
+      store_bytes(to, values);
+    } else if (count == 1) {
+      store_bytes(to, values[0]);  // A load of a masked store's bytes must wait for it.
+    } else {
+      store_partial(to, values, count * kSize);
+    }
+  }
+
+  // Copies that the stores cannot alias.
+  std::byte* values_;
+  bool as_float32_;
+  Results& results_;
+};
+
 template <class R>
-bool finish_states(const Recipe& shared_recipe, States states, std::int64_t count,
-                   std::int64_t* results, std::int64_t* proven) {
+[[gnu::noinline]] void finish_states(const Recipe& shared_recipe, States states, std::int64_t first,
+                                     std::int64_t count, Results& results) {
   const Recipe recipe = shared_recipe;  // A copy that the stores below cannot alias.
   const R reducer(recipe);
-  I64 all_proven = ~I64{};
+  const ResultSink sink(results);
   for (std::int64_t i = 0; i < count; i += kOutputsPerVector) {
-    const auto verdict = reducer.finish(load_state<typename R::State>(states.from(i)));
-    store_bytes(results + i, verdict.value);
-    store_bytes(proven + i, verdict.proven);
-    all_proven &= verdict.proven | (lane_numbers<std::int64_t>() >= count - i);
+    sink.put(first + i, count - i, reducer.finish(load_state<typename R::State>(states.from(i))));
   }
-  return VectorLanes::all(all_proven);
 }
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

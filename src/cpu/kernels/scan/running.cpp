@@ -159,7 +159,7 @@ void sweep(const Tile& given, States running, States carried, const WrittenRows&
           const auto result = joined.finish();
           std::byte* to = results.data + (top + row) * results.stride;
           if constexpr (kNarrow) {
-            if (results.as_float32) {
+            if (results.rounded_to == DType::kFloat32) {
               prefetch(to + column * sizeof(float), results.lookahead.distance);
               store_results(to, column, __builtin_convertvector(result, Vector<float, kWidth>),
                             stored);

@@ -58,6 +58,13 @@ NDFOLD_INLINE void store_bytes(void* address, V value) {
   __builtin_memcpy(address, &value, sizeof value);
 }
 
+// Values with no time spent on clearing them.
+template <class Value, int kCount>
+union Uninitialised {
+  NDFOLD_INLINE Uninitialised() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+  Value values[kCount];
+};
+
 // Lanes kFirst, kFirst + kStep, ... of `a` followed by `b`.
 template <int kCount, int kFirst, int kStep, class V>
 NDFOLD_INLINE auto pick_lanes(V a, V b) {
@@ -86,6 +93,40 @@ using HalfRegister = __m128i;
 #elif defined(__aarch64__) && !defined(NDFOLD_GENERIC_512)
 #define NDFOLD_NEON
 #endif
+
+#ifdef NDFOLD_X86
+inline constexpr bool kHasX86Intrinsics = true;
+#else
+inline constexpr bool kHasX86Intrinsics = false;
+#endif
+
+// As many floats as a vector has lanes of float64.
+using FloatPart = Vector<float, kLanes<double>>;
+
+template <class Stored>
+NDFOLD_INLINE FloatPart load_part(const std::byte* address) {
+  if constexpr (std::is_same_v<Stored, float>) {
+    return load_bytes<FloatPart>(address);
+  } else {
+#if defined(__AVX512F__)
+    const auto halves = load_bytes<__m128i>(address);
+    if constexpr (std::is_same_v<Stored, Float16>) return _mm256_cvtph_ps(halves);
+    // Each pair of bytes goes to the top of a lane, in one step. Index 0x80 gives zero.
+    const auto places = 0x01008080 + 0x02020000 * Vector<std::int32_t, 8>{0, 1, 2, 3, 4, 5, 6, 7};
+    return reinterpret<FloatPart>(
+        _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(halves), reinterpret<__m256i>(places)));
+#elif defined(__AVX2__)
+    const __m128i halves = _mm_cvtsi64_si128(load_bytes<std::int64_t>(address));
+    if constexpr (std::is_same_v<Stored, Float16>) return _mm_cvtph_ps(halves);
+    return reinterpret<FloatPart>(_mm_unpacklo_epi16(__m128i{}, halves));
+#endif
+  }
+}
+
+// Whether `load_part` can read such elements.
+template <class Stored>
+inline constexpr bool kLoadsInParts = std::is_same_v<Stored, float> ||
+                                      (kIsHalf<Stored> && kHasX86Intrinsics);
 
 struct VectorLanes {
   template <class T>
@@ -185,6 +226,15 @@ struct VectorLanes {
 #endif
 #endif
 
+  // AMD's processors also widen on their adders.
+  static NDFOLD_INLINE F64 add_aside(F64 a, F64 b) {
+#ifdef NDFOLD_X86
+    return multiply_add(a, splat<F64>(1.0), b);
+#else
+    return a + b;
+#endif
+  }
+
   // `seen`, with NaN in the lanes where `a` or `b` has one.
   template <class V>
   static NDFOLD_INLINE V note_nan(V seen, V a, V b) {
@@ -213,11 +263,21 @@ struct VectorLanes {
   static NDFOLD_INLINE F32 min_magnitude(F32 x, F32 least) {
     return _mm512_range_ps(x, least, kRangeOfMagnitudes);
   }
+  static NDFOLD_INLINE F64 max_magnitude(F64 x, F64 peak) {
+    return _mm512_range_pd(x, peak, kRangeOfMagnitudes | 1);
+  }
+  static NDFOLD_INLINE F64 step_down(F64 x) {
+    return reinterpret<F64>(reinterpret<Vector<std::uint64_t>>(x) - 1);
+  }
+  static NDFOLD_INLINE F64 min_magnitude(F64 x, F64 least) {
+    return _mm512_range_pd(x, least, kRangeOfMagnitudes);
+  }
 #endif
 
-  static NDFOLD_INLINE F64 load_as_f64(const std::byte* floats, int part) {
-    using Half = Vector<float, kLanes<double>>;
-    const auto narrow = load_bytes<Half>(floats + part * sizeof(Half));
+  // The elements that one part of a vector of float32 would hold.
+  template <class Stored = float>
+  static NDFOLD_INLINE F64 load_as_f64(const std::byte* elements, int part) {
+    const auto narrow = load_part<Stored>(elements + part * kLanes<double> * sizeof(Stored));
 #ifdef NDFOLD_X86
     return NDFOLD_X86(cvtps_pd)(narrow);
 #elif defined(NDFOLD_NEON)
@@ -285,6 +345,20 @@ NDFOLD_INLINE Vector<T> load(const std::byte* address) {
   }
 }
 
+// A vector of elements that lie `step` bytes apart. It reads nothing beyond the first and the last.
+template <class T>
+NDFOLD_INLINE Vector<T> load_stepping(const std::byte* address, std::int64_t step) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
+    constexpr int kCount = kLanes<T>;
+    if (step != 2 * sizeof(T)) return Vector<T>{load_bytes<T>(address + kLane * step)...};
+    // The second load starts one element early, so that it ends with the last one wanted.
+    const auto lower = load_bytes<Vector<T>>(address);
+    const auto upper = load_bytes<Vector<T>>(address + (kCount - 1) * sizeof(T));
+    return __builtin_shufflevector(lower, upper, (2 * kLane + 2 * kLane / kCount)...);
+  }
+  (std::make_integer_sequence<int, kLanes<T>>{});
+}
+
 // Which of a vector's elements a row of mask bytes keeps.
 template <class T>
 NDFOLD_INLINE MaskOf<Vector<T>> load_mask(const std::byte* address) {
@@ -299,6 +373,17 @@ NDFOLD_INLINE void copy_partial(const std::byte* from, std::int64_t bytes, std::
   store_bytes(to, Vector<std::int32_t>{});
   __builtin_memcpy(to, from, bytes);
 #endif
+}
+
+// The same for `count` elements that lie `step` bytes apart.
+template <class T>
+NDFOLD_INLINE void copy_partial(const std::byte* from, std::int64_t count, std::int64_t step,
+                                std::byte* to) {
+  store_bytes(to, Vector<T>{});
+  NDFOLD_NO_UNROLL
+  for (std::int64_t i = 0; i < count; ++i) {
+    store_bytes(to + i * sizeof(T), load_bytes<T>(from + i * step));
+  }
 }
 
 // Stores the first `bytes` of a vector of at most 64.

@@ -78,7 +78,7 @@ SweepProgram program_in(SweepRequest request) {
 
 SweepProgram program(SweepRequest request) {
   using enum Precision;
-  static_assert(tuning::kSweptTile <= kLongestCoarseSlice);
+  static_assert(2 * tuning::kSweptTile <= kLongestCoarseSlice);
   if (request.precision == kWide) return program_in<kWide, kWide, double>(request);
   if (request.precision == kNarrow) return program_in<kNarrow, kNarrow, float>(request);
   return program_in<kLongNarrow, kNarrow, float>(request);

@@ -4,12 +4,10 @@
 
 #include <cstddef>
 
-#include "cpu/kernels/simd/vector_lanes.h"
+#include "cpu/kernels/softmax/written.h"
 #include "cpu/softmax/sweep_kernels.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
-
-using F64 = VectorLanes::F64;
 
 // The members of SliceState, each with the number of its first word.
 template <template <class> class Member>
@@ -135,27 +133,89 @@ struct Running {
       sum.add(block, steps, kSecondSplitter);
       at.store<kFine>(sum);
     } else if constexpr (kTally != TallyKind::kNothing) {
-      extremes.template merge<VectorLanes, kTally>(at.extremes());
-      at.store(extremes);
+      const auto wide = [](V x) { return VectorLanes::to_f64(x, 0); };
+      Extremes<F64> all{wide(extremes.top), wide(extremes.other), wide(extremes.nan)};
+      all.merge<VectorLanes, kTally>(at.extremes());
+      at.store(all);
     }
   }
 
-  // All lanes go to one slice.
+  // Copies only the part that is in use.
+  NDFOLD_INLINE void assign(const Running& other) {
+    if constexpr (kIsSum<kTally>) {
+      block = other.block;
+    } else {
+      extremes = other.extremes;
+    }
+  }
+
+  NDFOLD_INLINE void merge(const Running& other) {
+    if constexpr (kIsSum<kTally>) {
+      block = {block.coarse + other.block.coarse, block.fine + other.block.fine};
+    } else {
+      extremes.template merge<VectorLanes, kTally>(other.extremes);
+    }
+  }
+
+  // Lanes kFirst, kFirst + kStep, ... of `a` followed by `b`.
+  template <int kFirst, int kStep>
+  static NDFOLD_INLINE Running picked(const Running& a, const Running& b) {
+    const auto pick = [](auto x, auto y) { return pick_lanes<kLanes<T>, kFirst, kStep>(x, y); };
+    Running result;
+    if constexpr (kIsSum<kTally>) {
+      result.block.coarse = pick(a.block.coarse, b.block.coarse);
+      if constexpr (kFine) result.block.fine = pick(a.block.fine, b.block.fine);
+    } else {
+      result.extremes = {pick(a.extremes.top, b.extremes.top),
+                         pick(a.extremes.other, b.extremes.other),
+                         pick(a.extremes.nan, b.extremes.nan)};
+    }
+    return result;
+  }
+
+  // Merges even lanes with odd ones: those of `a` into the lower half, those of `b` above.
+  static NDFOLD_INLINE Running paired(const Running& a, const Running& b) {
+    Running even = picked<0, 2>(a, b);
+    even.merge(picked<1, 2>(a, b));
+    return even;
+  }
+
+  // The tallies of kRows slices, of which `count` exist, with a kRows-th of the lanes each.
+  template <int kRows>
+  static NDFOLD_INLINE Running side_by_side(const Running* rows, int count) {
+    if constexpr (kRows == 1) {
+      Running only;
+      only.assign(*rows);
+      return only;
+    } else {
+      constexpr int kHalf = kRows / 2;
+      const Running lower = side_by_side<kHalf>(rows, count);
+      if (count <= kHalf) return paired(lower, lower);
+      return paired(lower, side_by_side<kHalf>(rows + kHalf, count - kHalf));
+    }
+  }
+
+  // Each of up to a vector of tallies goes to its own slice, with all its lanes. That costs a
+  // third of what flushing them one by one does.
+  [[gnu::noinline]] static void flush_rows(const Running* rows, int count, States states,
+                                           std::int64_t steps) {
+    Running all = side_by_side<kLanes<double>>(rows, count);
+    if constexpr (sizeof(T) == 4) all = paired(all, all);
+    all.flush_across(states, steps * kLanes<T>);
+  }
+
+  // Puts the tally of all lanes in each.
   template <int kDistance = kLanes<T> / 2>
+  NDFOLD_INLINE void merge_lanes() {
+    merge(picked<kDistance, 1>(*this, *this));
+    if constexpr (kDistance > 1) merge_lanes<kDistance / 2>();
+  }
+
+  // All lanes go to one slice.
   NDFOLD_INLINE void flush_along(States states, std::int64_t steps) {
     const StateAt<double> at{states};
-    if constexpr (kDistance > 0) {
-      const auto turned = [](auto v) {
-        return pick_lanes<sizeof(v) / sizeof(v[0]), kDistance, 1>(v, v);
-      };
-      if constexpr (kIsSum<kTally>) {
-        block = {block.coarse + turned(block.coarse), block.fine + turned(block.fine)};
-      } else {
-        extremes.template merge<VectorLanes, kTally>(
-            {turned(extremes.top), turned(extremes.other), turned(extremes.nan)});
-      }
-      flush_along<kDistance / 2>(states, steps);
-    } else if constexpr (kIsSum<kTally>) {
+    merge_lanes();
+    if constexpr (kIsSum<kTally>) {
       GridSum<double> sum = at.sum();
       sum.add(GridBlock<double, kFine>{block.coarse[0], block.fine[0]}, steps * kLanes<T>,
               kSecondSplitter);

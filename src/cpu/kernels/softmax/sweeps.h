@@ -9,15 +9,6 @@ namespace ndfold::cpu::NDFOLD_ISA {
 // Independent vectors in each turn of a loop.
 inline constexpr int kInterleaved = 4;
 
-NDFOLD_INLINE F64 mended(F64 x) {
-#if defined(__AVX512F__)
-  // The table picks the first operand for both kinds of NaN, and the second for any other value.
-  return _mm512_fixupimm_pd(splat<F64>(kNan), x, _mm512_set1_epi64(0x11111100), 0);
-#else
-  return with_plain_nan(x);
-#endif
-}
-
 struct Place {
   std::int64_t row;
   std::int64_t column;
@@ -107,27 +98,29 @@ struct TileCursor {
           values[i] = value<false>(constants, place(n + i).row, place(n + i).column);
         }
       }
+      F64 results[kInterleaved];
       NDFOLD_UNROLL
       for (int i = 0; i < kInterleaved; ++i) {
         running.add(values[i]);
-        write<false>(values[i].rounded, place(n + i).row, place(n + i).column);
+        results[i] = S::kMendsNan ? mended(values[i].rounded) : values[i].rounded;
+        if constexpr (!kAlong) write<false>(values[i].rounded, place(n + i).row, first.column);
+      }
+      if constexpr (kAlong && S::kWrites) {
+        write_vectors(written.data + first.row * written.stride, dtype(), place(n).column, results);
       }
     }
   }
 
+  // Values that a later stage reads stay in float64.
+  NDFOLD_INLINE DType dtype() const {
+    return S::kTally == TallyKind::kNothing ? written.rounded_to : DType::kFloat64;
+  }
+
   template <bool kPartial>
   NDFOLD_INLINE void write(F64 value, std::int64_t row, std::int64_t column, int count = 0) const {
-    const auto store = [&]<class V>(V vector) {
-      constexpr std::int64_t kSize = sizeof(vector[0]);
-      std::byte* at = written.data + row * written.stride + column * kSize;
-      kPartial ? store_partial(at, vector, count * kSize) : store_bytes(at, vector);
-    };
-    if constexpr (!S::kWrites) return;
-    if constexpr (S::kMendsNan) value = mended(value);
-    if (S::kTally == TallyKind::kNothing && written.as_float32) {
-      store(__builtin_convertvector(value, Vector<float, kLanes<double>>));
-    } else {
-      store(value);
+    if constexpr (S::kWrites) {
+      write_vector<kPartial>(written.data + row * written.stride, dtype(), column,
+                             S::kMendsNan ? mended(value) : value, count);
     }
   }
 
@@ -144,71 +137,86 @@ struct TileCursor {
 
 // Extremes need no widening.
 template <TallyKind kTally, class T>
-[[gnu::flatten]] void survey_along(const Tile& tile, const WrittenRows& /*written*/,
-                                   States states) {
+NDFOLD_INLINE Running<kTally, Vector<T>, T> survey_row(const std::byte* at, std::int64_t left,
+                                                       const std::byte* readable_end) {
   using V = Vector<T>;
-  for (std::int64_t row = 0; row < tile.rows; ++row) {
-    const std::byte* at = tile.values.data + row * tile.values.stride;
-    Running<kTally, V, T> even;
-    Running<kTally, V, T> odd;
-    std::int64_t left = tile.columns;
-    const auto vector = [&](int i) { return load_bytes<V>(at + i * sizeof(V)); };
-    for (; left >= 4 * kLanes<T>; left -= 4 * kLanes<T>, at += 4 * sizeof(V)) {
-      even.extremes.template add<VectorLanes, kTally>(vector(0), vector(1));
-      odd.extremes.template add<VectorLanes, kTally>(vector(2), vector(3));
-    }
-    for (; left >= kLanes<T>; left -= kLanes<T>, at += sizeof(V)) even.add(whole(vector(0)));
-    if (left > 0) {
-      odd.add_first_lanes(whole(load_partial<T, T>(at, left, tile.values.readable_end)),
-                          static_cast<int>(left));
-    }
-    even.extremes.template merge<VectorLanes, kTally>(odd.extremes);
-    even.flush_along(states.from(row), 0);
+  Running<kTally, V, T> even;
+  Running<kTally, V, T> odd;
+  const auto vector = [&](int i) { return load_bytes<V>(at + i * sizeof(V)); };
+  for (; left >= 4 * kLanes<T>; left -= 4 * kLanes<T>, at += 4 * sizeof(V)) {
+    even.extremes.template add<VectorLanes, kTally>(vector(0), vector(1));
+    odd.extremes.template add<VectorLanes, kTally>(vector(2), vector(3));
+  }
+  for (; left >= kLanes<T>; left -= kLanes<T>, at += sizeof(V)) even.add(whole(vector(0)));
+  if (left > 0) {
+    odd.add_first_lanes(whole(load_partial<T, T>(at, left, readable_end)), static_cast<int>(left));
+  }
+  even.merge(odd);
+  return even;
+}
+
+// Calls tally_of(row) for each row, and flushes what it gives.
+template <class Tally, class TallyOf>
+NDFOLD_INLINE void tally_rows(std::int64_t rows, States states, std::int64_t steps,
+                              const TallyOf& tally_of) {
+  Uninitialised<Tally, kLanes<double>> tallies;
+  for (std::int64_t first = 0; first < rows; first += kLanes<double>) {
+    const auto count = static_cast<int>(smaller<std::int64_t>(kLanes<double>, rows - first));
+    for (int i = 0; i < count; ++i) tallies.values[i].assign(tally_of(first + i));
+    Tally::flush_rows(tallies.values, count, states.from(first), steps);
   }
 }
 
-template <bool kOffset, class S, class T>
-NDFOLD_INLINE void sweep_rows(const TileCursor<S, T> cursor, States states) {
-  constexpr int kStep = kLanes<double>;
-  for (std::int64_t row = 0; row < cursor.tile.rows; ++row) {
-    const auto one = StateAt<double>{states.from(row)}.constants();
-    const SliceConstants<F64> constants{
-        splat<F64>(one.result), splat<F64>(one.shift),  splat<F64>(kOffset ? one.offset : 0),
-        splat<F64>(one.scale),  splat<F64>(one.factor), splat<F64>(one.factor_tail)};
-    for (std::int64_t start = 0; start < cursor.tile.columns; start += kGridBlockTerms) {
-      const std::int64_t end = smaller(start + kGridBlockTerms, cursor.tile.columns);
-      Running<S::kTally> running;
-      const std::int64_t turns = (end - start) / (kInterleaved * kStep);
-      cursor.template take_turns<true>(constants, running, {row, start}, turns);
-      std::int64_t column = start + turns * kInterleaved * kStep;
-      for (; column < end; column += kStep) {
-        const auto count = static_cast<int>(smaller<std::int64_t>(kStep, end - column));
-        const Split<F64> value = cursor.template value<true>(constants, row, column, count);
-        running.add_first_lanes(value, count);
-        cursor.template write<true>(value.rounded, row, column, count);
-      }
-      running.flush_along(states.from(row), (column - start) / kStep);
-    }
-  }
+template <TallyKind kTally, class T>
+[[gnu::flatten]] void survey_along(const Tile& tile, const WrittenRows& /*written*/,
+                                   States states) {
+  const Rows values = tile.values;
+  const std::int64_t columns = tile.columns;
+  tally_rows<Running<kTally, Vector<T>, T>>(tile.rows, states, 0, [&](std::int64_t row) {
+    return survey_row<kTally, T>(values.data + row * values.stride, columns, values.readable_end);
+  });
 }
 
 template <class S, class T>
 [[gnu::flatten]] void sweep_along(const Tile& tile, const WrittenRows& written, States states) {
-  TileCursor<S, T> cursor{tile, written};
-  if constexpr (S::kWrites && S::kTakesParameters && sizeof(T) == 4) {
-    // The commonest case gets a loop without branches or offsets.
-    bool(&one_per_row)[2] = cursor.tile.one_per_row;
-    std::int64_t offsets = 0;
-    for (std::int64_t row = 0; row < tile.rows; ++row) {
-      offsets |= bits(StateAt<double>{states.from(row)}.constants().offset);
+  using Tally = Running<S::kTally>;
+  constexpr int kStep = kLanes<double>;
+  const TileCursor<S, T> cursor{tile, written};
+  const std::int64_t columns = cursor.tile.columns;
+  // A tally takes only so many terms. All blocks of a row but its last are flushed at once.
+  const std::int64_t last_block =
+      kIsSum<S::kTally> ? (columns - 1) / kGridBlockTerms * kGridBlockTerms : 0;
+  const auto sweep_row = [&](std::int64_t row) {
+    const auto one = StateAt<double>{states.from(row)}.constants();
+    const SliceConstants<F64> constants{splat<F64>(one.result), splat<F64>(one.shift),
+                                        splat<F64>(one.offset), splat<F64>(one.scale),
+                                        splat<F64>(one.factor), splat<F64>(one.factor_tail)};
+    Tally running;
+    std::int64_t column = 0;
+    while (true) {
+      const bool is_last = column == last_block;
+      const std::int64_t turns =
+          (is_last ? columns - column : kGridBlockTerms) / (kInterleaved * kStep);
+      cursor.template take_turns<true>(constants, running, {row, column}, turns);
+      column += turns * kInterleaved * kStep;
+      if (is_last || !kIsSum<S::kTally>) break;
+      running.flush_along(states.from(row), kGridBlockTerms / kStep);
+      running = {};
     }
-    if (!one_per_row[0] && !one_per_row[1] && written.as_float32 && offsets == 0) {
-      one_per_row[0] = one_per_row[1] = false;
-      cursor.written.as_float32 = true;
-      return sweep_rows<false>(cursor, states);
+    for (; column < columns; column += kStep) {
+      const auto count = static_cast<int>(smaller<std::int64_t>(kStep, columns - column));
+      const Split<F64> value = cursor.template value<true>(constants, row, column, count);
+      running.add_first_lanes(value, count);
+      cursor.template write<true>(value.rounded, row, column, count);
     }
+    return running;
+  };
+  if constexpr (S::kTally == TallyKind::kNothing) {
+    for (std::int64_t row = 0; row < cursor.tile.rows; ++row) sweep_row(row);
+  } else {
+    const std::int64_t steps = divide_up<std::int64_t>(columns - last_block, kStep);
+    tally_rows<Tally>(cursor.tile.rows, states, steps, sweep_row);
   }
-  sweep_rows<true>(cursor, states);
 }
 
 template <class S, class T>
