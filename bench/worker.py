@@ -4,10 +4,8 @@ import dataclasses
 import importlib.util
 import json
 import os
-import statistics
 import subprocess
 import sys
-import timeit
 import warnings
 from pathlib import Path
 from typing import Any
@@ -16,11 +14,8 @@ import numpy as np
 
 from bench import array_ops, fused_ops, ordered_ops, softmax_ops
 from bench.libraries import BINDERS, Call
+from bench.timing import median_seconds
 from bench.workloads import Workload
-
-BATCH_SECONDS = 2e-3
-ROUND_SECONDS = 0.08
-MAX_BATCHES = 11
 
 
 class Worker:
@@ -64,14 +59,6 @@ class Worker:
         return json.loads(self._process.stdout.readline() or sys.exit(f"{self.library} failed"))
 
 
-def _median_seconds(call: Call) -> float:
-    call()
-    once = timeit.timeit(call, number=1)
-    batch = max(1, int(BATCH_SECONDS / once))
-    batches = max(1, min(MAX_BATCHES, int(ROUND_SECONDS / (once * batch))))
-    return statistics.median(timeit.repeat(call, number=batch, repeat=batches)) / batch
-
-
 def _median_error(call: Call, workload: Workload) -> float:
     wanted = BINDERS["numpy"](workload, workload.make_input().astype(np.longdouble))()
     ulps = np.spacing(np.abs(wanted).astype(np.float32))
@@ -101,7 +88,7 @@ def _serve(library: str) -> None:
             _reply(call is not None)
         else:
             assert call
-            _reply(_median_seconds(call) if message == "time" else _median_error(call, workload))
+            _reply(median_seconds(call) if message == "time" else _median_error(call, workload))
 
 
 if __name__ == "__main__":

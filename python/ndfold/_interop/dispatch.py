@@ -1,5 +1,8 @@
 """Calls whose operands the extension cannot read by itself."""
 
+import functools
+import importlib
+from types import ModuleType
 from typing import Any
 
 from ndfold._interop.columns import Nullable
@@ -18,12 +21,14 @@ from ndfold._interop.labels import lay_out
 from ndfold._interop.masked import apply_masked, without_dialect
 from ndfold._interop.nulls import apply_nullable
 from ndfold._interop.tensorflow import outside_autograph
-from ndfold._interop.torch import is_compiling, outside_graph
+from ndfold._interop.torch import TorchKind, is_compiling, is_eager, outside_graph
 from ndfold._interop.torch_names import check_names_of_out
 from ndfold._interop.traced import call_traced
 from ndfold._interop.wrappers import is_masked
 from ndfold._ndfold_core import Op, Tensor, apply, is_recorded
 from ndfold._typing import Array
+
+_TORCH = TorchKind()
 
 
 @outside_autograph
@@ -42,6 +47,10 @@ def apply_foreign(
 def _apply_now(
     op: Op, inputs: tuple[Array, ...], where: Array, out: Array, attributes: dict[str, Any]
 ) -> Any:
+    if where is True and out is None and inputs and _TORCH.matches(inputs[0]) and is_eager():
+        eager = _torch_eager()
+        if eager.can_take(inputs, attributes):
+            return eager.apply_eagerly(op, inputs, attributes)
     inputs, where = convert(op.name, _unwrap_operands, op.name, inputs, where, attributes)
     if any(map(is_dask_array, (*inputs, where))):
         from ndfold._lazy.calls import LAZY_OPS, apply_lazily
@@ -62,6 +71,12 @@ def _apply_now(
     if out is not None:
         raise TypeError(f"{op.name}: out cannot be used with a tracer, or where a gradient is due")
     return _apply_traced(leader, op, inputs, True if where is None else where, attributes)
+
+
+@functools.cache
+def _torch_eager() -> ModuleType:
+    """It imports torch, and an import statement would take a tenth of a small call."""
+    return importlib.import_module("ndfold._interop.torch_eager")
 
 
 def _unwrap_operands(

@@ -58,8 +58,13 @@ def from_dlpack(
         capsule = x.__dlpack__(max_version=(1, 0), **ordering, **requests)
     except TypeError:  # How the protocol tells a producer from before version 1.0.
         capsule = x.__dlpack__(**ordering)
+    return from_capsule(capsule, x if holder is None else holder, always_writable=always_writable)
+
+
+def from_capsule(capsule: Any, holder: object, *, always_writable: bool) -> Tensor:
+    """The same for a capsule that is already made."""
     view = from_dlpack_capsule(capsule, always_writable)
-    earlier = _HANDED_OUT.get(id(x if holder is None else holder))
+    earlier = _HANDED_OUT.get(id(holder))
     return view if earlier is None else with_owner_of(view, earlier)
 
 

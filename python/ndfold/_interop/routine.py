@@ -1,9 +1,18 @@
 """The one form in which a call is handed to a framework that transforms it."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from ndfold._ndfold_core import DType, GradientRules, Linearization, Program, Tensor, placeholder
+from ndfold._ndfold_core import (
+    DType,
+    GradientRules,
+    Linearization,
+    Op,
+    Program,
+    Tensor,
+    apply,
+    placeholder,
+)
 
 TensorFunction: TypeAlias = Callable[[list[Tensor]], list[Tensor]]
 
@@ -55,3 +64,17 @@ class Routine:
             return Linearization(by_varied, [tensors[i] for i in varied], _RULES).pull_back(seeds)
 
         return Routine(gradients, [*self.arguments, *filter(None, cotangents)])
+
+
+def routine_of_call(
+    op: Op, operands: Sequence[Any], attributes: dict[str, Any], arguments: Sequence[Spec]
+) -> Routine:
+    """One op. Its `operands` end with `where`, and are numbers, or None for the next argument."""
+
+    def compute(tensors: list[Tensor]) -> list[Tensor]:
+        given = iter(tensors)
+        *inputs, where = [next(given) if x is None else x for x in operands]
+        results = apply(op, *inputs, where=where, **attributes)
+        return list(results) if isinstance(results, tuple) else [results]
+
+    return Routine(compute, arguments)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ndfold._interop.dlpack import check_dtype, from_dlpack, remember
+from ndfold._interop.dlpack import check_dtype, from_capsule, from_dlpack, remember
 from ndfold._interop.kind import Kind, portable
 from ndfold._interop.routine import Spec
 from ndfold._interop.versions import OLDEST_TORCH, too_old
@@ -31,6 +31,14 @@ def is_compiling() -> bool:
 def _in_fx() -> bool:
     proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
     return proxies is not None and proxies.get_proxy_mode() is not None
+
+
+def is_eager() -> bool:
+    """Whether torch is running calls as they come, with no graph, trace or transform."""
+    if not _is_supported() or is_compiling():
+        return False
+    torch = sys.modules["torch"]
+    return not (torch.jit.is_tracing() or torch._C._are_functorch_transforms_active())
 
 
 def outside_graph(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -74,6 +82,8 @@ class TorchKind(Kind):
         # With either bit set, the memory does not hold the tensor's values.
         if not self.has_memory(x):
             x = x.resolve_conj().resolve_neg()
+        if x.is_cpu:
+            return view_on_cpu(x)
         storage = _storage_of(x)
         if not x.is_cuda:
             return from_dlpack(x, on_gpu=False, holder=storage, always_writable=True)
@@ -93,7 +103,9 @@ class TorchKind(Kind):
 
     def from_native(self, result: Tensor, like: Array) -> Array:
         view = portable(result)
-        tensor = sys.modules["torch"].from_dlpack(view)
+        tensor = sys.modules["torch"].from_dlpack(
+            view.__dlpack__() if view.device == "cpu" else view
+        )
         remember(view, tensor.untyped_storage())
         return tensor
 
@@ -117,10 +129,17 @@ class TorchKind(Kind):
         return Spec(tuple(map(int, x.shape)), parse_dtype(x.dtype), str(x.device))
 
 
+def view_on_cpu(x: Array) -> Tensor:
+    """The memory of a dense tensor that needs no gradient, and whose memory holds its values."""
+    storage = _storage_of(x)
+    capsule = sys.modules["torch"].to_dlpack(x)
+    return from_capsule(capsule, storage, always_writable=True)
+
+
 def _storage_of(x: Array) -> Any:
     """Refuse a tensor whose elements are not there. torch would export it all the same."""
     storage = x.untyped_storage()
-    if x.numel() == 0:
+    if (size := x.numel()) == 0:
         return storage
     try:
         is_there = storage.device == x.device and storage.data_ptr() != 0
@@ -134,9 +153,9 @@ def _storage_of(x: Array) -> Any:
             f"a {type(x).__name__} does not hold its values in memory of its own; pass a plain "
             "tensor, such as a DTensor's full_tensor()"
         )
-    steps = zip(x.shape, x.stride(), strict=True)
-    last = x.storage_offset() + sum((extent - 1) * step for extent, step in steps)
-    if not is_there or storage.nbytes() < (last + 1) * x.element_size():
+    if not x.is_contiguous():
+        size = 1 + sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
+    if not is_there or storage.nbytes() < (x.storage_offset() + size) * x.element_size():
         raise ValueError("the tensor's storage has been freed, or never held its elements")
     return storage
 

@@ -1,13 +1,14 @@
 """A routine as a node of torch's autograd, and under `torch.func`. This module imports torch."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NoReturn, Protocol
 
 import torch
 
+from ndfold._interop import torch_plain
 from ndfold._interop.kind import unshared
 from ndfold._interop.routine import Routine, Spec
-from ndfold._interop.torch import TorchKind
+from ndfold._interop.torch import TorchKind, is_eager
 from ndfold._typing import Array
 
 _KIND = TorchKind()
@@ -32,6 +33,12 @@ class EagerStep:
 
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
+        self._pulled_back: dict[Hashable, EagerStep] = {}
+
+    def run_on_plain(self, arrays: Sequence[Array]) -> list[Array]:
+        """As `run`, for tensors that are known to be plain."""
+        results = self.routine.run([*map(torch_plain.view_of, arrays)])
+        return [torch.from_dlpack(unshared(result).__dlpack__()) for result in results]
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         def call() -> list[Array]:
@@ -43,7 +50,10 @@ class EagerStep:
         return results
 
     def pull_back(self, varied: Sequence[int], cotangents: Sequence[Spec | None]) -> "EagerStep":
-        return EagerStep(self.routine.pull_back(varied, cotangents))
+        key = (*varied, *cotangents)
+        if key not in self._pulled_back:
+            self._pulled_back[key] = EagerStep(self.routine.pull_back(varied, cotangents))
+        return self._pulled_back[key]
 
 
 def call(step: Step, arrays: Sequence[Array]) -> list[Array]:
@@ -58,6 +68,52 @@ def empty(spec: Spec, *batch: int) -> Array:
     )
 
 
+def _remember(ctx: Any, step: Step, arrays: Sequence[Array]) -> None:
+    ctx.step = step
+    ctx.save_for_backward(*arrays)
+    # Zeros for an unused result would give NaN where its derivative is infinite.
+    ctx.set_materialize_grads(False)
+
+
+def _backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
+    arrays = ctx.saved_tensors
+    varied = [i for i, needed in enumerate(ctx.needs_input_grad[1:]) if needed]
+    seeds = [x for x in cotangents if x is not None]
+    operands = [*arrays, *seeds]
+    # Only a backward pass that is itself followed needs a node.
+    is_last = (
+        isinstance(ctx.step, EagerStep)
+        and not torch.is_grad_enabled()
+        and is_eager()
+        and all(map(torch_plain.is_plain, operands))
+    )
+    spec_of = torch_plain.spec_of if is_last else _KIND.spec_of
+    found = []
+    if seeds:
+        step = ctx.step.pull_back(varied, [None if x is None else spec_of(x) for x in cotangents])
+        found = step.run_on_plain(operands) if is_last else call(step, operands)
+    gradients = dict(zip(varied, found, strict=False))
+    return None, *map(gradients.get, range(len(arrays)))
+
+
+def refuse_forward_mode(*_: object) -> NoReturn:
+    """For a tensor that comes with a tangent."""
+    raise NotImplementedError(
+        "ndfold has no forward-mode derivatives; use reverse mode, such as grad, vjp or jacrev"
+    )
+
+
+class NdfoldEager(torch.autograd.Function):
+    """The node for plain tensors. torch calls this older form faster, but cannot transform it."""
+
+    @staticmethod
+    def forward(ctx: Any, step: EagerStep, *arrays: Array) -> tuple[Array, ...]:
+        _remember(ctx, step, arrays)
+        return tuple(step.run_on_plain(arrays))
+
+    backward = staticmethod(_backward)
+
+
 class Ndfold(torch.autograd.Function):
     """Its backward pass is another such node, so it has derivatives of every order."""
 
@@ -67,26 +123,10 @@ class Ndfold(torch.autograd.Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:  # noqa: ARG004
-        ctx.step = inputs[0]
-        ctx.save_for_backward(*inputs[1:])
-        # Zeros for an unused result would give NaN where its derivative is infinite.
-        ctx.set_materialize_grads(False)
+        _remember(ctx, inputs[0], inputs[1:])
 
-    @staticmethod
-    def backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
-        arrays = ctx.saved_tensors
-        varied = [i for i, needed in enumerate(ctx.needs_input_grad[1:]) if needed]
-        specs = [None if x is None else _KIND.spec_of(x) for x in cotangents]
-        seeds = [x for x in cotangents if x is not None]
-        found = call(ctx.step.pull_back(varied, specs), [*arrays, *seeds]) if seeds else []
-        gradients = dict(zip(varied, found, strict=False))
-        return None, *map(gradients.get, range(len(arrays)))
-
-    @staticmethod
-    def jvp(*_: object) -> NoReturn:
-        raise NotImplementedError(
-            "ndfold has no forward-mode derivatives; use reverse mode, such as grad, vjp or jacrev"
-        )
+    backward = staticmethod(_backward)
+    jvp = staticmethod(refuse_forward_mode)
 
     @staticmethod
     def vmap(

@@ -14,9 +14,9 @@ import torch
 
 from ndfold._interop import torch_autograd
 from ndfold._interop.kinds import convert
-from ndfold._interop.routine import Routine, Spec
+from ndfold._interop.routine import Routine, Spec, routine_of_call
 from ndfold._interop.torch import TorchKind
-from ndfold._ndfold_core import CACHED_PROGRAMS, DType, Op, Tensor, apply, find_op, parse_dtype
+from ndfold._ndfold_core import CACHED_PROGRAMS, DType, Op, find_op, parse_dtype
 from ndfold._typing import Array
 
 _KIND = TorchKind()
@@ -109,7 +109,7 @@ def _describe(_arrays: list[Array], call: str) -> list[Array]:
 def _run_with_history(arrays: list[Array], call: str) -> list[Array]:
     """For an exported graph, which calls the op itself. torch's own would drop a tangent."""
     if any(torch.autograd.forward_ad.unpack_dual(x).tangent is not None for x in arrays):
-        torch_autograd.Ndfold.jvp()
+        torch_autograd.refuse_forward_mode()
     if torch.is_grad_enabled() and any(x.requires_grad for x in arrays):
         return torch_autograd.call(_GraphStep(call), arrays)
     with torch._C._AutoDispatchBelowAutograd():
@@ -135,14 +135,8 @@ def _record(call: dict[str, Any]) -> Routine:
     if "of" in call:
         cotangents = [fields and _spec(*fields) for fields in call["cotangents"]]
         return _record(call["of"]).pull_back(call["varied"], cotangents)
-
-    def compute(tensors: list[Tensor]) -> list[Tensor]:
-        given = iter(tensors)
-        *inputs, where = [next(given) if x is None else x for x in call["operands"]]
-        results = apply(find_op(call["op"]), *inputs, where=where, **call["attributes"])
-        return list(results) if isinstance(results, tuple) else [results]
-
-    return Routine(compute, [_spec(*fields) for fields in call["arguments"]])
+    arguments = [_spec(*fields) for fields in call["arguments"]]
+    return routine_of_call(find_op(call["op"]), call["operands"], call["attributes"], arguments)
 
 
 def _spec(shape: list[int], dtype: str, device: str) -> Spec:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+UNIT_ATTRIBUTES = ("units", "unit")
+
 
 def refuse_unit(x: object) -> None:
     """Refuse what has a unit. One that is only text, as a file's is, is a remark."""
-    for name in ("units", "unit"):
+    for name in UNIT_ATTRIBUTES:
         unit = own_attribute(x, name)
         if unit is not None and not isinstance(unit, str):
             raise TypeError(

@@ -64,10 +64,9 @@ NDFOLD_INLINE F64 term_of(F64 x, double top) {
     const double top = top_of(row);
     StrandSum sum;
     StrandSum weighted;
-    for_each_vector(
-        row.length,
-        [&](auto at) {
-          const F64 term = term_of(at.read(row.x), top);
+    for_each_value(
+        row.length, [&](auto at) { return term_of(at.read(row.x), top); },
+        [&](auto at, F64 term) {
           at.write(terms, term);
           at.add(sum, term);
           at.add(weighted, term * at.read(row.cotangent));
@@ -101,10 +100,9 @@ NDFOLD_INLINE F64 term_of(F64 x, double top) {
     }
     const double top = top_of(row);
     StrandSum sum;
-    for_each_vector(
-        row.length,
-        [&](auto at) {
-          const F64 term = term_of(at.read(row.x), top);
+    for_each_value(
+        row.length, [&](auto at) { return term_of(at.read(row.x), top); },
+        [&](auto at, F64 term) {
           at.write(terms, term);
           at.add(sum, lane_numbers<std::int64_t>() == own - at.column ? F64{} : term);
         },
@@ -151,8 +149,8 @@ NDFOLD_INLINE F64 normalization_row(const GradientRow& row, const double* weight
         at.add(squares, d * d);
         at.add(products, h * d);
         if constexpr (kCentred) {
-          at.add(distances, d);
-          at.add(slopes, h);
+          at.add_aside(distances, d);
+          at.add_aside(slopes, h);
         }
       },
       [&](std::int64_t column) { row.fetch_result(column); });
@@ -161,6 +159,8 @@ NDFOLD_INLINE F64 normalization_row(const GradientRow& row, const double* weight
   const double variance = squares.total() / length - offset * offset;
   const double factor = variance < kInfinity ? 1 / __builtin_sqrt(variance + eps) : kNan;
   const double along_z = (products.total() / length - mean_slope * offset) * factor;
+
+  const double mean_h = pivot + mean_slope;
 
   F64 lost{};
   write_row(
@@ -176,7 +176,7 @@ NDFOLD_INLINE F64 normalization_row(const GradientRow& row, const double* weight
           at.write(by_weight.low, low.rounded);
           lost = reinterpret<F64>(bits(lost) | bits(low.error));
         }
-        return (((g * at.read(weights) - pivot) - mean_slope) - z * along_z) * factor;
+        return VectorLanes::add_aside(g * at.read(weights) - mean_h, z * -along_z) * factor;
       },
       [&](std::int64_t column) {
         row.fetch_later_x(column);

@@ -54,6 +54,9 @@ struct VectorAt {
   }
 
   NDFOLD_INLINE void add(StrandSum& sum, F64 term) const { sum.parts[part] += existing(term); }
+  NDFOLD_INLINE void add_aside(StrandSum& sum, F64 term) const {
+    sum.parts[part] = VectorLanes::add_aside(existing(term), sum.parts[part]);
+  }
 };
 
 template <class Step>
@@ -67,11 +70,13 @@ NDFOLD_INLINE void for_last_vectors(std::int64_t length, const Step& step) {
   }
 }
 
-// Calls `step` with the VectorAt of each vector of a row, and `fetch` with a column of each cache
-// line of float32.
+// Calls `step` with the VectorAt of each vector of a row from `start` on, and `fetch` with a column
+// of each cache line of float32.
 template <class Step, class Fetch>
-NDFOLD_INLINE void for_each_vector(std::int64_t length, const Step& step, const Fetch& fetch) {
-  for (std::int64_t column = 0; column + kGradientStrands <= length; column += kGradientStrands) {
+NDFOLD_INLINE void for_each_vector(std::int64_t length, const Step& step, const Fetch& fetch,
+                                   std::int64_t start = 0) {
+  for (std::int64_t column = start; column + kGradientStrands <= length;
+       column += kGradientStrands) {
     fetch(column);
     NDFOLD_UNROLL
     for (int part = 0; part < kStrandParts; ++part) {
@@ -79,6 +84,30 @@ NDFOLD_INLINE void for_each_vector(std::int64_t length, const Step& step, const 
     }
   }
   for_last_vectors(length, step);
+}
+
+// The same, as step(at, value(at)), for a value whose chain of arithmetic is longer than a processor
+// looks ahead. Several are computed side by side.
+template <class Value, class Step, class Fetch>
+NDFOLD_INLINE void for_each_value(std::int64_t length, const Value& value, const Step& step,
+                                  const Fetch& fetch) {
+  constexpr int kTogether = 8;
+  constexpr std::int64_t kTurn = kTogether * kLanes<double>;
+  std::int64_t column = 0;
+  for (; column + kTurn <= length; column += kTurn) {
+    const auto at = [column](int i) {
+      return VectorAt<false>{column + i * kLanes<double>, i % kStrandParts};
+    };
+    F64 values[kTogether];
+    NDFOLD_UNROLL
+    for (int i = 0; i < kTogether; ++i) values[i] = value(at(i));
+    NDFOLD_UNROLL
+    for (int i = 0; i < kTogether; ++i) {
+      if (i % kStrandParts == 0) fetch(at(i).column);
+      step(at(i), values[i]);
+    }
+  }
+  for_each_vector(length, [&](auto at) { step(at, value(at)); }, fetch, column);
 }
 
 // The same, and writes what `value` gives.
