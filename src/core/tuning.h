@@ -108,7 +108,7 @@ inline constexpr std::int64_t kWorthSampling = tuned(4096);
 // Slices are swept several times. A batch of short ones holds this many elements, to stay in L1.
 inline constexpr std::int64_t kSliceBatch = tuned(4 << 10);
 // Settling a batch stalls the processor, so rows of a large input go in larger ones, from L2.
-inline constexpr std::int64_t kLargestSliceBatch = tuned(8 << 10);
+inline constexpr std::int64_t kLargestSliceBatch = tuned(16 << 10);
 // A longer slice is cut into tiles of this many, which stay in L2. Softmax takes twice as many if
 // that holds the whole slice, since it can then keep its exponentials.
 inline constexpr std::int64_t kSweptTile = tuned(32 << 10);

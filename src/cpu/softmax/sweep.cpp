@@ -29,9 +29,10 @@ class Sweeper {
     std::fill_n(states_.words, kSliceStateWords * states_.pitch, 0);
     for (int i = 0; i < 2; ++i) {
       if (const Tensor* given = job_.parameters[i]) {
-        parameter_sources_[i] =
-            TileSource({given->dtype(), given->byte_swapped(), DType::kFloat64, DType::kFloat64},
-                       schedule.capacity(), scratch_);
+        tile_.is_float32[i] = is_read_as_float32(i);
+        const DType reads = tile_.is_float32[i] ? DType::kFloat32 : DType::kFloat64;
+        parameter_sources_[i] = TileSource({given->dtype(), given->byte_swapped(), reads, reads},
+                                           schedule.capacity(), scratch_);
       } else {
         parameter_rows(i).data = reinterpret_cast<const std::byte*>(&job_.fallbacks[i]);
         tile_.one_per_row[i] = true;
@@ -85,6 +86,17 @@ class Sweeper {
  private:
   const StageKernels& stage() const { return schedule_.program.stages[stage_number_]; }
   Rows& parameter_rows(int which) { return which == 0 ? tile_.second : tile_.third; }
+
+  // Widening a parameter beforehand pays only if several slices then use it.
+  bool is_read_as_float32(int which) const {
+    const Plan& plan = schedule_.plan;
+    const DType dtype = job_.parameters[which]->dtype();
+    const int role = kSecond + which;
+    const bool is_reused = plan.kept.size >= tuning::kFewRows && schedule_.pieces.count() == 1 &&
+                           plan.kept.main.stride.bytes[role] == 0;
+    return schedule_.reads == DType::kFloat32 && is_floating(dtype) && itemsize(dtype) <= 4 &&
+           schedule_.along && plan.reduced.main.stride.bytes[role] != 0 && !is_reused;
+  }
 
   void start(const Piece& batch, int stage_number) {
     batch_ = batch;

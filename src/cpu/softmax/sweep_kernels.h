@@ -12,7 +12,7 @@ namespace ndfold::cpu {
 
 inline constexpr int kSliceStateWords = sizeof(SliceState<double>) / sizeof(double);
 
-// A tile's second and third operands are the job's parameters, as float64. Across slices it has at
+// A tile's second and third operands are the job's parameters, as float64 or float32. Across slices it has at
 // most kGridBlockTerms rows.
 struct StageKernels {
   void (*sweep)(const Tile&, const WrittenRows&, States) = nullptr;

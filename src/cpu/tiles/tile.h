@@ -143,6 +143,8 @@ struct Tile {
   bool first = false;
   // Whether the second and the third operand have a single value for each row.
   bool one_per_row[2] = {};
+  // Whether they are float32, where a kernel would otherwise read float64.
+  bool is_float32[2] = {};
 };
 
 // Where a kernel writes a result for each element of a tile: rows of adjacent values.

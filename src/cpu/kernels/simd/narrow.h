@@ -21,21 +21,43 @@ NDFOLD_INLINE FloatPart rounded_to_odd(VectorLanes::F64 x) {
       reinterpret<VectorLanes::F64>((bits(x) | ((bits(x) & kLost) + kLost)) & ~kLost));
 }
 
+using FloatCodes = Vector<std::uint32_t>;
+
+NDFOLD_INLINE Vector<float> joined(FloatPart lower, FloatPart upper) {
+  return pick_lanes<kLanes<float>, 0, 1>(lower, upper);
+}
+
+NDFOLD_INLINE HalfVector upper_halves(FloatCodes codes) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  const auto both = reinterpret<__m256i>(codes >> 16);
+  return reinterpret<HalfVector>(
+      _mm_packus_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
+#else
+  return __builtin_convertvector(codes >> 16, HalfVector);
+#endif
+}
+
+NDFOLD_INLINE bool has_zero_lower_half(FloatCodes codes) {
+#if defined(__AVX512F__)
+  return _mm512_testn_epi32_mask(reinterpret<__m512i>(codes), _mm512_set1_epi32(0xffff)) != 0;
+#else
+  const auto is_zero = reinterpret<VectorLanes::I64>((codes & 0xffff) == 0);
+  return !VectorLanes::all(is_zero == 0);
+#endif
+}
+
 template <class Half>
 NDFOLD_INLINE HalfVector to_halves(VectorLanes::F64 lower, VectorLanes::F64 upper) {
-  const Vector<float> x =
-      pick_lanes<kLanes<float>, 0, 1>(rounded_to_odd(lower), rounded_to_odd(upper));
   if constexpr (std::is_same_v<Half, BFloat16>) {
-    const auto code = reinterpret<Vector<std::uint32_t>>(x);
-    const auto nearest = (code + 0x7fff + ((code >> 16) & 1)) >> 16;
-#if defined(__AVX2__) && !defined(__AVX512F__)
-    const auto both = reinterpret<__m256i>(nearest);
-    return reinterpret<HalfVector>(
-        _mm_packus_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
-#else
-    return __builtin_convertvector(nearest, HalfVector);
-#endif
+    // Rounding through float32 is the same unless it stops on a midpoint, which is rare.
+    const auto raised = reinterpret<FloatCodes>(joined(to_float32(lower), to_float32(upper))) + 0x8000;
+    if (!has_zero_lower_half(raised)) [[likely]] {
+      return upper_halves(raised);
+    }
+    const auto odd = reinterpret<FloatCodes>(joined(rounded_to_odd(lower), rounded_to_odd(upper)));
+    return upper_halves(odd + 0x7fff + ((odd >> 16) & 1));
   } else {
+    const Vector<float> x = joined(rounded_to_odd(lower), rounded_to_odd(upper));
 #ifdef NDFOLD_X86
     return reinterpret<HalfVector>(NDFOLD_X86(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT));
 #elif defined(NDFOLD_NEON)

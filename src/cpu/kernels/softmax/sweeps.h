@@ -37,6 +37,9 @@ struct TileCursor {
     if constexpr (!S::kTakesParameters) return F64{};
     if (tile.one_per_row[which])
       return splat<F64>(load_bytes<double>(rows.data + row * rows.stride));
+    if (sizeof(T) == 4 && tile.is_float32[which]) {
+      return read<float, kPartial>(rows, row, column, count);
+    }
     return read<double, kPartial>(rows, row, column, count);
   }
 
