@@ -1,7 +1,7 @@
 """Layer, root-mean-square and group normalisation."""
 
 import operator
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 from ndfold._ndfold_core import Op, apply, find_op
 from ndfold._typing import Array, Axes, DTypeLike
@@ -29,7 +29,7 @@ def layer_norm(
     or scale costs no accuracy. A slice with NaN or an infinity gives NaN. `help(ndfold)` describes
     the other parameters.
     """
-    return _normalize(_LAYER_NORM, x, weight, bias, axis=axis, eps=eps, dtype=dtype, out=out)
+    return _normalize(_LAYER_NORM, x, weight, bias, axis, eps, dtype, out)
 
 
 def rms_norm(
@@ -47,7 +47,7 @@ def rms_norm(
     By default `eps` is 2**-23 for float32 and the halves, and 2**-52 otherwise, as in torch. The
     rest is as in `layer_norm`.
     """
-    return _normalize(_RMS_NORM, x, weight, bias, axis=axis, eps=eps, dtype=dtype, out=out)
+    return _normalize(_RMS_NORM, x, weight, bias, axis, eps, dtype, out)
 
 
 def group_norm(
@@ -64,10 +64,18 @@ def group_norm(
 
     The channels lie on axis 1. `weight` and `bias` have one value for each.
     """
-    groups = operator.index(num_groups)
-    return _normalize(_GROUP_NORM, x, weight, bias, groups=groups, eps=eps, dtype=dtype, out=out)
-
-
-def _normalize(op: Op, x: Array, weight: Array, bias: Array, **options: Any) -> Array:
     parameters = [given for given in (weight, bias) if given is not None]
-    return apply(op, x, *parameters, bias_only=weight is None, **options)
+    options = {"groups": operator.index(num_groups), "eps": eps, "dtype": dtype, "out": out}
+    return apply(_GROUP_NORM, x, *parameters, bias_only=weight is None, **options)
+
+
+def _normalize(
+    op: Op, x: Array, weight: Array, bias: Array, axis: Axes, eps: float | None, dtype: DTypeLike, out: Array
+) -> Array:
+    """Each call is spelled out, since packing its arguments takes as long as a short row."""
+    if weight is None:
+        biases = () if bias is None else (bias,)
+        return apply(op, x, *biases, bias_only=True, axis=axis, eps=eps, dtype=dtype, out=out)
+    if bias is None:
+        return apply(op, x, weight, axis=axis, eps=eps, dtype=dtype, out=out)
+    return apply(op, x, weight, bias, axis=axis, eps=eps, dtype=dtype, out=out)

@@ -41,7 +41,7 @@ inline constexpr std::int64_t kCacheLine = 64;
 // 33 and 40 GB/s, so along runs only Intel's processors get the streams.
 inline constexpr std::int64_t kOneStreamLookahead = tuned(10 << 10);
 // For each of a few rows that are read side by side.
-inline constexpr std::int64_t kRowLookahead = tuned(2 << 10);
+inline constexpr std::int64_t kRowLookahead = tuned(1 << 10);
 inline constexpr std::int64_t kPage = 4096;
 inline constexpr std::int64_t kHugePage = 2 << 20;
 inline constexpr std::int64_t kStreams = 8;
@@ -55,7 +55,7 @@ inline constexpr std::int64_t kStreamsFromBytes = tuned(24 << 20);
 inline constexpr std::int64_t kStreamedTileBytes = tuned(1 << 20);
 // Tiles that several reducers read, or that pass through a buffer, stay in L1 along runs.
 inline constexpr std::int64_t kCachedRunBytes = tuned(16 << 10);
-// Across columns they need more rows than L1 holds, and stay in L2.
+// Across columns they need more rows than L1 holds, and stay in L2. So do a fusion's results.
 inline constexpr std::int64_t kCachedColumnBytes = tuned(128 << 10);
 
 // Fewer elements do not repay reading the inexact flag. After many misses, one try in so many is
@@ -66,7 +66,7 @@ inline constexpr std::int64_t kLongestPause = tuned(64);
 inline constexpr std::int64_t kUncheckedRun = tuned(4096);
 
 // A shorter run loses more to its two partial vectors than it gains from aligned loads.
-inline constexpr std::int64_t kVectorsWorthAligning = tuned(24);
+inline constexpr std::int64_t kVectorsWorthAligning = tuned(160);
 
 inline constexpr std::int64_t kMaxRunsPerTile = tuned(256);
 inline constexpr std::int64_t kMaxColumns = tuned(2048);

@@ -158,7 +158,8 @@ void ReduceWorker::add_tile(Regions& regions, std::int64_t position, std::int64_
   Region& source = regions[reduction.fusion != nullptr ? kSecond : kInput];
   const bool is_copied = reduction.fusion != nullptr || !feeds_[0].source.reads_in_place(source);
   const std::size_t steps = slots_.size() + (is_copied ? 1 : 0);
-  if (steps > 1 && source.lookahead.sequential && feeds_mirror(source)) {
+  if (steps > 1 && source.lookahead.sequential && reduction.fusion == nullptr &&
+      feeds_mirror(source)) {
     source.lookahead.turns = std::bit_floor(std::min<std::size_t>(steps, tuning::kStreams));
     // The first step reads the whole tile, so all turns must go to the next one.
     source.lookahead.distance +=

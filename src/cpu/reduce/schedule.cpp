@@ -103,6 +103,12 @@ Lookahead choose_lookahead(const Plan& plan, Pattern pattern, const TileShape& s
           .distance = outer.stride.bytes[kInput] * shape.fold * tuning::kRowsPerSweep};
 }
 
+// What a sweep of several rows at once would fetch, for a fusion, which reads them one by one.
+Lookahead row_by_row(const Lookahead& of_sweeps) {
+  if (of_sweeps.sequential) return Lookahead::front_to_back();
+  return {.distance = of_sweeps.distance / tuning::kRowsPerSweep * 2};
+}
+
 // Packed runs of narrow elements cost less to transpose than to read along, up to a greater length
 // than the planner assumes.
 Pattern pattern_of(const Reduction& reduction) {
@@ -187,7 +193,7 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
 
   const std::int64_t work = plan.kept.size * std::max<std::int64_t>(plan.reduced.size, 1);
   const bool across = pattern == Pattern::kAcross && !short_slices;
-  const std::int64_t cached = across ? tuning::kCachedColumnBytes : tuning::kCachedRunBytes;
+  const std::int64_t cached = across || reduction.fusion != nullptr ? tuning::kCachedColumnBytes : tuning::kCachedRunBytes;
   std::int64_t budget = elements_in(streamed ? tuning::kStreamedTileBytes : cached, widest);
   const int threads = threads_for(work);
   if (work >= 2 * tuning::kElementsPerThread) {
@@ -217,9 +223,10 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   if (work >= threads * elements_in(tuning::kPrefetchFromBytes, size)) {
     lookahead = short_slices && !along ? Lookahead{.distance = tuning::kRowLookahead}
                                        : choose_lookahead(plan, pattern, shape, size, work);
-    // A fusion reads its rows one by one.
-    if (across && reduction.fusion != nullptr && !lookahead.sequential) {
-      lookahead.distance /= tuning::kRowsPerSweep / 2;
+    if (across && reduction.fusion != nullptr) lookahead = row_by_row(lookahead);
+    const bool is_one_stream = streamed && along && !short_slices && lookahead.sequential;
+    if (is_one_stream && kReadsCacheUnaided && work < elements_in(tuning::kStreamsFromBytes, size)) {
+      lookahead = {};
     }
   }
 }

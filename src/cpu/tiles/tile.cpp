@@ -11,6 +11,8 @@ const bool kPrefetchesIntoL1 = [] {
 #endif
 }();
 
+const bool kReadsCacheUnaided = kPrefetchesIntoL1;
+
 Lookahead Lookahead::front_to_back([[maybe_unused]] bool may_be_cached) {
 #ifdef __x86_64__
   if (!may_be_cached && __builtin_cpu_is("intel")) return {.sequential = true, .in_streams = true};

@@ -26,6 +26,8 @@ NDFOLD_INLINE std::int64_t bytes_between(const std::byte* from, const std::byte*
 
 // Zen 5 reads a tenth to a fifth faster if prefetches go all the way to L1. Others stop at L2.
 extern const bool kPrefetchesIntoL1;
+// It also reads one stream from L3 a sixth faster with no prefetches at all.
+extern const bool kReadsCacheUnaided;
 
 // What to prefetch while an address is read.
 struct Lookahead {

@@ -117,14 +117,24 @@ struct Extreme : ReducerBase<L, T> {
     block.common_bits &= other.common_bits;
   }
 
-  NDFOLD_INLINE State close(const Block& block, int part, const BlockInfo<L>& info) const {
+  using UnboundedState = State;
+
+  NDFOLD_INLINE State unbounded(const Block& block, int part) const {
     V best = block.best;
     if constexpr (Order::kFloating) {
       // The largest value is negative only if all are.
       best = reinterpret<V>(bits(best) & (block.common_bits | ~sign_bit<V>()));
       best = block.saw_nan ? splat<V>(static_cast<T>(kNan)) : best;
     }
-    return {info.count == 0 ? State{}.key : Order::key(best, part)};
+    return {Order::key(best, part)};
+  }
+
+  NDFOLD_INLINE State close(const State& found, typename L::F64 count) const {
+    return {count == 0 ? State{}.key : found.key};
+  }
+
+  NDFOLD_INLINE State close(const Block& block, int part, const BlockInfo<L>& info) const {
+    return close(unbounded(block, part), info.count);
   }
 
   NDFOLD_INLINE auto finish(State state) const {

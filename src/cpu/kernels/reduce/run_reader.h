@@ -84,7 +84,7 @@ class RunReader {
     if constexpr (!kGated) count += static_cast<IntegerOfSize<T>>((tail - head) / kLanes<T>);
 
     NDFOLD_NO_UNROLL
-    for (int edge = 0; edge < 2; ++edge) {
+    for (int edge = tail - head == length ? 2 : 0; edge < 2; ++edge) {
       const std::int64_t first = edge == 0 ? tail : 0;
       const std::int64_t size = edge == 0 ? length - tail : head;
       if (size == 0) continue;

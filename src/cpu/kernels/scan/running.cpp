@@ -93,6 +93,25 @@ NDFOLD_INLINE void prefetch(const std::byte* address, std::int64_t ahead) {
   Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(address) + ahead);
 }
 
+// Prefetches the rows that come next, one after the other, while several are read side by side.
+// Rows that lie far apart share the banks of memory, which serve one at a time much faster.
+template <std::int64_t kBytes>
+struct RowAfterRow {
+  const std::byte* row;
+  const Rows& rows;
+  std::int64_t row_bytes;
+  std::int64_t done = 0;
+
+  // Called for every kBytes that are read.
+  NDFOLD_INLINE void fetch_next() {
+    prefetch(row, done + rows.lookahead.distance);
+    done += kBytes;
+    if (done < row_bytes) return;
+    done = 0;
+    row += rows.stride;
+  }
+};
+
 template <class Total>
 NDFOLD_INLINE Total merged(Total total, const Total& later) {
   total.join(later);
@@ -145,13 +164,14 @@ void sweep(const Tile& given, States running, States carried, const WrittenRows&
   for (std::int64_t top = 0; top < tile.rows; top += kRunningSteps) {
     const std::int64_t rows = smaller(kRunningSteps, tile.rows - top);
     const std::byte* first = values.data + top * values.stride;
+    RowAfterRow<kWidth * kSize<Total>> ahead{first, values, tile.columns * kSize<Total>};
     const auto take = [&](std::int64_t column, std::int64_t count) __attribute__((always_inline)) {
       auto total = load_totals<Total>(running.from(column));
       const auto before = load_totals<Total>(carried.from(column));
       const std::byte* from = first + column * kSize<Total>;
       const std::int64_t stored = results.padded ? kWidth : count;
       for (std::int64_t row = 0; row < rows; ++row, from += values.stride) {
-        prefetch(from, tile.values.lookahead.distance);
+        kScans ? prefetch(from, values.lookahead.distance) : ahead.fetch_next();
         total.add(load_elements<Element>(from, count, values));
         if constexpr (kScans) {
           Total joined = before;
