@@ -6,6 +6,7 @@
 #include <iterator>
 #include <memory>
 #include <new>
+#include <type_traits>
 #include <utility>
 
 namespace ndfold {
@@ -22,6 +23,15 @@ class SmallVector {
 
   template <std::input_iterator Iterator>
   SmallVector(Iterator first, Iterator last) : SmallVector() {
+    if constexpr (std::is_pointer_v<Iterator> && std::is_arithmetic_v<T>) {
+      // The usual few dimensions need no check each.
+      const auto count = static_cast<std::size_t>(last - first);
+      if (count <= Local) {
+        for (std::size_t i = 0; i < Local && i < count; ++i) local()[i] = static_cast<T>(first[i]);
+        size_ = count;
+        return;
+      }
+    }
     for (; first != last; ++first) emplace_back(static_cast<T>(*first));
   }
 

@@ -248,18 +248,21 @@ PyMethodDef method(const char* name, decltype(&apply_entry) entry) {
 }  // namespace
 
 nb::object apply_to_ndarray(const Op& op, nb::handle array, nb::handle axis) {
-  Attributes attributes;
-  // The caller's reference keeps the array alive, since a reduction returns no view of it.
-  const Tensor x = on_behalf_of(op.name(), [&] {
-    if (!axis.is_none()) attributes.axis = parse_axes(axis);
-    return view_of_ndarray(array);
-  });
-  if (is_small(x)) return to_numpy_result(apply(op, {&x, 1}, attributes)[0]);
-  const auto apply_unlocked = [&] {
-    const Unlocked unlocked;
-    return apply(op, {&x, 1}, attributes);
+  const auto call = [&](const Attributes& attributes) {
+    // The caller's reference keeps the array alive, since a reduction returns no view of it.
+    const Tensor x = on_behalf_of(op.name(), [&] { return view_of_ndarray(array); });
+    if (is_small(x)) return to_numpy_result(apply(op, {&x, 1}, attributes)[0]);
+    const auto apply_unlocked = [&] {
+      const Unlocked unlocked;
+      return apply(op, {&x, 1}, attributes);
+    };
+    return to_numpy_result(apply_unlocked()[0]);
   };
-  return to_numpy_result(apply_unlocked()[0]);
+  static const Attributes kDefaults;
+  if (axis.is_none()) return call(kDefaults);
+  Attributes attributes;
+  attributes.axis = on_behalf_of(op.name(), [&] { return parse_axes(axis); });
+  return call(attributes);
 }
 
 void bind_apply(nb::module_& module) {

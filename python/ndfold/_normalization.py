@@ -70,7 +70,14 @@ def group_norm(
 
 
 def _normalize(
-    op: Op, x: Array, weight: Array, bias: Array, axis: Axes, eps: float | None, dtype: DTypeLike, out: Array
+    op: Op,
+    x: Array,
+    weight: Array,
+    bias: Array,
+    axis: Axes,
+    eps: float | None,
+    dtype: DTypeLike,
+    out: Array,
 ) -> Array:
     """Each call is spelled out, since packing its arguments takes as long as a short row."""
     if weight is None:

@@ -21,8 +21,8 @@ inline constexpr std::int64_t kLongRun = tuned(40);
 inline constexpr std::int64_t kLongNarrowRun = tuned(88);
 inline constexpr std::int64_t kManyColumns = tuned(12);
 // Slices up to these lengths get a lane each, and stay in registers: as rows, by the width of their
-// lanes, and as columns. Extremes and counts are slower to merge along runs, and take rows twice as
-// long. A tile holds at most so many.
+// lanes, and as columns. Extremes and counts are slower to close and merge, and take slices twice
+// as long. A tile holds at most so many.
 inline constexpr std::int64_t kShortNarrowRow = tuned(128);
 inline constexpr std::int64_t kShortWideRow = tuned(64);
 inline constexpr std::int64_t kShortColumn = tuned(16);
@@ -58,15 +58,18 @@ inline constexpr std::int64_t kCachedRunBytes = tuned(16 << 10);
 // Across columns they need more rows than L1 holds, and stay in L2. So do a fusion's results.
 inline constexpr std::int64_t kCachedColumnBytes = tuned(128 << 10);
 
-// Fewer elements do not repay reading the inexact flag. After many misses, one try in so many is
-// made.
+// Fewer elements do not repay reading the inexact flag.
 inline constexpr std::int64_t kWorthTheFlag = tuned(512);
-inline constexpr std::int64_t kLongestPause = tuned(64);
+// So many tries are left out after it was found raised.
+inline constexpr std::int64_t kFirstPause = tuned(6);
+inline constexpr std::int64_t kLongestPause = tuned(128);
 // A vector of runs up to this length shares one try. The total of a longer one would often round.
 inline constexpr std::int64_t kUncheckedRun = tuned(4096);
 
 // A shorter run loses more to its two partial vectors than it gains from aligned loads.
-inline constexpr std::int64_t kVectorsWorthAligning = tuned(160);
+inline constexpr std::int64_t kVectorsWorthAligning = tuned(24);
+// The lightest reducers load only half vectors, which straddle cache lines half as often.
+inline constexpr std::int64_t kPartedVectorsWorthAligning = tuned(160);
 
 inline constexpr std::int64_t kMaxRunsPerTile = tuned(256);
 inline constexpr std::int64_t kMaxColumns = tuned(2048);

@@ -34,7 +34,8 @@ struct Results {
   std::int64_t marked = 0;
 };
 
-// When to try a proof that some data defeats. Each miss in a row doubles the pause after it.
+// When to try a proof that some data defeats. A miss doubles the pause after the next one, and a
+// hit takes an eighth off. So tries become rare once one in six misses.
 class Backoff {
  public:
   NDFOLD_INLINE bool is_due() {
@@ -46,12 +47,12 @@ class Backoff {
   // Returns `missed`.
   NDFOLD_INLINE bool note(bool missed) {
     if (missed) pause_left_ = pause_;
-    pause_ = missed ? smaller(2 * pause_ + 1, tuning::kLongestPause) : 0;
+    pause_ = missed ? smaller(2 * pause_ + 2, tuning::kLongestPause) : pause_ * 7 / 8;
     return missed;
   }
 
  private:
-  std::int64_t pause_ = 0;
+  std::int64_t pause_ = tuning::kFirstPause;
   std::int64_t pause_left_ = 0;
 };
 

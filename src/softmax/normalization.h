@@ -180,8 +180,7 @@ struct NormalizationStages {
         const V z = d.rounded * constants.factor + tail;
         return whole(z * element.first * constants.result + element.second);
       } else {
-        const V d =
-            kCentred ? L::add_aside(element.x - constants.shift, -constants.offset) : element.x;
+        const V d = kCentred ? (element.x - constants.shift) - constants.offset : element.x;
         return whole(d * constants.factor * element.first + element.second);
       }
     }

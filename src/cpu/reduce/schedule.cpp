@@ -126,12 +126,13 @@ Pattern pattern_of(const Reduction& reduction) {
 // Whether the outputs are many, and each has so few elements that it is best given one lane.
 bool has_short_slices(const Plan& plan, const Recipe& recipe, bool as_rows) {
   if (plan.kept.main.extent < tuning::kManyColumns) return false;
-  if (!as_rows) return plan.reduced.size <= tuning::kShortColumn;
+  const int more = recipe.statistic.sums.empty() ? 2 : 1;
+  if (!as_rows) return plan.reduced.size <= more * tuning::kShortColumn;
   const bool is_wide =
       itemsize(recipe.input) == 8 || (recipe.statistic.may_be_unproven() && !recipe.is_narrow());
   const std::int64_t longest = is_wide ? tuning::kShortWideRow : tuning::kShortNarrowRow;
   static_assert(2 * tuning::kShortNarrowRow <= kLongestShortSlice);
-  return plan.reduced.size <= (recipe.statistic.sums.empty() ? 2 * longest : longest);
+  return plan.reduced.size <= more * longest;
 }
 
 // Whether the lanes' elements lie apart, but closer together than the rows do, and are of a size
@@ -193,7 +194,8 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
 
   const std::int64_t work = plan.kept.size * std::max<std::int64_t>(plan.reduced.size, 1);
   const bool across = pattern == Pattern::kAcross && !short_slices;
-  const std::int64_t cached = across || reduction.fusion != nullptr ? tuning::kCachedColumnBytes : tuning::kCachedRunBytes;
+  const std::int64_t cached =
+      across || reduction.fusion != nullptr ? tuning::kCachedColumnBytes : tuning::kCachedRunBytes;
   std::int64_t budget = elements_in(streamed ? tuning::kStreamedTileBytes : cached, widest);
   const int threads = threads_for(work);
   if (work >= 2 * tuning::kElementsPerThread) {
@@ -225,7 +227,8 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
                                        : choose_lookahead(plan, pattern, shape, size, work);
     if (across && reduction.fusion != nullptr) lookahead = row_by_row(lookahead);
     const bool is_one_stream = streamed && along && !short_slices && lookahead.sequential;
-    if (is_one_stream && kReadsCacheUnaided && work < elements_in(tuning::kStreamsFromBytes, size)) {
+    if (is_one_stream && kReadsCacheUnaided &&
+        work < elements_in(tuning::kStreamsFromBytes, size)) {
       lookahead = {};
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "cpu/reduce/result_store.h"
 #include "cpu/reduce/schedule.h"
 #include "cpu/runtime/scratch.h"
@@ -16,17 +18,19 @@ class WholeSliceWorker {
   explicit WholeSliceWorker(const Schedule& schedule)
       : schedule_(schedule),
         elements_(schedule.pieces[0]),
-        reader_(schedule.reduction, schedule.kernels[0].reads, schedule.capacity(), scratch_),
         source_(schedule.conversion(0), schedule.capacity(), scratch_, schedule.is_stepped),
         store_(schedule.reduction, schedule.batches.length(), scratch_) {
+    if (schedule.reduction.fusion != nullptr) {
+      fused_ = std::make_unique<OperandReader>(schedule.reduction, schedule.kernels[0].reads,
+                                               schedule.capacity(), scratch_);
+    }
     tile_.position = elements_.start.index;
     tile_.position_stride = schedule.reduction.plan.reduced.main.stride.index;
   }
 
   void compute(const Piece& outputs, const Team<WholeSliceWorker>& team) {
-    const Region values = schedule_.reduction.fusion == nullptr
-                              ? schedule_.input_region(outputs, elements_)
-                              : reader_.elements(schedule_.regions(outputs, elements_));
+    const Region values = fused_ ? fused_->elements(schedule_.regions(outputs, elements_))
+                                 : schedule_.input_region(outputs, elements_);
     tile_.values = source_.read(values);
     tile_.rows = values.rows;
     tile_.columns = values.columns;
@@ -39,7 +43,7 @@ class WholeSliceWorker {
   const Schedule& schedule_;
   Piece elements_;
   Scratch scratch_;
-  OperandReader reader_;
+  std::unique_ptr<OperandReader> fused_;
   TileSource source_;
   ResultStore store_;
   Workspace workspace_;

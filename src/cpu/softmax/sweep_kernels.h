@@ -12,8 +12,8 @@ namespace ndfold::cpu {
 
 inline constexpr int kSliceStateWords = sizeof(SliceState<double>) / sizeof(double);
 
-// A tile's second and third operands are the job's parameters, as float64 or float32. Across slices it has at
-// most kGridBlockTerms rows.
+// A tile's second and third operands are the job's parameters, as float64 or float32. Across slices
+// it has at most kGridBlockTerms rows.
 struct StageKernels {
   void (*sweep)(const Tile&, const WrittenRows&, States) = nullptr;
   // These are null if the stage tallies nothing.

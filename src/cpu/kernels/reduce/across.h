@@ -38,24 +38,36 @@ struct Strip {
   const std::byte* mask;  // May be null.
   std::int64_t mask_stride;
   std::int64_t rows;
-  std::int64_t step;  // As in Rows.
 };
 
-// Copies a strip of which only `columns` are known to exist, unless more can be read in place.
-template <class Stored>
-[[gnu::noinline]] Strip made_readable(Strip strip, std::int64_t columns,
-                                      const std::byte* readable_end, std::byte* spare) {
+// Copies a strip of which only `bytes` per row are known to exist, unless more can be read in
+// place.
+[[gnu::noinline]] inline Strip made_readable(Strip strip, std::int64_t bytes,
+                                             const std::byte* readable_end, std::byte* spare) {
   const std::byte* last_row = strip.data + (strip.rows - 1) * strip.stride;
   if (readable_end != nullptr && readable_end - last_row >= kVectorBytes) return strip;
   for (std::int64_t row = 0; row < strip.rows; ++row) {
-    const std::byte* from = strip.data + row * strip.stride;
-    if (strip.step == 0) {
-      copy_partial(from, columns * sizeof(Stored), spare + row * kVectorBytes);
+    copy_partial(strip.data + row * strip.stride, bytes, spare + row * kVectorBytes);
+  }
+  return {spare, kVectorBytes, strip.mask, strip.mask_stride, strip.rows};
+}
+
+// Brings together the elements of a strip of `rows`, where they lie apart. `columns` are left.
+template <class Word>
+[[gnu::noinline]] void pack_strip(const std::byte* first, std::int64_t count, std::int64_t columns,
+                                  const Rows& rows, std::byte* __restrict spare) {
+  for (std::int64_t row = 0; row < count; ++row, first += rows.stride, spare += kVectorBytes) {
+    const auto ahead = reinterpret_cast<std::uintptr_t>(first) + rows.lookahead.distance;
+    for (std::int64_t byte = 0; rows.lookahead.distance != 0 && byte < kLanes<Word> * rows.step;
+         byte += tuning::kCacheLine) {
+      Lookahead::prefetch_line(ahead + byte);
+    }
+    if (columns < kLanes<Word>) {
+      copy_partial<Word>(first, columns, rows.step, spare);
     } else {
-      copy_partial<UnsignedOfSize<Stored>>(from, columns, strip.step, spare + row * kVectorBytes);
+      store_bytes(spare, load_stepping<Word>(first, rows.step));
     }
   }
-  return {spare, kVectorBytes, strip.mask, strip.mask_stride, strip.rows, 0};
 }
 
 // Once per cache line of a sweep's width, fetches as many lines as the sweep reads there.
@@ -77,23 +89,11 @@ NDFOLD_INLINE void prefetch_strip(const Lookahead& lookahead, const std::byte* s
   }
 }
 
-// The same for a strip whose elements lie apart, and which so spans `bytes` of each row.
-NDFOLD_INLINE void prefetch_stepped_strip(const Lookahead& lookahead, const Strip& strip,
-                                          std::int64_t bytes) {
-  for (std::int64_t row = 0; lookahead.distance != 0 && row < strip.rows; ++row) {
-    const auto first = reinterpret_cast<std::uintptr_t>(strip.data) + row * strip.stride;
-    for (std::int64_t byte = 0; byte < bytes; byte += tuning::kCacheLine) {
-      Lookahead::prefetch_line(first + byte + lookahead.distance);
-    }
-  }
-}
-
 template <class R, class Stored, bool kGated>
 class StripReader {
  public:
   using T = typename R::Element;
   using V = Vector<T>;
-  static constexpr bool kMayStep = kGated && !R::kTakesPairs;
 
   NDFOLD_INLINE explicit StripReader(const Recipe& recipe) : reducer_(recipe), gate_(recipe.skip) {}
 
@@ -103,16 +103,24 @@ class StripReader {
     typename R::Block block = first ? reducer_.open(sample(strip)) : stored.block;
     if constexpr (kGated) {
       auto count = first ? BitsOf<V>{} : stored.count;
-      NDFOLD_NO_UNROLL
-      for (std::int64_t row = 0; row < strip.rows; ++row) {
-        const V x = vector(strip, row);
-        const auto keep = kept(strip, x, row);
-        if constexpr (R::kTakesPairs) {
-          reducer_.add(block, x, vector(second, row), keep);
-        } else {
-          reducer_.add(block, x, keep);
+      const auto add_rows = [&](const Strip& rows) __attribute__((always_inline)) {
+        NDFOLD_NO_UNROLL
+        for (std::int64_t row = 0; row < rows.rows; ++row) {
+          const V x = vector(rows, row);
+          const auto keep = kept(rows, x, row);
+          if constexpr (R::kTakesPairs) {
+            reducer_.add(block, x, vector(second, row), keep);
+          } else {
+            reducer_.add(block, x, keep);
+          }
+          count = keep ? count + 1 : count;
         }
-        count = keep ? count + 1 : count;
+      };
+      // Skipping NaN is common enough for a loop that looks for no mask.
+      if (std::is_floating_point_v<T> && !R::kTakesPairs && strip.mask == nullptr) {
+        add_rows({strip.data, strip.stride, nullptr, 0, strip.rows});
+      } else {
+        add_rows(strip);
       }
       stored.count = count;
     } else if (IsLight<R> && strip.rows == tuning::kRowsPerSweep) {
@@ -134,9 +142,7 @@ class StripReader {
 
  private:
   static NDFOLD_INLINE V vector(const Strip& strip, std::int64_t row) {
-    const std::byte* address = strip.data + row * strip.stride;
-    if (kMayStep && strip.step != 0) return load_stepping<T>(address, strip.step);
-    return load<T, Stored>(address);
+    return load<T, Stored>(strip.data + row * strip.stride);
   }
 
   NDFOLD_INLINE void add_row(typename R::Block& block, const Strip& strip, std::int64_t row) const {
@@ -173,38 +179,33 @@ template <class R, class Stored, bool kGated>
   const Reader reader(recipe);
   const Rows values = tile.values;
   const std::int64_t columns = tile.columns;
-  const std::int64_t step = Reader::kMayStep ? values.step : 0;
+  const std::int64_t mask_stride = tile.mask.stride;
   const std::int64_t rows = smaller(tuning::kRowsPerSweep, tile.rows - first_row);
   const std::byte* data = values.data + first_row * values.stride;
   const std::byte* mask = kGated ? tile.mask.data + first_row * tile.mask.stride : nullptr;
   alignas(kVectorBytes) std::byte spare[2][tuning::kRowsPerSweep * kVectorBytes];
 
   for (std::int64_t column = 0; column < columns; column += kWidth, ++block) {
-    Strip strip{data + column * (step != 0 ? step : kSize),
-                values.stride,
-                mask != nullptr ? mask + column : nullptr,
-                tile.mask.stride,
-                rows,
-                step};
-    if (step != 0) {
-      prefetch_stepped_strip(values.lookahead, strip, kWidth * step);
+    const std::int64_t left = columns - column;
+    Strip strip{data + column * kSize, values.stride, mask != nullptr ? mask + column : nullptr,
+                mask_stride, rows};
+    if (kGated && values.step != 0) {
+      pack_strip<IntegerOfSize<Stored>>(data + column * values.step, rows, left, tile.values,
+                                        spare[0]);
+      strip.data = spare[0];
+      strip.stride = kVectorBytes;
     } else {
       prefetch_strip<kWidth * kSize>(values.lookahead, data, column * kSize, strip);
+      if (left < kWidth) [[unlikely]] {
+        strip = made_readable(strip, left * kSize, values.readable_end, spare[0]);
+      }
     }
     Strip second{};
     if constexpr (R::kTakesPairs) {
       second = {tile.second.data + first_row * tile.second.stride + column * kSize,
-                tile.second.stride,
-                nullptr,
-                0,
-                rows,
-                0};
-    }
-    if (columns - column < kWidth) [[unlikely]] {
-      strip = made_readable<Stored>(strip, columns - column, values.readable_end, spare[0]);
-      if constexpr (R::kTakesPairs) {
-        second =
-            made_readable<Stored>(second, columns - column, tile.second.readable_end, spare[1]);
+                tile.second.stride, nullptr, 0, rows};
+      if (left < kWidth) [[unlikely]] {
+        second = made_readable(second, left * kSize, tile.second.readable_end, spare[1]);
       }
     }
     reader.add(*block, first_row == 0, strip, second);

@@ -31,24 +31,24 @@ class RunReader {
     NDFOLD_UNROLL
     for (auto& chain : chains) chain = reducer_.open(sampled);
     Counts count{};
+    const auto add_gated = [&](V x, std::int64_t i) __attribute__((always_inline)) {
+      const auto keep = kept(x, mask, i);
+      if constexpr (R::kTakesPairs) {
+        reducer_.add(chains[0], x, load<T, Stored>(second + i * kSize), keep);
+      } else {
+        reducer_.add(chains[0], x, keep);
+      }
+      count = keep ? count + 1 : count;
+    };
     const auto add_vector = [&](typename R::Block & block, std::int64_t i)
         __attribute__((always_inline)) {
+      const std::byte* address = data + i * kSize;
       if constexpr (kGated) {
-        const V x = is_stepped() ? load_stepping<T>(data + i * values_.step, values_.step)
-                                 : load<T, Stored>(data + i * kSize);
-        const auto keep = kept(x, mask, i);
-        if constexpr (R::kTakesPairs) {
-          reducer_.add(block, x, load<T, Stored>(second + i * kSize), keep);
-        } else {
-          reducer_.add(block, x, keep);
-        }
-        count = keep ? count + 1 : count;
+        add_gated(load<T, Stored>(address), i);
       } else {
-        const std::byte* address = data + i * kSize;
         reducer_.add(block, load<T, Stored>(address), keep_all_at<Stored>(address));
       }
     };
-
     const auto take_turn = [&](std::int64_t i) __attribute__((always_inline)) {
       NDFOLD_UNROLL
       for (int c = 0; c < kChains; ++c) {
@@ -72,6 +72,12 @@ class RunReader {
     while (i < turns_end) {
       if (prefetches) prefetch(data, second, i);
       const std::int64_t end = smaller(i + stretch, turns_end);
+      if (is_stepped()) {
+        NDFOLD_NO_UNROLL
+        for (; i < end; i += kTurn) {
+          add_gated(load_stepping<T>(data + i * values_.step, values_.step), i);
+        }
+      }
       NDFOLD_NO_UNROLL
       for (; i < end; i += kTurn) take_turn(i);
     }
@@ -120,7 +126,10 @@ class RunReader {
   static NDFOLD_INLINE std::int64_t elements_before_boundary(const std::byte* data,
                                                              std::int64_t length) {
     constexpr std::uintptr_t kLoadBytes = kLanes<T> * kSize;
-    if (length < tuning::kVectorsWorthAligning * kLanes<T>) return 0;
+    constexpr bool kLoadsParts = IsLight<R> && sizeof(typename R::Block) <= 2 * kVectorBytes;
+    constexpr std::int64_t kVectors =
+        kLoadsParts ? tuning::kPartedVectorsWorthAligning : tuning::kVectorsWorthAligning;
+    if (length < kVectors * kLanes<T>) return 0;
     return (0 - reinterpret_cast<std::uintptr_t>(data)) % kLoadBytes / kSize;
   }
 

@@ -50,7 +50,8 @@ template <class Half>
 NDFOLD_INLINE HalfVector to_halves(VectorLanes::F64 lower, VectorLanes::F64 upper) {
   if constexpr (std::is_same_v<Half, BFloat16>) {
     // Rounding through float32 is the same unless it stops on a midpoint, which is rare.
-    const auto raised = reinterpret<FloatCodes>(joined(to_float32(lower), to_float32(upper))) + 0x8000;
+    const auto raised =
+        reinterpret<FloatCodes>(joined(to_float32(lower), to_float32(upper))) + 0x8000;
     if (!has_zero_lower_half(raised)) [[likely]] {
       return upper_halves(raised);
     }

@@ -86,8 +86,8 @@ NDFOLD_INLINE void for_each_vector(std::int64_t length, const Step& step, const 
   for_last_vectors(length, step);
 }
 
-// The same, as step(at, value(at)), for a value whose chain of arithmetic is longer than a processor
-// looks ahead. Several are computed side by side.
+// The same, as step(at, value(at)), for a value whose chain of arithmetic is longer than a
+// processor looks ahead. Several are computed side by side.
 template <class Value, class Step, class Fetch>
 NDFOLD_INLINE void for_each_value(std::int64_t length, const Value& value, const Step& step,
                                   const Fetch& fetch) {
@@ -107,7 +107,8 @@ NDFOLD_INLINE void for_each_value(std::int64_t length, const Value& value, const
       step(at(i), values[i]);
     }
   }
-  for_each_vector(length, [&](auto at) { step(at, value(at)); }, fetch, column);
+  for_each_vector(
+      length, [&](auto at) { step(at, value(at)); }, fetch, column);
 }
 
 // The same, and writes what `value` gives.

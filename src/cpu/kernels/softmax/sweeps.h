@@ -180,20 +180,19 @@ template <TallyKind kTally, class T>
   });
 }
 
-template <class S, class T>
-[[gnu::flatten]] void sweep_along(const Tile& tile, const WrittenRows& written, States states) {
+template <bool kOffset, class S, class T>
+NDFOLD_INLINE void sweep_rows(const TileCursor<S, T> cursor, States states) {
   using Tally = Running<S::kTally>;
   constexpr int kStep = kLanes<double>;
-  const TileCursor<S, T> cursor{tile, written};
   const std::int64_t columns = cursor.tile.columns;
   // A tally takes only so many terms. All blocks of a row but its last are flushed at once.
   const std::int64_t last_block =
       kIsSum<S::kTally> ? (columns - 1) / kGridBlockTerms * kGridBlockTerms : 0;
   const auto sweep_row = [&](std::int64_t row) {
     const auto one = StateAt<double>{states.from(row)}.constants();
-    const SliceConstants<F64> constants{splat<F64>(one.result), splat<F64>(one.shift),
-                                        splat<F64>(one.offset), splat<F64>(one.scale),
-                                        splat<F64>(one.factor), splat<F64>(one.factor_tail)};
+    const SliceConstants<F64> constants{
+        splat<F64>(one.result), splat<F64>(one.shift),  splat<F64>(kOffset ? one.offset : 0),
+        splat<F64>(one.scale),  splat<F64>(one.factor), splat<F64>(one.factor_tail)};
     Tally running;
     std::int64_t column = 0;
     while (true) {
@@ -220,6 +219,25 @@ template <class S, class T>
     const std::int64_t steps = divide_up<std::int64_t>(columns - last_block, kStep);
     tally_rows<Tally>(cursor.tile.rows, states, steps, sweep_row);
   }
+}
+
+template <class S, class T>
+[[gnu::flatten]] void sweep_along(const Tile& tile, const WrittenRows& written, States states) {
+  TileCursor<S, T> cursor{tile, written};
+  if constexpr (S::kWrites && S::kTakesParameters && sizeof(T) == 4) {
+    // The commonest case gets a loop that has no offsets, and need not ask about its parameters.
+    Tile& own = cursor.tile;
+    std::int64_t offsets = 0;
+    for (std::int64_t row = 0; row < tile.rows; ++row) {
+      offsets |= bits(StateAt<double>{states.from(row)}.constants().offset);
+    }
+    if (!(own.one_per_row[0] || own.one_per_row[1] || own.is_float32[0] || own.is_float32[1]) &&
+        offsets == 0) {
+      own.one_per_row[0] = own.one_per_row[1] = own.is_float32[0] = own.is_float32[1] = false;
+      return sweep_rows<false>(cursor, states);
+    }
+  }
+  sweep_rows<true>(cursor, states);
 }
 
 template <class S, class T>
