@@ -12,6 +12,18 @@ from bench.race import race
 from bench.worker import Worker
 from bench.workloads import read_workloads
 
+# How each library is kept to AVX2. Bottleneck has no wider code, and ONNX Runtime no such setting.
+AVX2_ONLY = {
+    "NDFOLD_ISA": "avx2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+}
+
 
 def main() -> None:
     """Starts a worker per library, all pinned to the same processors, and races them."""
@@ -29,6 +41,9 @@ def main() -> None:
     )
     parser.add_argument("--threads", type=int, default=len(processors))
     parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument(
+        "--avx2", action="store_true", help="keep every library to AVX2, and leave out ONNX Runtime"
+    )
     parser.add_argument("--json", type=Path, help="also write the times here, in seconds")
     args = parser.parse_args()
 
@@ -36,6 +51,9 @@ def main() -> None:
     if not workloads:
         parser.error(f"no workload's name contains {args.only!r}")
     os.sched_setaffinity(0, processors[: args.threads])
+    if args.avx2:
+        os.environ.update(AVX2_ONLY)
+        args.libraries = [name for name in args.libraries if name != "onnxruntime"]
     pythons = dict(choice.split("=", 1) for choice in args.python)
     workers = [
         Worker(name, pythons.get(name, sys.executable), args.threads) for name in args.libraries

@@ -47,14 +47,19 @@ def _jax(workload: Workload, x: np.ndarray) -> Call:
     return lambda: jax.block_until_ready(jitted(array))
 
 
+def to_torch(x: np.ndarray) -> Any:
+    """A tensor on the same memory. torch does not know NumPy's bfloat16."""
+    import torch
+
+    if x.dtype.name == "bfloat16":
+        return torch.from_numpy(x.view("int16")).view(torch.bfloat16)
+    return torch.from_numpy(x)
+
+
 def _torch(workload: Workload, x: np.ndarray) -> Call | None:
     import torch
 
-    if workload.dtype == "bfloat16":
-        whole = torch.from_numpy(x.view("int16")).view(torch.bfloat16)
-    else:
-        whole = torch.from_numpy(x)
-    tensor, dim = workload.view_of(whole), workload.axes
+    tensor, dim = workload.view_of(to_torch(x)), workload.axes
     real = (lambda: tensor) if tensor.is_floating_point() else tensor.float
     return {
         "sum": lambda: tensor.sum(dim),

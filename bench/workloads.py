@@ -72,6 +72,8 @@ class Workload:
                 return x.T
             case "every-other":
                 return x[..., ::2]
+            case "every-third":
+                return x[..., ::3]
         raise ValueError(f"{self.name}: unknown view {self.view!r}")
 
 

@@ -32,6 +32,8 @@ FAULTS = {
         (" & (reach < magnitude(centre))", ""),
         ("53 - format.precision", "52 - format.precision"),
         ("power_of_two(format.min_exponent())", "0.0"),
+        ("(radius == 0) & (n <= 0x1p28)", "n <= 0x1p28"),
+        ("n <= 0x1p28", "n <= 0x1p34"),
     ],
     "exact/wide_ball.h": [
         (" + magnitude(lows.error)", ""),
@@ -54,15 +56,19 @@ FAULTS = {
     "statistics/reducers/sum.h": [
         ("power_of_two(53 - format_of", "power_of_two(56 - format_of"),
         ("kRoundoff * count * reach;", "kRoundoff * reach;"),
-        ("L::max(peak, other.peak)", "peak"),
-        ("L::min(least, other.least)", "least"),
+        ("other.sum, L::max(peak, other.peak)", "other.sum, peak"),
+        ("L::min(least, other.least)}", "least}"),
         ("kRoundoff * count * reach_of_low(count, peak)", "kRoundoff * kRoundoff * peak"),
-        ("2 * CompensatedSum<F64>::reach_of_low(info.count, peak)", "kRoundoff * peak"),
+        ("2 * CompensatedSum<L>::reach_of_low(count, peak)", "kRoundoff * peak"),
+        ("low += other.low;", ""),
+        ("this->span.join(other.span);", ""),
+        ("block.span.join(other.span);", ""),
     ],
     "statistics/reducers/norm2.h": [
         ("kRoundoff * count * unbounded", "kRoundoff * unbounded"),
         ("count * (count + 3) * high", "high"),
         ("sum.error + square.error", "sum.error"),
+        ("sum.error + other.low", "other.low"),
     ],
     "statistics/reducers/variance.h": [
         ("kRoundoff * (count + 3)", "kRoundoff"),
@@ -77,6 +83,17 @@ FAULTS = {
         (" & (freedom.high > 0)", ""),
         (" & (sums[1].radius == 0)", ""),
         (" & (state.peak < 0x1p450)", ""),
+    ],
+    "core/inexact_flag.h": [
+        ("kInexactFlag = 0x20", "kInexactFlag = 0x10"),
+        ("status & ~kInexactFlag", "status"),
+    ],
+    "cpu/kernels/reduce/along.h": [
+        ("has_rounded(&state)", "false"),
+        ("has_rounded(&block)", "false"),
+    ],
+    "cpu/kernels/reduce/across.h": [
+        ("missed = has_rounded(blocks);", "missed = row == 0 && has_rounded(blocks);"),
     ],
     "exact/grid_sum.h": [
         ("kCoarseSplitter = 6", "kCoarseSplitter = 5"),
@@ -103,6 +120,7 @@ TESTS = {
     "balls_test.cpp": ("error_free.h", "ball.h", "wide_ball.h"),
     "exact_sums_test.cpp": ("rounding.h", "wide_accumulator.h"),
     "reducers_test.cpp": ("sum.h", "norm2.h", "variance.h"),
+    "inexact_flag_test.cpp": ("inexact_flag.h", "along.h", "across.h"),
     "paired_test.cpp": ("paired.h",),
     "grid_sum_test.cpp": ("grid_sum.h",),
     "cells_test.cpp": ("cell_sums.h", "cells.cpp"),

@@ -29,7 +29,26 @@ def test_short_rows_at_the_end_of_memory(memory, dtype, instruction_set):
     for length in (*range(1, 19), 39, 63):
         for rows in (3, 17, 64, 71, 128):
             x = values[-rows * length :].reshape(rows, length)
-            for view in (x, x.T, x[:, (length - 1) % 2 :: 2], x[:, length // 3 :]):
+            for view in (
+                x,
+                x.T,
+                x[:, (length - 1) % 2 :: 2],
+                x[:, length // 3 :],
+                x[:, (length - 1) % 3 :: 3],
+            ):
                 np.testing.assert_array_equal(nf.max(view, axis=0), view.max(axis=0))
                 np.testing.assert_array_equal(nf.argmin(view, axis=1), view.argmin(axis=1))
                 np.testing.assert_array_equal(nf.ravel(view), view.ravel())
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("instruction_set", nf.instruction_sets())
+def test_stepped_elements_at_the_end_of_memory(memory, dtype, instruction_set):
+    nf.cap_instruction_set(instruction_set)
+    values = memory.view(dtype)
+    values[:] = np.random.default_rng(0).integers(0, 20, values.size)
+    for step in (2, 3):
+        for length in (32, 47, 64):
+            view = values[-40 * length * step :].reshape(40, -1)[:, step - 1 :: step]
+            np.testing.assert_array_equal(nf.sum(view, axis=0), view.sum(axis=0))
+            np.testing.assert_array_equal(nf.sum(view), view.sum())

@@ -301,3 +301,58 @@ def test_a_whole_graph_needs_no_earlier_call():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout == "[0.25, 0.25, 0.25, 0.25]\n"
+
+
+ROW_LAYERS = {
+    "layer_norm": (
+        lambda x, y: nf.layer_norm(x, weight=y, bias=y),
+        lambda x, y: functional.layer_norm(x, (4,), y, y),
+    ),
+    "rms_norm": (
+        lambda x, y: nf.rms_norm(x, weight=y),
+        lambda x, y: functional.rms_norm(x, (4,), y),
+    ),
+    "softmax": (lambda x, y: nf.softmax(x * y, axis=1), lambda x, y: (x * y).softmax(1)),
+    "cross_entropy": (
+        lambda x, y: nf.cross_entropy(x * y, CLASSES),
+        lambda x, y: functional.cross_entropy(x * y, CLASSES),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ROW_LAYERS)
+def test_the_backward_kernels_of_float32_layers(name):
+    ours, theirs = ROW_LAYERS[name]
+    args = [x.detach().float().requires_grad_() for x in arguments()]
+    want = two_orders(theirs, args)
+    close(gradients(loss_of(ours)(*args), args), want[1], rtol=1e-3, atol=1e-3)
+    close(two_orders(ours, args), want, rtol=2e-3, atol=2e-2)
+
+
+def test_an_eager_call_is_recorded_once(monkeypatch):
+    from ndfold._interop.routine import Routine
+
+    recordings, record = [], Routine.__init__
+    monkeypatch.setattr(Routine, "__init__", lambda *args: recordings.append(record(*args)))
+    for seed in range(3):
+        x = normal(2, 13, seed=seed).requires_grad_()
+        close(
+            two_orders(lambda x: nf.layer_norm(x, eps=0.0123), [x]),
+            two_orders(lambda x: functional.layer_norm(x, (13,), eps=0.0123), [x]),
+        )
+        if seed == 0:
+            first = len(recordings)
+    assert len(recordings) == first > 0
+
+
+def test_eager_calls_that_only_look_alike_are_kept_apart():
+    x = normal(3, 3).requires_grad_()
+    for axis in (0, 1, (0, 1)):
+        close(nf.sum(x, axis), x.sum(axis))
+    for zero in (0.0, -0.0):
+        close(nf.multiply(x, zero).signbit(), (x * zero).signbit())
+    close(nf.sum(x.float()), x.float().sum())
+    initial = torch.tensor(1.0)
+    for _ in range(2):
+        close(nf.sum(x, initial=initial), x.sum() + initial)
+        initial += 1

@@ -93,3 +93,23 @@ def test_a_span_too_wide_for_levels_goes_to_the_wide_accumulator():
     counts = redone(*named("sum"), x)
     assert counts["outputs"] == 10
     assert counts["values_singly"] > x.size / 2
+
+
+@either_way_round
+@pytest.mark.parametrize("length", [300, 5000])
+def test_the_inexact_flag_settles_ties_beside_tiny_terms(length, layout):
+    x = np.zeros((20, length), F32)
+    x[:, ::64][:, :4] = [1, 2.0**-45, 2.0**-24, -(2.0**-45)]
+    for op in named("sum"):
+        assert redone(op, x, layout)["outputs"] == 0
+
+
+@either_way_round
+@pytest.mark.parametrize(("dtype", "half_an_ulp"), [(F32, 2.0**-24), (BF16, 2.0**-8)], ids=str)
+@pytest.mark.parametrize("tiny", [2.0**-30, 2.0**-70])
+def test_a_term_that_an_addition_loses_still_breaks_a_tie(dtype, half_an_ulp, tiny, layout):
+    for place in (1, 2, 16, 64, 255, 599):
+        x = np.zeros((20, 600), dtype)
+        x[:, [0, 300]] = [1, half_an_ulp]
+        x[place % 20, place] = tiny
+        check(Cpu(), named("sum", "mean", "norm1"), x, axis=1, layouts=[layout])

@@ -73,4 +73,20 @@ TEST_F(Exact, ABallNearATieProvesOnlyWhatIsTrue) {
   EXPECT_GT(proofs, 1000);
 }
 
+TEST_F(Exact, QuotientsNextToAMidpointAreRightIfProven) {
+  for (int round = 0; round < 4000 && !HasFailure(); ++round) {
+    const auto count = static_cast<double>(random_() >> (20 + round % 43) | 1);
+    const auto below = static_cast<float>(1.5 + draw(-2, -2));
+    const double product = (below + 0x1p-24) * count;
+    const double centre = std::nextafter(product, product * (round % 3));
+    const double radius = round % 5 == 0 ? product * 0x1p-50 : 0;
+    const auto verdict = Ball<ScalarLanes>{centre, radius}.round_quotient(count, {24, 127});
+    EXPECT_TRUE(verdict.proven || radius != 0 || count > 0x1p28);
+    for (const double end : {-radius, radius}) {
+      const double want = ((Real(centre) + end) / count).rounded(DType::kFloat32);
+      EXPECT_TRUE(!verdict.proven || static_cast<float>(verdict.value) == want) << count;
+    }
+  }
+}
+
 }  // namespace ndfold::balls_test

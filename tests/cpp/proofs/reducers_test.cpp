@@ -20,11 +20,15 @@ typename R::State one_block(DType dtype, const std::vector<double>& values) {
 // The same, with the values dealt out to several lanes whose unbounded states are merged.
 template <class R>
 typename R::State merged_lanes(const std::vector<double>& values, std::size_t lanes) {
-  const Recipe recipe{.input = DType::kFloat32};
+  using T = typename R::Element;
+  const Recipe recipe{.input = dtype_of<T>()};
   const R reducer(recipe);
-  std::vector blocks(lanes, reducer.open(static_cast<float>(values[0])));
+  std::vector blocks(lanes, reducer.open(static_cast<T>(values[0])));
   for (std::size_t i = 0; i < values.size(); ++i) {
-    reducer.add(blocks[i % lanes], static_cast<float>(values[i]), KeepAll{});
+    reducer.add(blocks[i % lanes], static_cast<T>(values[i]), KeepAll{});
+  }
+  if constexpr (requires { R::join(blocks[0], blocks[0]); }) {
+    for (; lanes > 12; --lanes) R::join(blocks[0], blocks[lanes - 1]);
   }
   auto unbounded = reducer.unbounded(blocks[0], 0);
   for (std::size_t lane = 1; lane < lanes; ++lane)
@@ -60,6 +64,24 @@ TEST_F(Exact, BoundsOfMergedLanesHoldTheExactSums) {
     const auto [offsets, squared_offsets] = sums_about(values, values[0]);
     EXPECT_TRUE(holds(spread.sum, offsets));
     EXPECT_TRUE(holds(spread.squares, squared_offsets));
+  }
+}
+
+TEST_F(Exact, BoundsOfMergedWideLanesHoldTheExactSums) {
+  using L = ScalarLanes;
+  for (int round = 0; round < 200 && !HasFailure(); ++round) {
+    const std::size_t lanes = 8;
+    const std::size_t odd_lane = random_() % lanes;
+    std::vector<double> values(1 + random_() % (round % 2 == 0 ? kMaxUnboundedCount : 12));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = std::ldexp(1 + draw(0, 0) / 2, i % lanes == odd_lane ? round - 100 : 0);
+    }
+    const auto [sum, squares] = sums_about(values, 0);
+    EXPECT_TRUE(holds(merged_lanes<WideSum<L, false>>(values, lanes).total, sum));
+    EXPECT_TRUE(holds(merged_lanes<WideNorm2<L>>(values, lanes).squares, squares));
+    const auto moments = merged_lanes<WideVariance<L>>(values, lanes);
+    EXPECT_TRUE(holds(moments.sum, sum));
+    EXPECT_TRUE(holds(moments.squares, squares));
   }
 }
 
