@@ -52,3 +52,21 @@ def test_stepped_elements_at_the_end_of_memory(memory, dtype, instruction_set):
             view = values[-40 * length * step :].reshape(40, -1)[:, step - 1 :: step]
             np.testing.assert_array_equal(nf.sum(view, axis=0), view.sum(axis=0))
             np.testing.assert_array_equal(nf.sum(view), view.sum())
+
+
+@pytest.mark.parametrize("instruction_set", nf.instruction_sets())
+def test_pairs_that_overlap_or_have_forbidden_pages_between_them(memory, instruction_set):
+    nf.cap_instruction_set(instruction_set)
+    memory[:] = 0x3F
+    views = [
+        np.ndarray((33, 2), np.float32, memory, len(memory) - 32 * stride - 8, (stride, 4))
+        for stride in (5, 6, 7)
+    ]
+    page = mmap.PAGESIZE
+    pages = np.frombuffer(mmap.mmap(-1, 40 * page), np.uint8)
+    pages[:] = 0x3F
+    for start in range(pages.ctypes.data + page, pages.ctypes.data + len(pages), 2 * page):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(start), page, 0) == 0
+    views.append(np.ndarray((20, 2), np.float32, pages, page - 8, (2 * page, 4)))
+    for view in views:
+        np.testing.assert_array_equal(nf.sum(view, axis=1), view.sum(axis=1))

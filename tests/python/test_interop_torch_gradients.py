@@ -352,6 +352,8 @@ def test_eager_calls_that_only_look_alike_are_kept_apart():
     for zero in (0.0, -0.0):
         close(nf.multiply(x, zero).signbit(), (x * zero).signbit())
     close(nf.sum(x.float()), x.float().sum())
+    with pytest.raises(OverflowError):
+        nf.greater(x, 10**5000)
     initial = torch.tensor(1.0)
     for _ in range(2):
         close(nf.sum(x, initial=initial), x.sum() + initial)

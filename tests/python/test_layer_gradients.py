@@ -49,10 +49,21 @@ def test_softmax(dtype, length):
         for row, given in zip(exactly(x), exactly(cotangent), strict=True):
             pairs = list(zip(shares_of(row), given, strict=True))
             centre = sum(p * g for p, g in pairs)
-            spread = sum(p * abs(g - centre) + p * abs(g) / 2**26 for p, g in pairs)
+            size = sum(p * abs(g) for p, g in pairs)
             want += [p * (g - centre) for p, g in pairs]
-            floors += [p * spread for p, _ in pairs]
-        assert_within(got, want, 0.6, floors)
+            floors += [p * size / 2**20 for p, _ in pairs]
+        assert_within(got, want, 0.51, floors)
+
+
+def test_softmax_where_the_cotangent_cancels():
+    x = np.float32([[1.6565423011779785, 0.5031604170799255, -0.7075919508934021]])
+    cotangent = np.float32([[0.7677344679832458, 1.1844677925109863, -0.6308515071868896]])
+    with precise():
+        pairs = list(zip(shares_of(exactly(x)[0]), exactly(cotangent)[0], strict=True))
+        centre = sum(p * g for p, g in pairs)
+        assert_within(pulled(softmax, cotangent, x)[0], [p * (g - centre) for p, g in pairs], 0.51)
+    only_one = np.where(np.eye(500, dtype=bool), normal((500, 500)), -np.inf)
+    assert not pulled(softmax, normal((500, 500), seed=2), only_one)[0].any()
 
 
 @narrow
@@ -121,6 +132,19 @@ def test_a_weights_gradient_is_summed_exactly(norm, sizes):
 
     want = norm(row.astype(np.float64), eps=1e-5 if norm is nf.layer_norm else 2**-23)[0] * 1e-30
     np.testing.assert_allclose(by_weight(scales), want, rtol=2e-7)
+
+
+def test_an_infinite_cotangent_spoils_only_its_row_and_column():
+    x, weight, cotangent = normal((5, 20)), normal(20), normal((5, 20), seed=2)
+    cotangent[1, 3] = np.inf
+
+    def gradients(dtype):
+        given = (array.astype(dtype) for array in (cotangent, x, weight))
+        return pulled(lambda x, w: nf.layer_norm(x, weight=w), *given)
+
+    for got, want in zip(gradients(F32), gradients(np.float64), strict=True):
+        assert not np.isfinite(want).all()
+        np.testing.assert_allclose(got, want, rtol=1e-6)
 
 
 def layers(length):

@@ -18,17 +18,19 @@ _KIND = TorchKind()
 _NUMBERS = frozenset({bool, int, float})
 # Two values of these types mean the same if they print alike. Equality takes -0.0 for 0 and False.
 _PRINTABLE = _NUMBERS | {type(None), str, torch.dtype, DType}
+_LONGEST_INTEGER = 64  # In bits. Python refuses to print the very longest.
 
 
 def can_take(inputs: Sequence[Array], attributes: dict[str, Any]) -> bool:
     """Whether `apply_eagerly` can make an eager call that has a tensor, and no `where` or `out`."""
-    return all(type(x) in _NUMBERS or is_plain(x) for x in inputs) and _are_printable(
-        attributes.values()
-    )
+    operands_fit = all(_is_printable(x) if type(x) in _NUMBERS else is_plain(x) for x in inputs)
+    return operands_fit and all(map(_is_printable, attributes.values()))
 
 
-def _are_printable(values: Any) -> bool:
-    return all(type(x) in _PRINTABLE or (type(x) is tuple and _are_printable(x)) for x in values)
+def _is_printable(x: Any) -> bool:
+    if type(x) is int:
+        return x.bit_length() <= _LONGEST_INTEGER
+    return type(x) in _PRINTABLE or (type(x) is tuple and all(map(_is_printable, x)))
 
 
 def apply_eagerly(op: Op, inputs: Sequence[Array], attributes: dict[str, Any]) -> Any:

@@ -33,7 +33,8 @@ struct GradientKernels {
   void (*class_loss)(const Tile&, const WrittenRows&, double* terms, const std::int64_t* classes,
                      const double* factors);
   // The third operand is one padded row of weights, as float64. The terms of their gradients are
-  // added to `by_weight`, unless that is null. Tells whether all those additions were exact.
+  // added to `by_weight`, unless that is null. Tells whether all those additions were exact, in the
+  // columns that stay finite. In the others, the low part is NaN.
   bool (*normalization)(const Tile&, const WrittenRows&, bool is_centred, double eps,
                         ColumnSums by_weight);
 };

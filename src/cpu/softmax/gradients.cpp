@@ -155,12 +155,13 @@ Tensor normalization_gradient(const NormalizationGradient& job) {
         tile.third.data = reinterpret_cast<const std::byte*>(weights);
         if (!kernel(tile, written, job.is_centred, job.eps, own)) is_exact = false;
       });
+      if (job.by_weight) std::replace_if(own.low, own.low + length, is_nan<double>, 0);
     });
     return is_exact.load();
   };
   const std::int64_t tasks = tasks_for(job.rows);
   if (is_exact_in(tasks)) return job.by_weight ? leading_rows(sums, 2 * tasks, length) : Tensor();
-  // Some terms are not finite, or lie too far apart for two float64. With a task for each row, the
+  // Some terms lie too far apart for two float64. With a task for each row, the
   // high parts are the terms themselves.
   const std::int64_t rows = job.rows.x.shape()[0];
   is_exact_in(rows);

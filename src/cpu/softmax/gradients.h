@@ -24,7 +24,7 @@ void class_loss_gradient(const GradientRows& rows, std::span<const std::int64_t>
 
 struct NormalizationGradient {
   GradientRows rows;
-  const Tensor& weight;  // One row, of any real dtype.
+  const Tensor& weight;  // One row.
   bool is_centred;
   double eps;
   bool by_weight;

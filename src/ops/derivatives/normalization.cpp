@@ -163,11 +163,13 @@ bool has_trailing_parameters(const Slicing& slicing) {
 Outputs normalization_gradients(const Normalization& normalization, const Backward& call,
                                 std::span<const std::size_t> inputs) {
   const Slicing& slicing = normalization.slicing;
-  if (has_trailing_parameters(slicing) && has_narrow_rows(call, slicing.axes)) {
+  const auto [weight, bias] = parameters_of(call.inputs, call.attributes);
+  // With a wide weight, the kernel's products could overflow.
+  if (has_trailing_parameters(slicing) && has_narrow_rows(call, slicing.axes) &&
+      (weight == nullptr || is_narrow_float(weight->dtype()))) {
     return gradients_of_rows(normalization, call, inputs);
   }
   const NormalizationFormulas formulas(normalization, cast_input(call), call.gradient());
-  const auto [weight, bias] = parameters_of(call.inputs, call.attributes);
   Outputs gradients;
   for (const std::size_t input : inputs) {
     gradients.push_back(input == 0 ? reshape(formulas.by_x(weight), call.result().shape())

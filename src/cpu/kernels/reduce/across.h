@@ -171,8 +171,8 @@ class StripReader {
 
 // Takes the rows of one sweep into the blocks.
 template <class R, class Stored, bool kGated>
-[[gnu::noinline]] void sweep_rows(const Recipe& recipe, const Tile& tile, std::int64_t first_row,
-                                  CountedBlock<R>* __restrict block) {
+[[gnu::noinline]] void add_sweep(const Recipe& recipe, const Tile& tile, std::int64_t first_row,
+                                 CountedBlock<R>* __restrict block) {
   using Reader = StripReader<R, Stored, kGated>;
   constexpr std::int64_t kWidth = kLanes<typename R::Element>;
   constexpr std::int64_t kSize = sizeof(Stored);
@@ -220,7 +220,7 @@ void reduce_across(const Recipe& recipe, const Tile& tile, States states, Worksp
       auto* blocks = reinterpret_cast<CountedBlock<Unchecked>*>(workspace.blocks);
       bool missed = false;
       for (std::int64_t row = 0; row < tile.rows && !missed; row += tuning::kRowsPerSweep) {
-        sweep_rows<Unchecked, Stored, kGated>(recipe, tile, row, blocks);
+        add_sweep<Unchecked, Stored, kGated>(recipe, tile, row, blocks);
         missed = has_rounded(blocks);
       }
       if (!workspace.unchecked.note(missed)) {
@@ -230,7 +230,7 @@ void reduce_across(const Recipe& recipe, const Tile& tile, States states, Worksp
   }
   auto* blocks = reinterpret_cast<CountedBlock<R>*>(workspace.blocks);
   for (std::int64_t row = 0; row < tile.rows; row += tuning::kRowsPerSweep) {
-    sweep_rows<R, Stored, kGated>(recipe, tile, row, blocks);
+    add_sweep<R, Stored, kGated>(recipe, tile, row, blocks);
   }
   close_columns<R>(recipe, tile, kGated, blocks, states);
 }

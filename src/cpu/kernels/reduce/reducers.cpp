@@ -33,12 +33,14 @@ ReducerKernels short_slice_kernels(DType reads, KernelRequest request) {
   constexpr bool kMaySkip = std::is_floating_point_v<typename R::Element>;
   ReducerKernels kernels{};
   kernels.reads = reads;
-  const auto choose = [&]<bool kGated>() {
-    return request.along ? reduce_short_slices<R, kGated, true>
-                         : reduce_short_slices<R, kGated, false>;
-  };
-  kernels.reduce_whole = request.gated ? choose.template operator()<kMaySkip>()
-                                       : choose.template operator() < kMaySkip && kFewVariants > ();
+  constexpr bool kAlwaysGated = kMaySkip && kFewVariants;
+  if (request.gated) {
+    kernels.reduce_whole = request.along ? reduce_short_slices<R, kMaySkip, true>
+                                         : reduce_short_slices<R, kMaySkip, false>;
+  } else {
+    kernels.reduce_whole = request.along ? reduce_short_slices<R, kAlwaysGated, true>
+                                         : reduce_short_slices<R, kAlwaysGated, false>;
+  }
   return kernels;
 }
 

@@ -27,6 +27,16 @@ struct Group {
   return {spare, stride};
 }
 
+// A row that is shorter than a square is read past its end. That must stop within the last row, and
+// cannot reach a page of its own if the next row starts less than a page on.
+template <class T>
+NDFOLD_INLINE std::int64_t rows_read_in_place(const Tile& tile) {
+  const std::int64_t beyond = (Block<T>::kRows - tile.columns) * std::int64_t{sizeof(T)};
+  if (beyond <= 0) return tile.rows;
+  const std::int64_t stride = tile.values.stride;
+  return stride > 0 && stride <= tuning::kPage ? tile.rows - divide_up(beyond, stride) : 0;
+}
+
 template <class R, bool kGated>
 class SliceReader {
  public:
@@ -41,8 +51,8 @@ class SliceReader {
         length_(length),
         fetched_(values.data) {}
 
-  // Each row is a slice, and is turned into a lane on its way. A row shorter than a square is read
-  // past its end. `in_place` is where the group came from.
+  // Each row is a slice, and is turned into a lane on its way. `in_place` is where the group came
+  // from.
   NDFOLD_INLINE CountedBlock<R> read_rows(Group group, const std::byte* in_place) {
     if (!values_.lookahead.sequential) prefetch_rows(in_place, kLanes<T>);
     const Square first = Square::of_columns(group.data, group.stride);
@@ -128,16 +138,16 @@ template <class R, bool kGated>
                               I64{} + tile.position, tile.position_stride};
   const Group all{tile.values.data, tile.values.stride};
   SliceReader<R, kGated> reader(reducer, tile.values, length);
-  // What lies past the last row may not be read.
-  const std::int64_t in_place = along && length < Block<T>::kRows ? outputs - 1 : outputs;
+  const std::int64_t in_place = along ? rows_read_in_place<T>(tile) : outputs;
   alignas(kVectorBytes) std::byte spare[kLongestShortSlice * kVectorBytes];
 
   for (std::int64_t first = 0; first < outputs; first += kLanes<T>) {
     const std::byte* data = all.data + first * (along ? all.stride : kSize);
     Group group{data, all.stride};
-    if (first + kLanes < T >> in_place) [[unlikely]] {
-      group = along ? padded(group, outputs - first, length * kSize, spare)
-                    : padded(group, length, (outputs - first) * kSize, spare);
+    if (in_place < first + kLanes<T>) [[unlikely]] {
+      const std::int64_t left = smaller<std::int64_t>(kLanes<T>, outputs - first);
+      group = along ? padded(group, left, length * kSize, spare)
+                    : padded(group, length, left * kSize, spare);
     }
     const auto [block, count] =
         along ? reader.read_rows(group, data) : reader.read_columns(group, data);

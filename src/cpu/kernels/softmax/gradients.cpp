@@ -55,8 +55,16 @@ NDFOLD_INLINE F64 term_of(F64 x, double top) {
   return term > 0x1p-499 ? term : F64{};
 }
 
-// With p the softmax, the gradient is p (g - sum(p g)). The same terms make both sums, so their
-// errors move that mean by only 2^-29 of the mean distance from it.
+// exp(x - top) to the precision of float64, as far as that has normal numbers.
+NDFOLD_INLINE F64 precise_term_of(F64 x, double top) {
+  const F64 least = splat<F64>(-707.0);
+  const F64 difference = x - top;
+  const F64 term =
+      ReducedArgument<F64>::of(VectorLanes::max(difference, least), F64{}).normal_exponential();
+  return difference > least ? term : F64{};
+}
+
+// With p the softmax, the gradient is p (g - sum(p g)). That cancels, so the terms must be precise.
 [[gnu::flatten]] void softmax_gradient(const Tile& tile, const WrittenRows& written,
                                        double* terms) {
   for (std::int64_t number = 0; number < tile.rows; ++number) {
@@ -65,7 +73,7 @@ NDFOLD_INLINE F64 term_of(F64 x, double top) {
     StrandSum sum;
     StrandSum weighted;
     for_each_value(
-        row.length, [&](auto at) { return term_of(at.read(row.x), top); },
+        row.length, [&](auto at) { return precise_term_of(at.read(row.x), top); },
         [&](auto at, F64 term) {
           at.write(terms, term);
           at.add(sum, term);
@@ -158,7 +166,8 @@ NDFOLD_INLINE F64 normalization_row(const GradientRow& row, const double* weight
   const double mean_slope = slopes.total() / length;
   const double variance = squares.total() / length - offset * offset;
   const double factor = variance < kInfinity ? 1 / __builtin_sqrt(variance + eps) : kNan;
-  const double along_z = (products.total() / length - mean_slope * offset) * factor;
+  const double covariance = products.total() / length - mean_slope * offset;
+  const double along_z = magnitude(mean_slope) < kInfinity ? covariance * factor : kNan;
 
   const double mean_h = pivot + mean_slope;
 
@@ -174,7 +183,7 @@ NDFOLD_INLINE F64 normalization_row(const GradientRow& row, const double* weight
           const Split<F64> low = two_sum_aside<VectorLanes>(at.read(by_weight.low), high.error);
           at.write(by_weight.high, high.rounded);
           at.write(by_weight.low, low.rounded);
-          lost = reinterpret<F64>(bits(lost) | bits(low.error));
+          lost = VectorLanes::max(magnitude(low.error), lost);  // This passes over NaN.
         }
         return VectorLanes::add_aside(g * at.read(weights) - mean_h, z * -along_z) * factor;
       },
