@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,9 @@ from bench.timing import median_seconds
 
 Call = Callable[[], Any]
 
-ROUNDS = 8
+ROUNDS = 6
+# Long enough for torch's threads to stop spinning.
+PAUSE_SECONDS = 0.25
 WIDTH = 768
 # Hidden width, blocks and vocabulary.
 MODELS = {"MiniLM": (384, 6, 30522), "GPT-2": (768, 12, 50257)}
@@ -69,7 +72,9 @@ def _report(name: str, theirs: Call, ours: Call, tolerance: float) -> None:
         assert (want - got).abs().max() <= tolerance * want.abs().max(), name
     best = [math.inf, math.inf]
     for _ in range(ROUNDS):
-        best = [min(t, median_seconds(call)) for t, call in zip(best, (theirs, ours), strict=True)]
+        for turn, call in enumerate((theirs, ours)):
+            time.sleep(PAUSE_SECONDS)
+            best[turn] = min(best[turn], median_seconds(call))
     print(f"{name:32}{best[0] * 1e3:10.4g}{best[1] * 1e3:10.4g}{best[1] / best[0]:8.2f}")
 
 

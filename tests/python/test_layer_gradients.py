@@ -160,6 +160,18 @@ def layers(length):
 each_layer = pytest.mark.parametrize("name", layers(1))
 
 
+def test_a_first_element_far_from_the_rest():
+    x, cotangent, weight = normal((3, 4000)), normal((3, 4000), seed=2), normal(4000)
+    x[:, 0] = 3000
+
+    def gradients(dtype):
+        given = (array.astype(dtype) for array in (cotangent, x, weight))
+        return pulled(lambda x, w: nf.layer_norm(x, weight=w), *given)
+
+    for got, want in zip(gradients(F32), gradients(np.float64), strict=True):
+        np.testing.assert_allclose(got, want, rtol=2**-23)
+
+
 @each_layer
 def test_each_has_a_kernel(name):
     gradient = nf.compile(lambda x: pulled(layers(9)[name], x, x))

@@ -19,10 +19,24 @@ inline constexpr int kGradientStrands = 16;
 // Up to here that bound is below 2^-34.
 inline constexpr std::int64_t kLongestGradientRow = 1 << 22;
 
-// Sums over the rows, one for each column, as pairs of float64 in padded buffers.
-struct ColumnSums {
-  double* high = nullptr;
-  double* low = nullptr;
+// A row's z is ((x - shift) - offset) factor.
+struct RowScale {
+  double shift;
+  double offset;
+  double factor;
+};
+
+// What a normalisation's kernel needs beside its tile. The rows of float64 are padded.
+struct NormalizationPass {
+  bool is_centred;
+  double eps;
+  const double* weights;  // Their values are float32.
+  double* scratch[2];
+  // Unless these are null, the terms g z of the weights' gradients and their magnitudes are added
+  // to the first two, and the third gets an entry for each row.
+  double* sums = nullptr;
+  double* magnitudes = nullptr;
+  RowScale* scales = nullptr;
 };
 
 // A tile's values are the op's input, and its second operand the cotangent, both as float32.
@@ -32,11 +46,7 @@ struct GradientKernels {
   // Each row has a class, or -1 if it does not count, and the factor of its loss.
   void (*class_loss)(const Tile&, const WrittenRows&, double* terms, const std::int64_t* classes,
                      const double* factors);
-  // The third operand is one padded row of weights, as float64. The terms of their gradients are
-  // added to `by_weight`, unless that is null. Tells whether all those additions were exact, in the
-  // columns that stay finite. In the others, the low part is NaN.
-  bool (*normalization)(const Tile&, const WrittenRows&, bool is_centred, double eps,
-                        ColumnSums by_weight);
+  void (*normalization)(const Tile&, const WrittenRows&, const NormalizationPass&);
 };
 
 }  // namespace ndfold::cpu

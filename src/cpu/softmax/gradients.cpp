@@ -1,12 +1,14 @@
 #include "cpu/softmax/gradients.h"
 
 #include <algorithm>
-#include <atomic>
+#include <array>
 #include <cstring>
+#include <optional>
 
 #include "cpu/runtime/tasks.h"
 #include "cpu/softmax/gradient_kernels.h"
 #include "cpu/tiles/tile_source.h"
+#include "exact/ball.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -33,9 +35,10 @@ class RowWorker {
         cotangent_(rows.cotangent != nullptr ? source_of(*rows.cotangent) : TileSource()) {}
 
   // Room for one row.
-  double* terms() {
-    if (terms_ == nullptr) terms_ = scratch_.take<double>(padded_length(rows_));
-    return terms_;
+  double* scratch_row(std::size_t number) {
+    double*& row = scratch_rows_.at(number);
+    if (row == nullptr) row = scratch_.take<double>(padded_length(rows_));
+    return row;
   }
 
   // Calls kernel(tile, written, first row) for each batch of the rows.
@@ -79,7 +82,7 @@ class RowWorker {
   Scratch scratch_;
   TileSource x_;
   TileSource cotangent_;
-  double* terms_ = nullptr;
+  std::array<double*, 4> scratch_rows_ = {};
 };
 
 std::int64_t tasks_for(const GradientRows& rows) {
@@ -98,11 +101,58 @@ void share_rows(const GradientRows& rows, std::int64_t tasks, const Run& run) {
       });
 }
 
-// The first `count` rows of `sums`, without their padding.
-Tensor leading_rows(const Tensor& sums, std::int64_t count, std::int64_t length) {
-  return Tensor::borrow(sums.data(), DType::kFloat64, {count, length}, sums.strides(),
-                        {.owner = sums.owner()});
-}
+// The gradient by a normalisation's weight, as a ball for each column. Terms are added in blocks of
+// rows, blocks within their task, and then the tasks.
+class WeightGradient {
+ public:
+  static constexpr std::int64_t kBlockRows = 64;
+
+  WeightGradient(const GradientRows& rows, std::int64_t tasks)
+      : length_(rows.x.shape()[1]),
+        tasks_(tasks),
+        additions_(kBlockRows + divide_up(rows.x.shape()[0], tasks * kBlockRows) + tasks),
+        sums_(tasks * length_),
+        magnitudes_(tasks * length_) {}
+
+  void add_block(std::int64_t task, const NormalizationPass& pass) {
+    add(task * length_, pass.sums, pass.magnitudes);
+  }
+
+  // Stores the results, and gives the columns that it could not prove. A term passes through so
+  // many additions, each of which rounds by at most u times the sum of the magnitudes. That sum
+  // cannot overflow, so a total that is not finite is IEEE 754's answer.
+  std::vector<std::int64_t> finish(const Tensor& result) {
+    for (std::int64_t task = 1; task < tasks_; ++task) {
+      add(0, &sums_[task * length_], &magnitudes_[task * length_]);
+    }
+    const double relative = kRoundoff * static_cast<double>(additions_);
+    const FloatFormat format = format_of(result.dtype());
+    std::vector<std::int64_t> open;
+    for (std::int64_t column = 0; column < length_; ++column) {
+      double& sum = sums_[column];
+      const Ball<ScalarLanes> ball{sum, relative * magnitudes_[column]};
+      if (magnitude(sum) < kInfinity && !ball.round(format).proven) open.push_back(column);
+      if (is_nan(sum)) sum = kNan;
+    }
+    kernels().converter(DType::kFloat64, result.dtype())(
+        reinterpret_cast<const std::byte*>(sums_.data()), result.mutable_data(), length_);
+    return open;
+  }
+
+ private:
+  void add(std::int64_t first, const double* sums, const double* magnitudes) {
+    for (std::int64_t column = 0; column < length_; ++column) sums_[first + column] += sums[column];
+    for (std::int64_t column = 0; column < length_; ++column) {
+      magnitudes_[first + column] += magnitudes[column];
+    }
+  }
+
+  std::int64_t length_;
+  std::int64_t tasks_;
+  std::int64_t additions_;
+  std::vector<double> sums_;
+  std::vector<double> magnitudes_;
+};
 
 }  // namespace
 
@@ -110,7 +160,7 @@ void softmax_gradient(const GradientRows& rows) {
   const auto kernel = kernels().gradients->softmax;
   share_rows(rows, tasks_for(rows), [&](RowWorker& worker, RowRange range) {
     worker.sweep(range, [&](const Tile& tile, const WrittenRows& written, std::int64_t /*row*/) {
-      kernel(tile, written, worker.terms());
+      kernel(tile, written, worker.scratch_row(0));
     });
   });
 }
@@ -120,12 +170,12 @@ void class_loss_gradient(const GradientRows& rows, std::span<const std::int64_t>
   const auto kernel = kernels().gradients->class_loss;
   share_rows(rows, tasks_for(rows), [&](RowWorker& worker, RowRange range) {
     worker.sweep(range, [&](const Tile& tile, const WrittenRows& written, std::int64_t row) {
-      kernel(tile, written, worker.terms(), &classes[row], &factors[row]);
+      kernel(tile, written, worker.scratch_row(0), &classes[row], &factors[row]);
     });
   });
 }
 
-Tensor normalization_gradient(const NormalizationGradient& job) {
+OpenColumns normalization_gradient(const NormalizationGradient& job) {
   const auto kernel = kernels().gradients->normalization;
   const std::int64_t length = job.rows.x.shape()[1];
   const std::int64_t pitch = padded_length(job.rows);
@@ -134,38 +184,37 @@ Tensor normalization_gradient(const NormalizationGradient& job) {
   TileSource weight(
       {job.weight.dtype(), job.weight.byte_swapped(), DType::kFloat64, DType::kFloat64}, length,
       scratch);
-  const Rows given = weight.read({job.weight.data(), 1, length, 0, job.weight.strides()[0]});
+  const Rows given = weight.read({job.weight.data(), 1, length, 0, job.weight.strides()[1]});
   std::memcpy(weights, given.data, length * sizeof(double));
   std::fill(weights + length, weights + pitch, 0);
 
-  // Each task has a row of high parts, and further down one of low parts.
-  Tensor sums;
-  const auto is_exact_in = [&](std::int64_t tasks) {
-    if (job.by_weight) sums = Tensor::empty({2 * tasks, pitch}, DType::kFloat64);
-    std::atomic<bool> is_exact = true;
-    share_rows(job.rows, tasks, [&](RowWorker& worker, RowRange range) {
-      ColumnSums own;
-      if (job.by_weight) {
-        own.high = reinterpret_cast<double*>(sums.mutable_data()) + range.number * pitch;
-        own.low = own.high + tasks * pitch;
-        std::fill_n(own.high, pitch, 0);
-        std::fill_n(own.low, pitch, 0);
-      }
-      worker.sweep(range, [&](Tile& tile, const WrittenRows& written, std::int64_t /*row*/) {
-        tile.third.data = reinterpret_cast<const std::byte*>(weights);
-        if (!kernel(tile, written, job.is_centred, job.eps, own)) is_exact = false;
-      });
-      if (job.by_weight) std::replace_if(own.low, own.low + length, is_nan<double>, 0);
-    });
-    return is_exact.load();
-  };
   const std::int64_t tasks = tasks_for(job.rows);
-  if (is_exact_in(tasks)) return job.by_weight ? leading_rows(sums, 2 * tasks, length) : Tensor();
-  // Some terms lie too far apart for two float64. With a task for each row, the
-  // high parts are the terms themselves.
-  const std::int64_t rows = job.rows.x.shape()[0];
-  is_exact_in(rows);
-  return leading_rows(sums, rows, length);
+  std::optional<WeightGradient> by_weight;
+  Tensor scales;
+  if (job.by_weight != nullptr) {
+    by_weight.emplace(job.rows, tasks);
+    scales = Tensor::empty({job.rows.x.shape()[0], 3}, DType::kFloat64);
+  }
+  share_rows(job.rows, tasks, [&](RowWorker& worker, RowRange range) {
+    NormalizationPass pass{
+        job.is_centred, job.eps, weights, {worker.scratch_row(0), worker.scratch_row(1)}};
+    for (; range.first < range.end; range.first += WeightGradient::kBlockRows) {
+      if (by_weight) {
+        std::fill_n(pass.sums = worker.scratch_row(2), pitch, 0);
+        std::fill_n(pass.magnitudes = worker.scratch_row(3), pitch, 0);
+      }
+      const std::int64_t end = std::min(range.end, range.first + WeightGradient::kBlockRows);
+      worker.sweep({range.number, range.first, end},
+                   [&](const Tile& tile, const WrittenRows& written, std::int64_t row) {
+                     if (by_weight)
+                       pass.scales = reinterpret_cast<RowScale*>(scales.mutable_data()) + row;
+                     kernel(tile, written, pass);
+                   });
+      if (by_weight) by_weight->add_block(range.number, pass);
+    }
+  });
+  if (!by_weight) return {};
+  return {by_weight->finish(*job.by_weight), scales};
 }
 
 }  // namespace ndfold::cpu

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "ndfold/tensor.h"
 
@@ -24,14 +25,19 @@ void class_loss_gradient(const GradientRows& rows, std::span<const std::int64_t>
 
 struct NormalizationGradient {
   GradientRows rows;
-  const Tensor& weight;  // One row.
+  const Tensor& weight;  // One row, whose values are float32.
   bool is_centred;
   double eps;
-  bool by_weight;
+  const Tensor* by_weight;  // A row-major result, or null.
 };
 
-// If `by_weight`, it gives a float64 matrix. The exact sums of its columns are those of the terms
-// of the weight's gradient.
-Tensor normalization_gradient(const NormalizationGradient& job);
+// The columns in which the gradient by the weight is not proven to be the exact sum of its terms,
+// rounded once. `scales` has a RowScale in each row, from which to compute those terms again.
+struct OpenColumns {
+  std::vector<std::int64_t> columns;
+  Tensor scales;
+};
+
+OpenColumns normalization_gradient(const NormalizationGradient& job);
 
 }  // namespace ndfold::cpu

@@ -10,7 +10,6 @@
 #include "ndfold/elementwise.h"
 #include "ndfold/joining.h"
 #include "ndfold/linalg.h"
-#include "ndfold/reductions.h"
 #include "ops/core/op_forms.h"
 #include "ops/derivatives/rows.h"
 #include "ops/derivatives/tools.h"
@@ -79,8 +78,24 @@ class NormalizationFormulas {
   Tensor gradient_;
 };
 
-// Its inputs are x, the cotangent and any weight. It gives the gradient by x, and if `with_total`
-// that by the weight, in float64.
+// Stores the exact sums of those columns' terms, which are rounded here just as in the kernel.
+void redo_columns(const cpu::OpenColumns& open, const cpu::GradientRows& rows, const Tensor& sums) {
+  const Tensor columns = Tensor::borrow(open.columns.data(), {std::ssize(open.columns)});
+  const auto scale = [&](std::int64_t word) {
+    return Tensor::borrow(open.scales.data() + word * sizeof(double), DType::kFloat64,
+                          {open.scales.shape()[0], 1}, open.scales.strides());
+  };
+  const Tensor z = ((widened(take(rows.x, columns, 1)) - scale(0)) - scale(1)) * scale(2);
+  const Tensor exact = call(find_op("sum"), {widened(take(*rows.cotangent, columns, 1)) * z},
+                            {.axis = 0, .round_to = sums.dtype()});
+  const int size = itemsize(sums.dtype());
+  for (std::size_t i = 0; i < open.columns.size(); ++i) {
+    std::copy_n(exact.data() + i * size, size, sums.mutable_data() + open.columns[i] * size);
+  }
+}
+
+// Its inputs are x, the cotangent and any weight, of a slice's shape. It gives the gradient by x,
+// and if `with_total` that by the weight.
 class NormalizationBackward final : public DefinedOp {
  public:
   constexpr NormalizationBackward(std::string_view name, bool is_centred)
@@ -88,9 +103,7 @@ class NormalizationBackward final : public DefinedOp {
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     OutputSpecs specs{inputs[0].spec()};
-    if (attributes.with_total) {
-      specs.push_back({along_axes(inputs[0].shape(), attributes).parameter_shape, DType::kFloat64});
-    }
+    if (attributes.with_total) specs.push_back(inputs[2].spec());
     return specs;
   }
 
@@ -109,16 +122,14 @@ class NormalizationBackward final : public DefinedOp {
     const Shape shape = along_axes(inputs[0].shape(), attributes).parameter_shape;
     const std::int64_t length = size_of(shape);
     const Tensor cotangent = as_rows(inputs[1], length);
-    const Tensor given = inputs.size() > 2 ? inputs[2] : full({}, 1.0);
-    const Tensor weight =
-        given.shape() == Shape{length} ? given : reshape(broadcast_to(given, shape), {length});
-    const Tensor terms = cpu::normalization_gradient(
-        {{as_rows(inputs[0], length), &cotangent, as_rows(outputs[0], length)},
-         weight,
-         is_centred_,
-         *attributes.eps,
-         attributes.with_total});
-    if (attributes.with_total) sum(terms, {.axis = 0, .out = reshape(outputs[1], {length})});
+    const Tensor weight = inputs.size() > 2 ? as_rows(inputs[2], length) : ones({1, length});
+    const Tensor x = as_rows(inputs[0], length);
+    const Tensor by_x = as_rows(outputs[0], length);
+    const cpu::GradientRows rows{x, &cotangent, by_x};
+    const cpu::OpenColumns open =
+        cpu::normalization_gradient({rows, weight, is_centred_, *attributes.eps,
+                                     attributes.with_total ? &outputs[1] : nullptr});
+    if (!open.columns.empty()) redo_columns(open, rows, outputs[1]);
   }
 
   bool is_centred_;
@@ -164,9 +175,10 @@ Outputs normalization_gradients(const Normalization& normalization, const Backwa
                                 std::span<const std::size_t> inputs) {
   const Slicing& slicing = normalization.slicing;
   const auto [weight, bias] = parameters_of(call.inputs, call.attributes);
-  // With a wide weight, the kernel's products could overflow.
-  if (has_trailing_parameters(slicing) && has_narrow_rows(call, slicing.axes) &&
-      (weight == nullptr || is_narrow_float(weight->dtype()))) {
+  // With a wide weight, the kernel's products would round, and could overflow.
+  const bool fits_weight = weight == nullptr || (is_narrow_float(weight->dtype()) &&
+                                                 weight->shape() == slicing.parameter_shape);
+  if (has_trailing_parameters(slicing) && has_narrow_rows(call, slicing.axes) && fits_weight) {
     return gradients_of_rows(normalization, call, inputs);
   }
   const NormalizationFormulas formulas(normalization, cast_input(call), call.gradient());

@@ -55,12 +55,17 @@ NDFOLD_INLINE F64 term_of(F64 x, double top) {
   return term > 0x1p-499 ? term : F64{};
 }
 
-// exp(x - top) to the precision of float64, as far as that has normal numbers.
+// exp(x - top) as far as float64 has normal numbers, and exactly 1 at the top. With x - top = k ln
+// 2
+// + 4 r, the series of exp(r) leaves out under u / 16 and rounds by under 2u, so that its fourth
+// power is within 11u.
 NDFOLD_INLINE F64 precise_term_of(F64 x, double top) {
   const F64 least = splat<F64>(-707.0);
   const F64 difference = x - top;
-  const F64 term =
-      ReducedArgument<F64>::of(VectorLanes::max(difference, least), F64{}).normal_exponential();
+  const auto reduced = ReducedArgument<F64>::of(VectorLanes::max(difference, least), F64{});
+  F64 power = exp_series<0, 9>((reduced.high - reduced.low) * 0.25);
+  power *= power;
+  const auto term = reinterpret<F64>(bits(power * power) + (bits(reduced.k_in_bits) << 52));
   return difference > least ? term : F64{};
 }
 
@@ -127,33 +132,31 @@ NDFOLD_INLINE F64 precise_term_of(F64 x, double top) {
   }
 }
 
-// With h = g weight, the gradient is (h - mean(h) - z mean(h z)) / sqrt(var + eps), and without
-// mean(h) if the row is not centred.
-//
-// The rounded mean of x is corrected by that of the distances d from it. h is measured from its
-// first value, so that a constant one gives exact zeros.
+// The means over a row of d = x - shift and h = g weight - pivot, and their spreads.
+struct RowMoments {
+  double mean_d;
+  double mean_h;
+  double variance;
+  double covariance;
+};
+
+// It leaves d and h in the scratch rows.
 template <bool kCentred>
-NDFOLD_INLINE F64 normalization_row(const GradientRow& row, const double* weights, double eps,
-                                    ColumnSums by_weight) {
-  const auto length = static_cast<double>(row.length);
-  double shift = 0;
-  double pivot = 0;
-  if constexpr (kCentred) {
-    StrandSum sum;
-    for_each_vector(
-        row.length, [&](auto at) { at.add(sum, at.read(row.x)); }, kFetchNothing);
-    shift = sum.total() / length;
-    pivot = load_bytes<float>(row.cotangent) * weights[0];
-  }
+NDFOLD_INLINE RowMoments moments_of(const GradientRow& row, const NormalizationPass& pass,
+                                    double shift, double pivot) {
   StrandSum distances;
-  StrandSum squares;
   StrandSum slopes;
+  StrandSum squares;
   StrandSum products;
   for_each_vector(
       row.length,
       [&](auto at) {
-        const F64 d = at.read(row.x) - shift;
-        const F64 h = at.read(row.cotangent) * at.read(weights) - pivot;
+        const F64 d = kCentred ? at.read(row.x) - shift : at.read(row.x);
+        // The product is exact, so fusing changes nothing.
+        const F64 h = VectorLanes::multiply_add(at.read(row.cotangent), at.read(pass.weights),
+                                                splat<F64>(-pivot));
+        at.write(pass.scratch[0], d);
+        at.write(pass.scratch[1], h);
         at.add(squares, d * d);
         at.add(products, h * d);
         if constexpr (kCentred) {
@@ -161,50 +164,62 @@ NDFOLD_INLINE F64 normalization_row(const GradientRow& row, const double* weight
           at.add_aside(slopes, h);
         }
       },
-      [&](std::int64_t column) { row.fetch_result(column); });
-  const double offset = distances.total() / length;
-  const double mean_slope = slopes.total() / length;
-  const double variance = squares.total() / length - offset * offset;
-  const double factor = variance < kInfinity ? 1 / __builtin_sqrt(variance + eps) : kNan;
-  const double covariance = products.total() / length - mean_slope * offset;
-  const double along_z = magnitude(mean_slope) < kInfinity ? covariance * factor : kNan;
+      [&](std::int64_t column) {
+        row.fetch_later_x(column);
+        row.fetch_result(column);
+      });
+  const auto length = static_cast<double>(row.length);
+  const double mean_d = distances.total() / length;
+  const double mean_h = slopes.total() / length;
+  return {mean_d, mean_h, squares.total() / length - mean_d * mean_d,
+          products.total() / length - mean_h * mean_d};
+}
 
-  const double mean_h = pivot + mean_slope;
-
-  F64 lost{};
+// With h = g weight, the gradient is (h - mean(h) - z mean(h z)) / sqrt(var + eps), and without
+// mean(h) if the row is not centred.
+//
+// x and h are measured from their first values, so that a constant one gives exact zeros. If x's
+// lies over four deviations out, the variance would cancel, and is taken again about the mean.
+template <bool kCentred>
+NDFOLD_INLINE RowScale normalization_row(const GradientRow& row, const NormalizationPass& pass) {
+  double shift = kCentred ? load_bytes<float>(row.x) : 0;
+  const double pivot = kCentred ? load_bytes<float>(row.cotangent) * pass.weights[0] : 0;
+  RowMoments found{};
+  for (bool is_first = true;; is_first = false) {
+    found = moments_of<kCentred>(row, pass, shift, pivot);
+    if (!is_first || !(found.mean_d * found.mean_d > 16 * found.variance)) break;
+    shift += found.mean_d;
+  }
+  const double offset = found.mean_d;
+  const double factor =
+      found.variance < kInfinity ? 1 / __builtin_sqrt(found.variance + pass.eps) : kNan;
+  const double along_z = magnitude(found.mean_h) < kInfinity ? found.covariance * factor : kNan;
   write_row(
       row.result, row.dtype, row.length,
       [&](auto at) {
-        const F64 z = ((at.read(row.x) - shift) - offset) * factor;
-        const F64 g = at.read(row.cotangent);
-        if (by_weight.high != nullptr) {
-          const Split<F64> high =
-              two_sum_aside<VectorLanes>(at.read(by_weight.high), at.existing(g * z));
-          const Split<F64> low = two_sum_aside<VectorLanes>(at.read(by_weight.low), high.error);
-          at.write(by_weight.high, high.rounded);
-          at.write(by_weight.low, low.rounded);
-          lost = VectorLanes::max(magnitude(low.error), lost);  // This passes over NaN.
+        const F64 z =
+            (kCentred ? at.read(pass.scratch[0]) - offset : at.read(pass.scratch[0])) * factor;
+        if (pass.sums != nullptr) {
+          const F64 term = at.existing(at.read(row.cotangent) * z);
+          at.write(pass.sums, at.read(pass.sums) + term);
+          at.write(pass.magnitudes, at.read(pass.magnitudes) + magnitude(term));
         }
-        return VectorLanes::add_aside(g * at.read(weights) - mean_h, z * -along_z) * factor;
+        const F64 h = at.read(pass.scratch[1]);
+        return ((kCentred ? h - found.mean_h : h) - z * along_z) * factor;
       },
-      [&](std::int64_t column) {
-        row.fetch_later_x(column);
-        row.fetch_later_cotangent(column);
-      });
-  return lost;
+      [&](std::int64_t column) { row.fetch_later_cotangent(column); });
+  return {shift, offset, factor};
 }
 
-[[gnu::flatten]] bool normalization_gradient(const Tile& tile, const WrittenRows& written,
-                                             bool is_centred, double eps, ColumnSums by_weight) {
-  const auto* weights = reinterpret_cast<const double*>(tile.third.data);
-  bool is_exact = true;
+[[gnu::flatten]] void normalization_gradient(const Tile& tile, const WrittenRows& written,
+                                             const NormalizationPass& shared_pass) {
+  const NormalizationPass pass = shared_pass;  // A copy that the stores cannot alias.
   for (std::int64_t number = 0; number < tile.rows; ++number) {
     const GradientRow row(tile, written, number);
-    const F64 lost = is_centred ? normalization_row<true>(row, weights, eps, by_weight)
-                                : normalization_row<false>(row, weights, eps, by_weight);
-    is_exact &= VectorLanes::all(lost == 0);
+    const RowScale scale =
+        pass.is_centred ? normalization_row<true>(row, pass) : normalization_row<false>(row, pass);
+    if (pass.scales != nullptr) pass.scales[number] = scale;
   }
-  return is_exact;
 }
 
 }  // namespace
