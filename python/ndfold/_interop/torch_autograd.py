@@ -88,7 +88,7 @@ def _backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
         and all(map(torch_plain.is_plain, operands))
     )
     spec_of = torch_plain.spec_of if is_last else _KIND.spec_of
-    found = []
+    found: list[Array] = []
     if seeds:
         step = ctx.step.pull_back(varied, [None if x is None else spec_of(x) for x in cotangents])
         found = step.run_on_plain(operands) if is_last else call(step, operands)

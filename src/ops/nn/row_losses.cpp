@@ -85,7 +85,7 @@ LogSums log_sums(const LossProblem& problem) {
 }
 
 RowClasses classes_of(const LossProblem& problem) {
-  const RowClasses rows{packed_as(problem.target, DType::kInt64), problem.per_row()};
+  RowClasses rows{packed_as(problem.target, DType::kInt64), problem.per_row()};
   const Tensor weights =
       problem.weight != nullptr ? packed_as(*problem.weight, DType::kFloat64) : Tensor();
   const double* const weight = weights.defined() ? elements_of<double>(weights).data() : nullptr;
