@@ -133,11 +133,15 @@ struct NarrowSum : ReducerBase<L, float> {
     Span<L, float> span{};
   };
 
-  double exact_span;  // Of Note [Span proof].
+  // Of Note [Span proof]. A CPU's loops would otherwise look the format up for every result.
+  double exact_span;
 
   NDFOLD_INLINE explicit NarrowSum(const Recipe& recipe)
-      : ReducerBase<L, float>(recipe),
-        exact_span(power_of_two(53 - format_of(recipe.input).precision)) {}
+      : ReducerBase<L, float>(recipe), exact_span(exact_span_of(recipe)) {}
+
+  static NDFOLD_INLINE double exact_span_of(const Recipe& recipe) {
+    return power_of_two(53 - format_of(recipe.input).precision);
+  }
 
   NDFOLD_INLINE Block open(V /*sample*/) const { return {}; }
 
@@ -169,7 +173,9 @@ struct NarrowSum : ReducerBase<L, float> {
   // that, unless Note [Span proof] applies.
   NDFOLD_INLINE State close(const UnboundedState& unbounded, F64 count) const {
     const F64 reach = count * unbounded.peak;
-    const F64 radius = reach <= unbounded.least * exact_span ? F64{} : kRoundoff * count * reach;
+    // A GPU has no registers to spare for keeping it.
+    const double span = std::is_same_v<L, ScalarLanes> ? exact_span_of(this->recipe) : exact_span;
+    const F64 radius = reach <= unbounded.least * span ? F64{} : kRoundoff * count * reach;
     return {count, {unbounded.sum, radius}};
   }
 
