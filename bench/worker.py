@@ -23,6 +23,8 @@ class Worker:
 
     def __init__(self, library: str, python: str, threads: int) -> None:
         limits = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "NUMBA", "NDFOLD")}
+        # torch's threads would spin for 200 ms, and take a core from the next library's turn.
+        limits["KMP_BLOCKTIME"] = "20"
         self.library = library
         self._process = subprocess.Popen(
             [python, "-m", "bench.worker", library],
