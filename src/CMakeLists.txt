@@ -80,6 +80,7 @@ function(ndfold_add_kernels isa)
   ndfold_add_unit(${target} map SOURCES cpu/kernels/map/*.cpp OPTIONS -O3)
   # tests/planted_faults.py links a faulty copy in place of this unit.
   ndfold_add_unit(${target} exact SOURCES cpu/kernels/exact/*.cpp)
+  ndfold_add_unit(${target} windows SOURCES cpu/kernels/windows/*.cpp)
   ndfold_add_unit(${target} others SOURCES cpu/kernels/*/*.cpp)
 endfunction()
 

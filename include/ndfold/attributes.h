@@ -35,7 +35,14 @@ enum class NormName : std::uint8_t {
 };
 
 /// What a quantile is when it falls between two elements.
-enum class QuantileMethod : std::uint8_t { kLinear, kLower, kHigher, kNearest, kMidpoint };
+enum class QuantileMethod : std::uint8_t {
+  kLinear,
+  kLower,
+  kHigher,
+  kNearest,
+  kMidpoint,
+  kInvertedCdf,  ///< The least element at which the share of those so far reaches q.
+};
 
 /// What becomes of the losses of single rows.
 enum class LossReduction : std::uint8_t { kNone, kSum, kMean };
@@ -131,6 +138,18 @@ struct Attributes {
 
   /// The share of a loss's target that is spread evenly over the classes.
   double label_smoothing = 0;
+
+  // Weights and higher moments.
+  bool has_weights = false;  ///< Among inputs that may be left out, there are weights.
+  bool bias = true;          ///< A skewness or kurtosis is not corrected for a small sample.
+  bool fisher = true;        ///< A kurtosis has 3 taken off.
+
+  // Groups and windows.
+  std::optional<std::int64_t> size = {};       ///< The number of groups.
+  std::optional<std::int64_t> min_count = {};  ///< Fewer values give NaN.
+  std::optional<Scalar> window = {};           ///< A number of elements, or a span of time.
+  bool center = false;                         ///< A window lies around its element.
+  bool has_times = false;                      ///< The second input is a sorted coordinate.
 
   bool operator==(const Attributes&) const = default;
 };

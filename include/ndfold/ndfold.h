@@ -20,3 +20,4 @@
 #include "ndfold/tensor.h"
 #include "ndfold/transforms.h"
 #include "ndfold/views.h"
+#include "ndfold/windows.h"

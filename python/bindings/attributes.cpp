@@ -154,12 +154,13 @@ OutOfBounds parse_mode(nb::handle value) {
 QuantileMethod parse_method(nb::handle value) {
   using enum QuantileMethod;
   return parse_choice<QuantileMethod>(
-      value, "method must be 'linear', 'lower', 'higher', 'nearest' or 'midpoint'",
+      value, "method must be 'linear', 'lower', 'higher', 'nearest', 'midpoint' or 'inverted_cdf'",
       {{"linear", kLinear},
        {"lower", kLower},
        {"higher", kHigher},
        {"nearest", kNearest},
-       {"midpoint", kMidpoint}});
+       {"midpoint", kMidpoint},
+       {"inverted_cdf", kInvertedCdf}});
 }
 
 LossReduction parse_reduction(nb::handle value) {
@@ -170,6 +171,12 @@ LossReduction parse_reduction(nb::handle value) {
 
 void parse_label_smoothing(nb::handle value, Attributes& attributes) {
   attributes.label_smoothing = parse_real(value, "label_smoothing must be a real number");
+}
+
+Scalar parse_window(nb::handle value) {
+  constexpr const char* kExpected = "window must be a number";
+  if (PyIndex_Check(value.ptr()) != 0) return parse_integer(value, kExpected);
+  return parse_real(value, kExpected);
 }
 
 Device parse_device(nb::handle value) { return Device::parse(nb::str(value).c_str()); }
@@ -244,6 +251,15 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"ties", [](Value v, Attributes& a) { a.ties = parse_ties(v); }},
     {"at_zero", [](Value v, Attributes& a) { a.at_zero = parse_at_zero(v); }},
     {"label_smoothing", parse_label_smoothing},
+    {"has_weights", [](Value v, Attributes& a) { a.has_weights = parse_flag(v); }},
+    {"bias", [](Value v, Attributes& a) { a.bias = parse_flag(v); }},
+    {"fisher", [](Value v, Attributes& a) { a.fisher = parse_flag(v); }},
+    {"size", [](Value v, Attributes& a) { a.size = parse_integer(v, "size must be an integer"); }},
+    {"min_count",
+     [](Value v, Attributes& a) { a.min_count = parse_integer(v, "min_count is an integer"); }},
+    {"window", [](Value v, Attributes& a) { a.window = parse_window(v); }},
+    {"center", [](Value v, Attributes& a) { a.center = parse_flag(v); }},
+    {"has_times", [](Value v, Attributes& a) { a.has_times = parse_flag(v); }},
 });
 
 }  // namespace

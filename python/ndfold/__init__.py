@@ -63,6 +63,7 @@ from ndfold._tensor import complete_class as _complete_tensor_class
 from ndfold._transforms.compiled import *
 from ndfold._transforms.gradients import *
 from ndfold._views import *
+from ndfold._windows import *
 
 _ndfold_core.apply_foreign = vars(_ndfold_core.apply)["__wrapped__"] = _apply_foreign
 _ndfold_core.objection_to_option = _objection_to_option

@@ -105,6 +105,7 @@ struct RankKernels;
 struct CellKernels;
 struct GradientKernels;
 struct SweepKernels;
+struct WindowKernels;
 
 struct Kernels {
   ReducerKernels (*reducer)(const Recipe&, KernelRequest);
@@ -120,6 +121,7 @@ struct Kernels {
   const CellKernels* cells;
   RunningKernels (*running)(RunningOp);
   RankKernels (*ranks)(DType);
+  const WindowKernels* windows;
 };
 
 // The kernels of the instruction set in use.

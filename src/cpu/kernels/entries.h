@@ -18,5 +18,6 @@ extern const GradientKernels kGradientKernels;
 extern const CellKernels kCellKernels;
 RunningKernels running_kernels(RunningOp op);
 RankKernels rank_kernels(DType dtype);
+extern const WindowKernels kWindowKernels;
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

@@ -35,5 +35,6 @@ void list_quantiles(std::vector<const Op*>& ops);
 void list_histogram(std::vector<const Op*>& ops);
 void list_product_adjoint(std::vector<const Op*>& ops);
 void list_sum_at(std::vector<const Op*>& ops);
+void list_rolling(std::vector<const Op*>& ops);
 
 }  // namespace ndfold

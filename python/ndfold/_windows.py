@@ -1,0 +1,3 @@
+"""Statistics of windows that slide along an axis."""
+
+__all__: list[str] = []

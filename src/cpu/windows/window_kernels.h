@@ -1,0 +1,7 @@
+#pragma once
+
+namespace ndfold::cpu {
+
+struct WindowKernels {};
+
+}  // namespace ndfold::cpu

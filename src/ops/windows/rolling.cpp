@@ -1,0 +1,7 @@
+#include "ops/core/registry.h"
+
+namespace ndfold {
+
+void list_rolling(std::vector<const Op*>& /*ops*/) {}
+
+}  // namespace ndfold
