@@ -27,10 +27,15 @@ struct AccumulatorOptions {
   double ddof = 0;
   /// Values that every statistic but "nan_count" and "inf_count" leaves out.
   Skip skip = Skip::kNothing;
+  /// The number of groups. Each chunk then comes with labels, and results are as `grouped`'s.
+  std::optional<std::int64_t> size = {};
+  /// These two are as in `skew` and `kurtosis`.
+  bool bias = true;
+  bool fisher = true;
 };
 
 struct UpdateOptions {
-  /// For "average" and "nanaverage", placed as `average` places them.
+  /// For the weighted statistics, placed as `average` places them.
   std::optional<Tensor> weights = {};
   std::optional<Tensor> where = {};
   /// For positions, such as "argmax": where the chunk starts in the whole array, along each reduced
@@ -38,6 +43,8 @@ struct UpdateOptions {
   std::optional<Dims> offset = {};
   /// The whole array's extents along those axes. Positions need them if there are several.
   std::optional<Shape> extents = {};
+  /// The group of each position along the reduced axes, as in `grouped`.
+  std::optional<Tensor> labels = {};
 };
 
 struct AccumulatorState;
@@ -48,7 +55,8 @@ struct AccumulatorState;
 /// A copy is cheap and independent. A call that throws changes nothing.
 class Accumulator {
  public:
-  /// The statistics are those of `describe`, and the weighted means "average" and "nanaverage".
+  /// The statistics are those of `describe`, and "average", "weighted_sum", "weighted_var" and
+  /// "weighted_std" with their `nan` forms. Groups also have "first" and "last", and theirs.
   explicit Accumulator(std::vector<std::string> statistics, AccumulatorOptions options = {});
 
   /// The first chunk, which may be empty, sets the results' shape and dtypes.

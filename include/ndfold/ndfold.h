@@ -5,6 +5,7 @@
 #include "ndfold/dialects.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/error.h"
+#include "ndfold/groups.h"
 #include "ndfold/joining.h"
 #include "ndfold/linalg.h"
 #include "ndfold/normalization.h"

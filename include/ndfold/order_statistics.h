@@ -40,6 +40,8 @@ struct HistogramOptions {
   std::optional<Tensor> edges = {};
   /// Divides each count by its bin's width and by the total.
   bool density = false;
+  /// One for each element. A bin then holds their exact sum, rounded once to their dtype.
+  std::optional<Tensor> weights = {};
 };
 
 struct Histogram {

@@ -58,6 +58,22 @@ Tensor nanvar(const Tensor& x, const ReduceOptions& options = {});
 Tensor stddev(const Tensor& x, const ReduceOptions& options = {});
 Tensor nanstd(const Tensor& x, const ReduceOptions& options = {});
 
+struct ShapeOptions {
+  Axes axis = {};
+  bool keepdims = false;
+  std::optional<Tensor> where = {};
+  /// If false, the result is corrected for a small sample, from 3 values on, or 4 for a kurtosis.
+  bool bias = true;
+  /// A kurtosis has 3 taken off, which makes that of a normal distribution zero.
+  bool fisher = true;
+};
+
+/// Skewness and kurtosis, as SciPy defines them. Those of constant data are NaN.
+Tensor skew(const Tensor& x, const ShapeOptions& options = {});
+Tensor nanskew(const Tensor& x, const ShapeOptions& options = {});
+Tensor kurtosis(const Tensor& x, const ShapeOptions& options = {});
+Tensor nankurtosis(const Tensor& x, const ShapeOptions& options = {});
+
 /// -0 is less than +0. Empty axes and `where` need `initial`.
 Tensor min(const Tensor& x, const ReduceOptions& options = {});
 Tensor max(const Tensor& x, const ReduceOptions& options = {});

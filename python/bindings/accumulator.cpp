@@ -74,9 +74,10 @@ class SharedAccumulator {
 };
 
 void update(SharedAccumulator& self, const Tensor& chunk, std::optional<Tensor> weights,
-            std::optional<Tensor> where, const Numbers& offset, const Numbers& extents) {
+            std::optional<Tensor> where, const Numbers& offset, const Numbers& extents,
+            std::optional<Tensor> labels) {
   const UpdateOptions options{std::move(weights), std::move(where), dims_of(offset),
-                              dims_of(extents)};
+                              dims_of(extents), std::move(labels)};
   self.change([&](Accumulator& accumulator) { accumulator.update(chunk, options); });
 }
 
@@ -91,8 +92,9 @@ Accumulator parse_accumulator(const nb::kwargs& keywords) {
       if (!value.is_none()) attribute_parser(keyword).parse(value, given);
     }
   });
-  return Accumulator(given.statistics, {given.axis, given.keepdims, given.dtype, given.round_to,
-                                        given.initial, given.ddof, given.skip});
+  return Accumulator(given.statistics,
+                     {given.axis, given.keepdims, given.dtype, given.round_to, given.initial,
+                      given.ddof, given.skip, given.size, given.bias, given.fisher});
 }
 
 }  // namespace
@@ -117,7 +119,7 @@ void bind_accumulator(nb::module_& module) {
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("update", &update, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
-           nb::arg().none())
+           nb::arg().none(), nb::arg().none())
       .def("merge", &merge)
       .def("copy", [](const Self& self) { return new Self(self.current()); })
       .def("result", [](const Self& self) { return self.ask(&Accumulator::result); })

@@ -96,7 +96,8 @@ class Call {
       return operand.is_valid() && !is_ndarray(operand) && !is_tensor(operand);
     };
     const auto is_foreign = [&](nb::handle operand) {
-      return is_foreign_array(operand) && !is_number(operand);
+      return is_ndarray(operand) ? holds_times(operand)
+                                 : !is_tensor(operand) && !is_number(operand);
     };
     return std::ranges::any_of(operands_, is_foreign) || is_foreign_array(where_) ||
            is_foreign_array(out_);

@@ -67,6 +67,10 @@ Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner) {
                          .byte_swapped = PyArray_ISBYTESWAPPED(source)});
 }
 
+bool holds_times(nb::handle array) {
+  return PyArray_ISDATETIME(reinterpret_cast<PyArrayObject*>(array.ptr()));
+}
+
 std::shared_ptr<void> owner_of(nb::handle array) {
   nb::handle holder = array;
   for (nb::handle base = base_of(holder); base.is_valid(); base = base_of(holder)) holder = base;

@@ -10,6 +10,9 @@ namespace ndfold::python {
 /// A view on a NumPy array of any layout. Without an `owner`, the array must outlive it.
 Tensor view_of_ndarray(nb::handle array, std::shared_ptr<void> owner = nullptr);
 
+/// Whether a NumPy array is of datetime64 or timedelta64, which reach the engine as integers.
+bool holds_times(nb::handle array);
+
 /// What keeps an array's memory alive. If that came from a tensor it is the tensor's own owner, so
 /// that views of views form no chain.
 std::shared_ptr<void> owner_of(nb::handle array);

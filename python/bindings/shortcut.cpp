@@ -14,6 +14,7 @@
 #include "apply.h"
 #include "errors.h"
 #include "module.h"
+#include "ndarray.h"
 #include "numpy_api.h"
 
 namespace ndfold::python {
@@ -41,7 +42,7 @@ PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_c
                              ? count == 1 || count == 2
                              : count == 1 && PyTuple_GET_SIZE(keywords) == 1 &&
                                    PyTuple_GET_ITEM(keywords, 0) == shortcut.axis_keyword;
-  if (!only_axis || !PyArray_CheckExact(arguments[0])) {
+  if (!only_axis || !PyArray_CheckExact(arguments[0]) || holds_times(arguments[0])) {
     return PyObject_Vectorcall(shortcut.function, arguments, flagged_count, keywords);
   }
   try {

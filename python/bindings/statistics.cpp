@@ -21,6 +21,8 @@ void bind_statistics(nb::module_& module) {
       .def_prop_ro("takes_weights",
                    [](const Row& row) { return row.statistic.second == Second::kWeight; })
       .def_prop_ro("finds_position", [](const Row& row) { return row.statistic.finds_position(); })
+      .def_prop_ro("needs_labels", [](const Row& row) { return row.needs_labels(); })
+      .def_prop_ro("takes_q", [](const Row& row) { return row.takes_q(); })
       .def_prop_ro("is_count", [](const Row& row) { return row.is_count(); })
       .def_prop_ro("rounds", [](const Row& row) { return row.rounds(); });
   nb::dict rows;

@@ -35,6 +35,8 @@ from ndfold._elementwise import *
 from ndfold._explain import *
 from ndfold._extremes import *
 from ndfold._global_norm import *
+from ndfold._groups import *
+from ndfold._higher_moments import *
 from ndfold._interop.dispatch import apply_foreign as _apply_foreign
 from ndfold._interop.kinds import objection_to_option as _objection_to_option
 from ndfold._joining import *

@@ -8,7 +8,7 @@ import numpy as np
 
 from ndfold import _ndfold_core
 from ndfold._conversion import asarray
-from ndfold._interop.chunks import Notes, read_chunk, with_gaps_shown
+from ndfold._interop.chunks import Notes, read_chunk, read_labels, with_gaps_shown
 from ndfold._interop.kinds import convert, kind_of, leading_operand
 from ndfold._ndfold_core import Tensor
 from ndfold._typing import Array, Axes, DTypeLike
@@ -23,7 +23,8 @@ class Accumulator:
     merge that raises changes nothing. Threads may share an accumulator.
 
     Args:
-        statistics: Names that `describe` takes, or the weighted means "average" and "nanaverage".
+        statistics: Names that `describe` takes, or "average", "weighted_sum", "weighted_var" and
+            "weighted_std", each also with "nan" before it. Groups also have "first" and "last".
         axis: The axes of each chunk to reduce. The others must be the same in every chunk.
         dtype: Each element is cast to this first. Chunks may then differ in dtype.
         keepdims: Keeps the reduced axes, with length one.
@@ -32,6 +33,9 @@ class Accumulator:
         round_to: The floating dtype that sums, means, variances and norms are rounded to, if not
             their usual one.
         initial: One more term of a sum, minimum or maximum.
+        size: The number of groups. Each chunk then comes with labels, as in `grouped`.
+        bias: As in `skew` and `kurtosis`.
+        fisher: As in `kurtosis`.
     """
 
     __slots__ = ("_like", "_native", "_notes")
@@ -47,6 +51,9 @@ class Accumulator:
         skip: Literal["nan", "nonfinite"] | None = None,
         round_to: DTypeLike = None,
         initial: float | None = None,
+        size: int | None = None,
+        bias: bool = True,
+        fisher: bool = True,
     ) -> None:
         if not isinstance(statistics, Iterable):
             raise TypeError(f"Accumulator: statistics must be names, got {statistics!r}")
@@ -59,6 +66,9 @@ class Accumulator:
             skip=skip,
             round_to=round_to,
             initial=initial,
+            size=size,
+            bias=bias,
+            fisher=fisher,
         )
         # A small array of the results' kind, or None for NumPy's.
         self._like: Array = None
@@ -72,6 +82,7 @@ class Accumulator:
         where: Array = True,
         offset: int | Sequence[int] | None = None,
         extents: int | Sequence[int] | None = None,
+        labels: Array = None,
     ) -> Self:
         """Take in a chunk, and return this accumulator.
 
@@ -79,19 +90,22 @@ class Accumulator:
 
         Args:
             chunk: The array. Elements that are masked, in it or in `weights`, are left out.
-            weights: For "average" and "nanaverage", placed as `average` places them.
+            weights: For the weighted statistics, placed as `average` places them.
             where: Only elements where this is true count.
-            offset: For positions, such as "argmax": where the chunk starts in the whole array,
-                along each reduced axis in rising order.
+            offset: For positions, such as "argmax", and for "first" and "last": where the chunk
+                starts in the whole array, along each reduced axis in rising order.
             extents: The whole array's extents along those axes. Positions need them if there are
                 several.
+            labels: The group of each position along the reduced axes. A negative one is left out,
+                and so is one that is masked or null.
         """
         start, whole = (convert("Accumulator.update", _integers, x) for x in (offset, extents))
         values, weights, where, notes = convert(
             "Accumulator.update", read_chunk, self._native, self._notes, chunk, weights, where
         )
+        codes = convert("Accumulator.update", read_labels, self._native, notes, chunk, labels)
         like = _model_of(chunk) if self._like is None else self._like
-        self._native.update(values, weights, where, start, whole)
+        self._native.update(values, weights, where, start, whole, codes)
         self._like, self._notes = like, self._notes.joined(notes)
         return self
 

@@ -29,6 +29,12 @@ _VAR = find_op("var")
 _NANVAR = find_op("nanvar")
 _STD = find_op("std")
 _NANSTD = find_op("nanstd")
+_WEIGHTED = {
+    "var": find_op("weighted_var"),
+    "nanvar": find_op("nanweighted_var"),
+    "std": find_op("weighted_std"),
+    "nanstd": find_op("nanweighted_std"),
+}
 
 
 @shortcut
@@ -148,17 +154,21 @@ def var(
     where: Array = True,
     mean: Array = None,
     correction: float | None = None,
+    weights: Array = None,
 ) -> Array:
     """The exact variance, rounded once.
 
     It is the sum of squared distances from the exact mean, or from the given `mean`, divided by
-    max(N - ddof, 0). Integers give float64. `correction` is another name for `ddof`. `help(ndfold)`
-    describes the other parameters.
+    max(N - ddof, 0). Integers give float64. `correction` is another name for `ddof`.
+
+    `weights` are placed as in `average`. They multiply the squares, the mean is the weighted one,
+    and N is their sum. `help(ndfold)` describes the other parameters.
     """
     return _spread(
         _VAR,
         a,
         mean,
+        weights,
         ddof,
         correction,
         axis=axis,
@@ -181,6 +191,7 @@ def nanvar(
     where: Array = True,
     mean: Array = None,
     correction: float | None = None,
+    weights: Array = None,
 ) -> Array:
     """As `var`, leaving out NaN.
 
@@ -191,6 +202,7 @@ def nanvar(
         _NANVAR,
         a,
         mean,
+        weights,
         ddof,
         correction,
         axis=axis,
@@ -213,17 +225,19 @@ def std(
     where: Array = True,
     mean: Array = None,
     correction: float | None = None,
+    weights: Array = None,
 ) -> Array:
     """The square root of the exact variance, rounded once.
 
     It is finite wherever its true value is in range, even if the variance is not. The divisor is
-    max(N - ddof, 0), and `correction` is another name for `ddof`. `help(ndfold)` describes the
-    other parameters.
+    max(N - ddof, 0), and `correction` is another name for `ddof`. `weights` are as in `var`, and
+    `help(ndfold)` describes the other parameters.
     """
     return _spread(
         _STD,
         a,
         mean,
+        weights,
         ddof,
         correction,
         axis=axis,
@@ -246,6 +260,7 @@ def nanstd(
     where: Array = True,
     mean: Array = None,
     correction: float | None = None,
+    weights: Array = None,
 ) -> Array:
     """As `std`, leaving out NaN.
 
@@ -256,6 +271,7 @@ def nanstd(
         _NANSTD,
         a,
         mean,
+        weights,
         ddof,
         correction,
         axis=axis,
@@ -267,10 +283,20 @@ def nanstd(
 
 
 def _spread(
-    op: Op, a: Array, mean: Array, ddof: float, correction: float | None, **arguments: Any
+    op: Op,
+    a: Array,
+    mean: Array,
+    weights: Array,
+    ddof: float,
+    correction: float | None,
+    **arguments: Any,
 ) -> Array:
     if correction is not None and ddof != 0:
         raise ValueError(f"{op.name}: give either ddof ({ddof}) or correction ({correction})")
-    inputs = (a,) if mean is None else (a, mean)
     lost = ddof if correction is None else correction
+    if weights is not None:
+        if mean is not None:
+            raise ValueError(f"{op.name}: give either mean or weights")
+        return apply(_WEIGHTED[op.name], a, weights, ddof=lost, **arguments)
+    inputs = (a,) if mean is None else (a, mean)
     return apply(op, *inputs, has_mean=mean is not None, ddof=lost, **arguments)

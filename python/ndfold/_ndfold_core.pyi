@@ -266,6 +266,8 @@ class Statistic:
     needs_values: bool
     takes_weights: bool
     finds_position: bool
+    needs_labels: bool
+    takes_q: bool
     is_count: bool
     rounds: bool
 
@@ -283,6 +285,7 @@ class Accumulator:
         where: Tensor | None,
         offset: list[int] | None,
         extents: list[int] | None,
+        labels: Tensor | None,
         /,
     ) -> None: ...
     def merge(self, other: Accumulator, /) -> None: ...

@@ -22,7 +22,7 @@ struct States {
   NDFOLD_INLINE States from(std::int64_t output) const { return {words + output, pitch}; }
 };
 
-inline constexpr int kMaxStateWords = 11;
+inline constexpr int kMaxStateWords = 19;
 
 // Where a kernel puts the results of neighbouring outputs.
 struct Results {
@@ -104,6 +104,7 @@ struct RankKernels;
 
 struct CellKernels;
 struct GradientKernels;
+struct RecordKernels;
 struct SweepKernels;
 struct WindowKernels;
 
@@ -122,6 +123,7 @@ struct Kernels {
   RunningKernels (*running)(RunningOp);
   RankKernels (*ranks)(DType);
   const WindowKernels* windows;
+  const RecordKernels* records;
 };
 
 // The kernels of the instruction set in use.

@@ -38,20 +38,18 @@ struct Term {
   }
 };
 
-// A non-negative number of the form integer * 2^n, with room for N times a sum of N squares of
-// float64 values: from 2^-2176 to 2^2176.
-class Dyadic {
+// A non-negative number of the form integer * 2^n, of at most so many digits.
+template <int kCapacity>
+class BasicDyadic {
  public:
-  static constexpr int kCapacity = 144;
-
   // Zero. The digits are left unset, since clearing them would cost more than most operations.
-  NDFOLD_SHARED Dyadic() {}
+  NDFOLD_SHARED BasicDyadic() {}
 
-  Dyadic(const Dyadic&) = delete;
-  Dyadic& operator=(const Dyadic&) = delete;
+  BasicDyadic(const BasicDyadic&) = delete;
+  BasicDyadic& operator=(const BasicDyadic&) = delete;
 
   // The setters work in place, on operands other than *this: a GPU has no stack for temporaries.
-  NDFOLD_SHARED Dyadic& set(const Term& term) {
+  NDFOLD_SHARED BasicDyadic& set(const Term& term) {
     start_at(term.place());
     for (int i = 0; i < 3; ++i) append(term.digit(i));
     return trim();
@@ -70,7 +68,7 @@ class Dyadic {
       digits_[size_++] = digit;
     }
   }
-  NDFOLD_SHARED Dyadic& trim() {
+  NDFOLD_SHARED BasicDyadic& trim() {
     while (size_ > 0 && digits_[size_ - 1] == 0) --size_;
     return *this;
   }
@@ -90,7 +88,7 @@ class Dyadic {
     return (at(top() - 1) + (at(top() - 2) + at(top() - 3) * 0x1p-32) * 0x1p-32) * 0x1p-32;
   }
 
-  NDFOLD_SHARED Dyadic& set_product(const Dyadic& a, const Dyadic& b) {
+  NDFOLD_SHARED BasicDyadic& set_product(const BasicDyadic& a, const BasicDyadic& b) {
     start_at(a.place_ + b.place_);
     unsigned __int128 column = 0;
     for (int k = 0; k < a.size_ + b.size_; ++k) {
@@ -106,9 +104,10 @@ class Dyadic {
   }
 
   // a + sign * b, which must not be negative.
-  NDFOLD_SHARED Dyadic& set_sum(const Dyadic& a, std::int64_t sign, const Dyadic& b) {
-    const Dyadic& a_span = a.is_zero() ? b : a;
-    const Dyadic& b_span = b.is_zero() ? a : b;
+  NDFOLD_SHARED BasicDyadic& set_sum(const BasicDyadic& a, std::int64_t sign,
+                                     const BasicDyadic& b) {
+    const BasicDyadic& a_span = a.is_zero() ? b : a;
+    const BasicDyadic& b_span = b.is_zero() ? a : b;
     const int bottom = smaller(a_span.place_, b_span.place_);
     start_at(bottom);
     std::int64_t carry = 0;
@@ -121,7 +120,7 @@ class Dyadic {
   }
 
   // The sign of a - b.
-  friend NDFOLD_SHARED int compare(const Dyadic& a, const Dyadic& b) {
+  friend NDFOLD_SHARED int compare(const BasicDyadic& a, const BasicDyadic& b) {
     if (a.is_zero() || b.is_zero()) return (a.is_zero() ? 0 : 1) - (b.is_zero() ? 0 : 1);
     for (int place = larger(a.top(), b.top()); place-- > smaller(a.place_, b.place_);) {
       if (a.at(place) != b.at(place)) return a.at(place) > b.at(place) ? 1 : -1;
@@ -134,5 +133,8 @@ class Dyadic {
   int size_ = 0;
   std::uint32_t digits_[kCapacity];
 };
+
+// It has room for N times a sum of N squares of float64 values: from 2^-2176 to 2^2176.
+using Dyadic = BasicDyadic<144>;
 
 }  // namespace ndfold

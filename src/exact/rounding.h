@@ -21,11 +21,12 @@ NDFOLD_SHARED Term term_of_code(std::int64_t code, FloatFormat format) {
 }
 
 // numerator / denominator, or its square root, with a positive denominator.
-struct ExactRatio {
-  Dyadic numerator;
-  Dyadic denominator;
+template <class Number>
+struct BasicRatio {
+  Number numerator;
+  Number denominator;
   bool root = false;
-  Dyadic spare[3];  // Working space, also for whoever sets the ratio up.
+  Number spare[3];  // Working space, also for whoever sets the ratio up.
 
   // The nearest value of `format`, ties to even.
   NDFOLD_SHARED double round(FloatFormat format) {
@@ -51,12 +52,14 @@ struct ExactRatio {
   // Whether the value rounds to something above `code`.
   NDFOLD_SHARED bool rounds_above(std::int64_t code, FloatFormat format) {
     const Term value = term_of_code(code, format);
-    const Dyadic& midpoint = spare[0].set({2 * value.significand + 1, value.exponent - 1});
-    const Dyadic& scaled = spare[1].set_product(midpoint, denominator);
+    const Number& midpoint = spare[0].set({2 * value.significand + 1, value.exponent - 1});
+    const Number& scaled = spare[1].set_product(midpoint, denominator);
     const int side = compare(numerator, root ? spare[2].set_product(scaled, midpoint) : scaled);
     return side > 0 || (side == 0 && code % 2 != 0);
   }
 };
+
+using ExactRatio = BasicRatio<Dyadic>;
 
 // floor(dividend / divisor), for an integer dividend below 2^128 and a quotient below 2^64.
 NDFOLD_SHARED std::uint64_t truncated_quotient(const Dyadic& dividend, std::uint64_t divisor) {

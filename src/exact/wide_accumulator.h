@@ -54,7 +54,8 @@ class WideAccumulator {
   NDFOLD_SHARED bool is_negative() const { return is_negative(used_limbs()); }
 
   // Sets `result` to the magnitude of the sum.
-  NDFOLD_SHARED Dyadic& magnitude(Dyadic& result) const {
+  template <class Number>
+  NDFOLD_SHARED Number& magnitude(Number& result) const {
     const Used used = used_limbs();
     const std::int64_t sign = is_negative(used) ? -1 : 1;
     result.start_at(kLowestPlace + used.begin);
@@ -103,5 +104,7 @@ class WideAccumulator {
 // 2^63 float64 values span 2^-1074 to 2^1087, and their squares 2^-2148 to 2^2111.
 using WideSumAccumulator = WideAccumulator<-34, 34>;
 using WideSquareAccumulator = WideAccumulator<-68, 66>;
+// Their fourth powers span 2^-4296 to 2^4159.
+using WidePowerAccumulator = WideAccumulator<-135, 131>;
 
 }  // namespace ndfold

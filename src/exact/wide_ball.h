@@ -37,6 +37,8 @@ struct WideBall {
             radius + other.radius + magnitude(lows.error) + magnitude(rest.error)};
   }
 
+  NDFOLD_INLINE WideBall operator-(const WideBall& other) const { return *this + -other; }
+
   // With |low| <= u|high| on both sides and p the product of the highs, the two cross products
   // round by u^2|p| each, their sum by 2u^2|p| and the last sum by 3u^2|p|; the product of the
   // lows, at most u^2|p|, is left out. That makes 8u^2|p|.
@@ -66,7 +68,8 @@ struct WideBall {
   }
 
   // For any q, a / b = q + (a - qb) / b. Two steps of long division choose q, and what they leave
-  // bounds the error. The divisor's estimate may stand for it there only if its ball is small.
+  // bounds the error. The divisor's estimate may stand for it there only if its ball is small:
+  // that takes a relative 2^-20 off the bound, once, which the doubling in `round` covers.
   NDFOLD_INLINE WideBall operator/(const WideBall& divisor) const {
     const V guess = divisor.estimate();
     const V first = estimate() / guess;
@@ -77,7 +80,7 @@ struct WideBall {
     const V bound = miss == 0 ? V{} : miss / magnitude(guess) + kUnderflowLoss;
     // Adding zero turns -0 into +0.
     return {first + 0.0, second,
-            divisor.radius < 0x1p-40 * magnitude(guess) ? bound : splat<V>(kInfinity)};
+            divisor.radius < 0x1p-20 * magnitude(guess) ? bound : splat<V>(kInfinity)};
   }
 
   // One Newton step from s = fl(sqrt(high)). The centre is s^2 + t with |t| <= 3u s^2, and

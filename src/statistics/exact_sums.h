@@ -44,6 +44,16 @@ NDFOLD_SHARED void for_product(const Term& a, const Term& b, Add&& add) {
   add(Term{static_cast<std::uint64_t>(product >> 64), exponent + 64, a.negative != b.negative});
 }
 
+// The same for `first` times x, kTimes over.
+template <int kTimes, class Add>
+NDFOLD_SHARED void for_powers(const Term& first, const Term& x, const Add& add) {
+  if constexpr (kTimes == 0) {
+    add(first);
+  } else {
+    for_product(first, x, [&](const Term& part) { for_powers<kTimes - 1>(part, x, add); });
+  }
+}
+
 // The sums of one operand or of two, with no error at all, and the results that follow from them.
 template <int kOperands>
 struct ExactSums {
@@ -56,7 +66,7 @@ struct ExactSums {
   template <Summed kWhich>
   NDFOLD_SHARED auto& of() {
     static_assert(kOperands == 2 || kWhich == kSumX || kWhich == kSumAbsX || kWhich == kSumXX);
-    if constexpr (is_of_products(kWhich)) {
+    if constexpr (kWhich == kSumXX || kWhich == kSumXY || kWhich == kSumYY) {
       return quadratic[kWhich == kSumXX ? 0 : kWhich == kSumXY ? 1 : 2];
     } else {
       return linear[kWhich == kSumY ? 1 : 0];
@@ -106,6 +116,11 @@ struct ExactSums {
       case Finish::kInfCount:
       case Finish::kAll:
       case Finish::kAsFound:
+      case Finish::kValueAtEnd:
+      case Finish::kPositionOfEnd:
+      case Finish::kWeightedVariance:
+      case Finish::kSkewness:
+      case Finish::kKurtosis:
         return 0;  // The fast pass and the cells settle these by themselves.
     }
     return bits(quotient(recipe, negative, negative_divisor, ratio));

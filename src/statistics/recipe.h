@@ -29,6 +29,8 @@ struct Recipe {
   DType second = DType::kFloat16;  // As `input`, for the second half of a pair.
   std::uint8_t parts = 1;          // How many pairs count as one value: 2 if it is complex.
   bool has_initial = false;
+  bool bias = true;  // These two are as in SciPy's skewness and kurtosis.
+  bool fisher = true;
   // The initial value as a float64 if the result is floating, else as an int64, wrapped.
   double initial_real = 0;
   std::int64_t initial_integer = 0;

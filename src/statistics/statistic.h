@@ -21,16 +21,31 @@ enum Summed : std::uint8_t {
   kSumY = 3,
   kSumXY = 4,
   kSumYY = 5,
+  kSumXXX = 6,
+  kSumXXXX = 7,
+  kSumXXY = 8,
 };
 
-inline constexpr int kSums = 6;
+inline constexpr int kSums = 9;
 
-NDFOLD_INLINE constexpr bool is_of_products(Summed sum) {
-  return sum == kSumXX || sum == kSumXY || sum == kSumYY;
+// How often each operand is a factor in a sum's terms.
+struct Powers {
+  int x;
+  int y;
+
+  NDFOLD_INLINE constexpr int degree() const { return x + y; }
+};
+
+NDFOLD_INLINE constexpr Powers powers_of(Summed sum) {
+  constexpr Powers kOfEach[kSums] = {{1, 0}, {1, 0}, {2, 0}, {0, 1}, {1, 1},
+                                     {0, 2}, {3, 0}, {4, 0}, {2, 1}};
+  return kOfEach[sum];
 }
 
+NDFOLD_INLINE constexpr bool is_of_products(Summed sum) { return powers_of(sum).degree() > 1; }
+
 struct SumSet {
-  std::uint8_t bits = 0;
+  std::uint16_t bits = 0;
 
   NDFOLD_INLINE constexpr bool has(Summed sum) const { return (bits >> sum & 1) != 0; }
   NDFOLD_INLINE constexpr bool empty() const { return bits == 0; }
@@ -39,7 +54,13 @@ struct SumSet {
   friend bool operator==(SumSet, SumSet) = default;
 };
 
-constexpr SumSet sums(auto... each) { return {static_cast<std::uint8_t>((0 | ... | (1 << each)))}; }
+constexpr SumSet sums(auto... each) {
+  return {static_cast<std::uint16_t>((0 | ... | (1 << each)))};
+}
+
+inline constexpr SumSet kWeightedPowers = sums(kSumY, kSumXY, kSumXXY);
+inline constexpr SumSet kThreePowers = sums(kSumX, kSumXX, kSumXXX);
+inline constexpr SumSet kFourPowers = sums(kSumX, kSumXX, kSumXXX, kSumXXXX);
 
 // The family in reducers/ that makes the fast pass.
 enum class Reducer : std::uint8_t {
@@ -49,11 +70,12 @@ enum class Reducer : std::uint8_t {
   kVariance,
   kWrappingSum,
   kPairs,
+  kMoments,
   kExtreme,
   kExtremeMagnitude,
   kPosition,
   kCount,
-  kNone,  // An op builds the statistic from others.
+  kNone,  // An op builds the statistic from others, or only groups have it.
 };
 
 // How the result follows from the sums, and from the number of values N.
@@ -65,6 +87,9 @@ enum class Finish : std::uint8_t {
   kWeightedMean,        // Σxy / Σy
   kMeanSquareDistance,  // (Σx² - 2 Σxy + Σy²) / (N - ddof)
   kComplexVariance,     // The variances of x and of y, added.
+  kWeightedVariance,    // This and the next two are in statistics/moments.h.
+  kSkewness,
+  kKurtosis,
   // These are integers.
   kTruncatedMean,
   kWrappedTotal,  // The only sum, modulo 2^64.
@@ -74,6 +99,9 @@ enum class Finish : std::uint8_t {
   kAll,  // Whether the values that are not zero number N.
   // What the reducer found: an extreme, its position, or the number of values that are not zero.
   kAsFound,
+  // The value with the least or the greatest position, and that position.
+  kValueAtEnd,
+  kPositionOfEnd,
 };
 
 // How the states of two parts of the data give that of the whole.
@@ -99,6 +127,9 @@ struct Statistic {
   NDFOLD_INLINE constexpr bool finds_extreme() const {
     return reducer == Reducer::kExtreme || reducer == Reducer::kExtremeMagnitude;
   }
+  NDFOLD_INLINE constexpr bool finds_end() const {
+    return finish == Finish::kValueAtEnd || finish == Finish::kPositionOfEnd;
+  }
   // Whether the signs of the values make no difference.
   NDFOLD_INLINE constexpr bool takes_magnitudes() const {
     return reducer == Reducer::kExtremeMagnitude ||
@@ -120,8 +151,10 @@ constexpr bool is_computable_of_pairs(const Statistic& row) {
     case Second::kFactor:
       return row.finish == Finish::kTotal && row.sums == sums(kSumXY) && !row.takes_root;
     case Second::kWeight:
-      return row.finish == Finish::kWeightedMean && row.sums == sums(kSumY, kSumXY) &&
-             !row.takes_root;
+      return !row.takes_root &&
+             (row.finish == Finish::kTotal
+                  ? row.sums == sums(kSumXY)
+                  : row.finish == Finish::kWeightedMean && row.sums == sums(kSumY, kSumXY));
     case Second::kGivenMean:
       return row.finish == Finish::kMeanSquareDistance && row.sums == sums(kSumXX, kSumXY, kSumYY);
     case Second::kImaginaryPart:
@@ -151,6 +184,11 @@ constexpr bool is_computable(const Statistic& row) {
       return is_plain && row.sums == sums(kSumX) && finishes(kWrappedTotal);
     case Reducer::kPairs:
       return is_computable_of_pairs(row);
+    case Reducer::kMoments:
+      if (row.second == Second::kWeight)
+        return row.sums == kWeightedPowers && finishes(kWeightedVariance);
+      return is_plain && (finishes(kSkewness) ? row.sums == kThreePowers
+                                              : row.sums == kFourPowers && finishes(kKurtosis));
     case Reducer::kExtreme:
     case Reducer::kExtremeMagnitude:
     case Reducer::kPosition:
@@ -188,9 +226,13 @@ inline constexpr Statistic
     kNorm1 =            row(Second::kNone,          Reducer::kSumOfMagnitudes,  sums(kSumAbsX),                     Finish::kTotal,              Merge::kCells),
     kSumOfSquares =     row(Second::kNone,          Reducer::kSumOfSquares,     sums(kSumXX),                       Finish::kTotal,              Merge::kCells),
     kVariance =         row(Second::kNone,          Reducer::kVariance,         sums(kSumX, kSumXX),                Finish::kVariance,           Merge::kCells),
+    kSkewness =         row(Second::kNone,          Reducer::kMoments,          kThreePowers,                       Finish::kSkewness,           Merge::kCells),
+    kKurtosis =         row(Second::kNone,          Reducer::kMoments,          kFourPowers,                        Finish::kKurtosis,           Merge::kCells),
 
     kDot =              row(Second::kFactor,        Reducer::kPairs,            sums(kSumXY),                       Finish::kTotal,              Merge::kCells),
     kWeightedMean =     row(Second::kWeight,        Reducer::kPairs,            sums(kSumY, kSumXY),                Finish::kWeightedMean,       Merge::kCells),
+    kWeightedSum =      row(Second::kWeight,        Reducer::kPairs,            sums(kSumXY),                       Finish::kTotal,              Merge::kCells),
+    kWeightedVariance = row(Second::kWeight,        Reducer::kMoments,          kWeightedPowers,                    Finish::kWeightedVariance,   Merge::kCells),
     kVarianceAbout =    row(Second::kGivenMean,     Reducer::kPairs,            sums(kSumXX, kSumXY, kSumYY),       Finish::kMeanSquareDistance, Merge::kCells),
     kComplexVariance =  row(Second::kImaginaryPart, Reducer::kPairs,            sums(kSumX, kSumXX, kSumY, kSumYY), Finish::kComplexVariance,    Merge::kCells),
 
@@ -206,6 +248,8 @@ inline constexpr Statistic
     kLargestMagnitude = row(Second::kNone,          Reducer::kExtremeMagnitude, sums(),                             Finish::kAsFound,            Merge::kGreatest),
     kArgMin =           row(Second::kNone,          Reducer::kPosition,         sums(),                             Finish::kAsFound,            Merge::kLeast),
     kArgMax =           row(Second::kNone,          Reducer::kPosition,         sums(),                             Finish::kAsFound,            Merge::kGreatest),
+    kFirst =            row(Second::kNone,          Reducer::kNone,             sums(),                             Finish::kValueAtEnd,         Merge::kLeast),
+    kLast =             row(Second::kNone,          Reducer::kNone,             sums(),                             Finish::kValueAtEnd,         Merge::kGreatest),
 
     kCount =            row(Second::kNone,          Reducer::kCount,            sums(),                             Finish::kCount,              Merge::kCells),
     kCountNan =         row(Second::kNone,          Reducer::kCount,            sums(),                             Finish::kNanCount,           Merge::kCells),
@@ -216,7 +260,9 @@ inline constexpr Statistic
 
     kNorm0 =            row(Second::kNone,          Reducer::kNone,             sums(),                             Finish::kCount,              Merge::kNever),
     kPowerNorm =        row(Second::kNone,          Reducer::kNone,             sums(),                             Finish::kTotal,              Merge::kNever),
+    kQuantile =         row(Second::kNone,          Reducer::kNone,             sums(),                             Finish::kAsFound,            Merge::kNever),
 
+    kWeightedDeviation = root_of(kWeightedVariance),
     kNorm2 = root_of(kSumOfSquares),
     kDeviation = root_of(kVariance);
 // clang-format on

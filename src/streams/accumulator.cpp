@@ -7,6 +7,7 @@
 #include "cpu/exact/accumulate.h"
 #include "ops/core/dimensions.h"
 #include "ops/core/op_forms.h"
+#include "ops/groups/grouping.h"
 #include "ops/reductions/weighting.h"
 #include "streams/state.h"
 
@@ -56,7 +57,8 @@ bool are_same_axes(const AccumulatorOptions& a, const AccumulatorOptions& b, con
       count != std::ssize(b.axis.list())) {
     return false;
   }
-  const int ndim = static_cast<int>(state->form.shape.size()) + (a.keepdims ? 0 : count);
+  const int ndim =
+      static_cast<int>(state->form.shape.size()) + (a.keepdims ? 0 : count) - (a.size ? 1 : 0);
   return resolve_axes(a.axis, ndim) == resolve_axes(b.axis, ndim);
 }
 
@@ -68,17 +70,31 @@ void require_same(const Accumulator& a, const Accumulator& b, const State* state
   const AccumulatorOptions& theirs = b.options();
   require(std::ranges::is_permutation(a.statistics(), b.statistics()), "statistics");
   require(ours.keepdims == theirs.keepdims, "keepdims");
+  require(ours.size == theirs.size, "size");
   require(are_same_axes(ours, theirs, state), "axis");
   require(ours.dtype == theirs.dtype, "dtype");
   require(ours.round_to == theirs.round_to, "round_to");
   require(ours.initial == theirs.initial, "initial");
   require(ours.ddof == theirs.ddof, "ddof");
   require(ours.skip == theirs.skip, "skip");
+  require(ours.bias == theirs.bias && ours.fisher == theirs.fisher, "bias or fisher");
 }
 
 std::int64_t seen_together(std::int64_t a, std::int64_t b) {
   if (b > cells::kMostTerms - a) fail(ErrorKind::kOverflow, "a result would have over 2^62 values");
   return a + b;
+}
+
+Shape result_shape(const Tensor& chunk, AxisSet reduced, const AccumulatorOptions& options,
+                   const UpdateOptions& given) {
+  if (given.labels.has_value() != options.size.has_value()) {
+    fail(ErrorKind::kValue, options.size
+                                ? "an accumulator of groups needs labels with every chunk"
+                                : "labels need an accumulator with a size, the number of groups");
+  }
+  if (!given.labels) return reduced_shape(chunk.shape(), reduced, options.keepdims);
+  require_readable(*given.labels, "labels");
+  return grouped_shape(chunk.shape(), reduced, *given.labels, *options.size);
 }
 
 cells::Cells empty_cells(const cells::Layout& layout, const Shape& shape) {
@@ -98,7 +114,7 @@ Accumulator& Accumulator::update(const Tensor& chunk, const UpdateOptions& given
   state_ = guarded("Accumulator.update", [&] {
     require_readable(chunk, "the chunk");
     const AxisSet reduced = resolve_axes(options_.axis, chunk.ndim());
-    ChunkForm form{reduced_shape(chunk.shape(), reduced, options_.keepdims),
+    ChunkForm form{result_shape(chunk, reduced, options_, given),
                    options_.dtype.value_or(chunk.dtype()), std::nullopt};
     if (is_complex(chunk.dtype())) form.input = chunk.dtype();
 
@@ -120,22 +136,28 @@ Accumulator& Accumulator::update(const Tensor& chunk, const UpdateOptions& given
                            reduced};
     const Plan plan = pairs.plan(/*positions_matter=*/false);
     const std::int64_t seen = seen_together(state_ ? state_->seen : 0, plan.reduced.size);
-    const std::vector<Pick> picks =
-        find_picks(stream.picks, {{chunk, {{kMask, mask}}}, reduced}, form.shape, given);
     Dims inner_extents;
     if (stream.finds_positions() && given.extents && !given.extents->empty()) {
       inner_extents = Dims(given.extents->begin() + 1, given.extents->end());
     }
+    const Recipe reading = reading_recipe(form.input, form.weights, options_.skip);
+    std::optional<cells::Cells> cells;
+    if (!state_) cells = empty_cells(stream.layout, form.shape);
+    const auto read_slices = [&](std::span<const Recipe> recipes, std::span<const Tensor> outputs) {
+      if (!recipes.empty()) ReduceCall{{chunk, {{kMask, mask}}}, reduced}.run(recipes, outputs);
+      cells = cpu::accumulate(state_ ? state_->cells : *cells,
+                              {plan, pairs.operands, false, {&reading, 1}, {}});
+    };
+    const auto read_groups = [&](std::span<const Recipe> recipes, std::span<const Tensor> outputs) {
+      if (state_) cells.emplace(state_->cells);
+      const Tensor labels = label_vector(*given.labels, *options_.size);
+      cpu::scatter_groups({plan_groups(pairs, labels, *options_.size), reading, stream.layout,
+                           recipes, outputs, &*cells});
+    };
+    const std::vector<Pick> picks = find_picks(stream.picks, pairs, form.shape, given,
+                                               options_.size ? PickPass(read_groups) : read_slices);
     if (state_) require_same_extents(state_->inner_extents, inner_extents);
-    // Weights are left out with every NaN, since one that counts makes an average NaN anyway.
-    const Recipe reading{.statistic = given.weights ? statistics::kWeightedMean : statistics::kSum,
-                         .skip = std::max(Skip::kNan, options_.skip),
-                         .input = form.input,
-                         .second = form.weights.value_or(DType::kFloat64)};
-    const Reduction reduction{plan, pairs.operands, false, {&reading, 1}, {}};
-    const auto first =
-        state_ ? std::nullopt : std::optional(empty_cells(stream.layout, form.shape));
-    State next{form, seen, cpu::accumulate(state_ ? state_->cells : *first, reduction),
+    State next{form, seen, std::move(*cells),
                state_ ? merge_picks(stream.picks, state_->picks, picks) : picks, inner_extents};
     return std::make_shared<const State>(std::move(next));
   });

@@ -76,6 +76,13 @@ Pick first_of_extremes(const Pick& a, const Pick& b, Merge rule) {
   return {where(b_wins, b.value, a.value), where(b_wins, b.position, a.position)};
 }
 
+Pick nearer_end(const Pick& a, const Pick& b, Merge rule) {
+  const Tensor is_nearer =
+      rule == Merge::kLeast ? b.position < a.position : b.position > a.position;
+  const Tensor b_wins = (b.position >= 0) & ((a.position < 0) | is_nearer);
+  return {where(b_wins, b.value, a.value), where(b_wins, b.position, a.position)};
+}
+
 // NaN stands for no values here, so it loses.
 Tensor merged_values(const Tensor& a, const Tensor& b, Merge rule) {
   switch (rule) {
@@ -117,7 +124,8 @@ Tensor extreme_of(Tensor value, const cells::Cells& cells, const Recipe& recipe,
 }  // namespace
 
 std::vector<Pick> find_picks(std::span<const PickPlan> plans, const ReduceCall& chunk,
-                             const Shape& result_shape, const UpdateOptions& given) {
+                             const Shape& result_shape, const UpdateOptions& given,
+                             const PickPass& pass) {
   std::vector<Recipe> recipes;
   std::vector<Tensor> outputs;
   const auto output_for = [&](const Recipe& recipe) {
@@ -131,7 +139,7 @@ std::vector<Pick> find_picks(std::span<const PickPlan> plans, const ReduceCall& 
         {output_for(plan.value), plan.position ? output_for(*plan.position) : Tensor()});
     if (plan.position && !placement) placement.emplace(chunk, given);
   }
-  if (!picks.empty()) chunk.run(recipes, outputs);
+  pass(recipes, outputs);
   for (const Pick& pick : picks) {
     if (pick.position.defined()) placement->move_into_whole(pick.position);
   }
@@ -143,7 +151,8 @@ std::vector<Pick> merge_picks(std::span<const PickPlan> plans, std::span<const P
   std::vector<Pick> merged;
   for (std::size_t i = 0; i < plans.size(); ++i) {
     const Merge rule = plans[i].value.statistic.merge;
-    merged.push_back(plans[i].position ? first_of_extremes(ours[i], theirs[i], rule)
+    const auto choose = plans[i].value.statistic.finds_end() ? nearer_end : first_of_extremes;
+    merged.push_back(plans[i].position ? choose(ours[i], theirs[i], rule)
                                        : Pick{merged_values(ours[i].value, theirs[i].value, rule)});
   }
   return merged;

@@ -1,33 +1,22 @@
 // From an accumulator's statistics to recipes, and to the sums and picks that it keeps.
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <tuple>
 
 #include "core/fail.h"
-#include "ops/core/registry.h"
+#include "ops/groups/grouping.h"
 #include "ops/reductions/declarations.h"
+#include "ops/reductions/weighting.h"
 #include "streams/state.h"
 
 namespace ndfold {
 namespace {
 
-Recipe weighted_recipe(const StatisticDeclaration& row, const Attributes& attributes,
-                       const ChunkForm& form) {
-  if (!form.weights) fail(ErrorKind::kValue, "'", row.name, "' needs weights with every chunk");
-  const std::array operands{Tensor::empty({}, form.input), Tensor::empty({}, *form.weights)};
-  return {.statistic = row.statistic,
-          .skip = std::max(row.skip, attributes.skip),
-          .input = form.input,
-          .result =
-              infer(find_op("weighted_mean"), operands, {.round_to = attributes.round_to})[0].dtype,
-          .second = *form.weights};
-}
-
 Recipe streamed_recipe(const StatisticDeclaration& row, const Attributes& attributes,
                        const ChunkForm& form) {
-  if (row.statistic.takes_pairs()) return weighted_recipe(row, attributes, form);
+  if (row.statistic.takes_pairs()) {
+    return make_weighted_recipe(row, form.input, *form.weights, attributes);
+  }
   return make_recipe(row, form.input, result_dtype(row, form.input, attributes), attributes);
 }
 
@@ -45,6 +34,12 @@ PickPlan plan_pick(const StatisticDeclaration& row, Attributes attributes, const
     return {plain_row(row.statistic).name, streamed_recipe(row, attributes, form)};
   }
   const Recipe own = streamed_recipe(row, attributes, form);
+  if (row.statistic.finds_end()) {
+    Recipe position = own;
+    position.statistic.finish = Finish::kPositionOfEnd;
+    position.result = DType::kInt64;
+    return {row.name, own, position};
+  }
   if (!row.statistic.finds_position()) return {row.name, own};
   attributes.skip = own.skip;
   const Statistic& extreme =
@@ -59,22 +54,17 @@ auto place_in_saved_state(const PickPlan& pick) {
 }  // namespace
 
 void check_request(const std::vector<std::string>& statistics, const AccumulatorOptions& options) {
-  if (statistics.empty()) fail(ErrorKind::kValue, "no statistic was asked for");
-  for (const std::string& statistic : statistics) {
-    const StatisticDeclaration& row = find_statistic(statistic, kInStreams);
-    if (std::ranges::count(statistics, statistic) > 1) {
-      fail(ErrorKind::kValue, "statistic '", statistic, "' is repeated");
+  for (const StatisticDeclaration* row : find_statistics(statistics, kInStreams)) {
+    if (options.initial && (row->accepts & kInitial) == 0) {
+      fail(ErrorKind::kType, "'", row->name, "' takes no initial");
     }
-    if (options.initial && (row.accepts & kInitial) == 0) {
-      fail(ErrorKind::kType, "'", statistic, "' takes no initial");
+    if (row->needs_labels() && !options.size) {
+      fail(ErrorKind::kValue, "'", row->name, "' is a statistic of groups, and needs size");
     }
   }
-  if (!std::isfinite(options.ddof)) {
-    fail(ErrorKind::kValue, "ddof must be finite, got ", options.ddof);
-  }
-  if (options.round_to && !is_floating(*options.round_to)) {
-    fail(ErrorKind::kType, "round_to must be floating, got ", *options.round_to);
-  }
+  check_rounding_options({.round_to = options.round_to, .ddof = options.ddof});
+  if (options.size) check_group_count(*options.size);
+  if (options.size && options.keepdims) fail(ErrorKind::kValue, "groups cannot have keepdims");
   if (options.initial && is_complex(options.initial->dtype())) {
     fail(ErrorKind::kType, "initial must be real, got ", options.initial->dtype());
   }
@@ -90,7 +80,10 @@ StreamPlan plan_stream(const std::vector<std::string>& statistics,
                               .round_to = options.round_to,
                               .initial = options.initial,
                               .ddof = options.ddof,
-                              .skip = options.skip};
+                              .skip = options.skip,
+                              .bias = options.bias,
+                              .fisher = options.fisher};
+  check_weights_are_taken(find_statistics(statistics, kInStreams), form.weights.has_value());
   StreamPlan plan;
   SumSet sums;
   bool needs_cells = false;
@@ -103,10 +96,6 @@ StreamPlan plan_stream(const std::vector<std::string>& statistics,
     if (row.statistic.merge != Merge::kCells)
       plan.picks.push_back(plan_pick(row, attributes, form));
     pick_names.push_back(row.statistic.merge != Merge::kCells ? plan.picks.back().name : "");
-  }
-  if (form.weights && !sums.has(kSumY)) {
-    fail(ErrorKind::kValue,
-         "only 'average' and 'nanaverage' take weights, and neither was asked for");
   }
   if (needs_cells) plan.layout = cells::Layout::of(sums, form.input, form.weights);
   std::ranges::sort(plan.picks, {}, place_in_saved_state);

@@ -49,7 +49,24 @@ Dims take_dims(WordReader& in) {
 // No initial value is complex, so this name is free for one that takes two words.
 constexpr DType kNumberWithSide = DType::kComplex128;
 
-void put_options(WordWriter& out, const AccumulatorOptions& options) {
+// The oldest format that can hold it, so that older releases go on reading what they can.
+std::int64_t version_for(const Accumulator& accumulator) {
+  const AccumulatorOptions& options = accumulator.options();
+  const auto is_newer = [](const StatisticDeclaration* row) {
+    return row->statistic.reducer == Reducer::kMoments ||
+           row->statistic == statistics::kWeightedSum;
+  };
+  const bool has_newer =
+      std::ranges::any_of(find_statistics(accumulator.statistics(), kInStreams), is_newer);
+  return has_newer || options.size || !options.bias || !options.fisher ? 2 : 1;
+}
+
+void put_options(WordWriter& out, const AccumulatorOptions& options, std::int64_t version) {
+  if (version >= 2) {
+    out.put(options.size.value_or(-1));
+    out.put(options.bias ? 1 : 0);
+    out.put(options.fisher ? 1 : 0);
+  }
   out.put(options.axis.is_all() ? 1 : 0);
   out.put_list(options.axis.list());
   out.put(options.keepdims ? 1 : 0);
@@ -71,6 +88,11 @@ void put_options(WordWriter& out, const AccumulatorOptions& options) {
 
 AccumulatorOptions take_options(WordReader& in) {
   AccumulatorOptions options;
+  if (in.version() >= 2) {
+    if (const std::int64_t size = in.take(); size != -1) options.size = size;
+    options.bias = in.take_flag();
+    options.fisher = in.take_flag();
+  }
   const bool all_axes = in.take_flag();
   const Dims axes = take_dims(in);
   if (!all_axes) options.axis = Axes(axes);
@@ -131,8 +153,8 @@ void check_words(const cells::Cells& cells, std::int64_t seen) {
 void take_spill(WordReader& in, cells::Cells& cells, std::int64_t seen) {
   const std::int64_t cell = in.take_between(0, cells.size() - 1, "a spill's cell");
   const auto sum = static_cast<Summed>(in.take_between(0, kSums - 1, "a spill's sum"));
-  // Values are multiples of 2^-1074 and below 2^1024. Products have twice these exponents.
-  const int factors = is_of_products(sum) ? 2 : 1;
+  // Values are multiples of 2^-1074 and below 2^1024. Each factor adds these exponents.
+  const int factors = powers_of(sum).degree();
   const int top_bit =
       1024 * factors + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(seen))) + 1;
   const int top_place = top_bit / kDigitBits;
@@ -185,8 +207,9 @@ Tensor take_tensor(WordReader& in, const Shape& shape, const Recipe& recipe, std
     if (recipe.statistic.merge == Merge::kAdd && (word < 0 || word > seen)) {
       refuse_corrupt("a count is out of range");
     }
-    if (recipe.statistic.finds_position() && word < -1)
-      refuse_corrupt("a position is out of range");
+    const bool is_position =
+        recipe.statistic.finds_position() || recipe.statistic.finish == Finish::kPositionOfEnd;
+    if (is_position && word < -1) refuse_corrupt("a position is out of range");
   }
   return astype(wide, recipe.result);
 }
@@ -212,10 +235,11 @@ std::shared_ptr<const AccumulatorState> take_state(WordReader& in, const Accumul
 
 std::vector<std::byte> Accumulator::to_bytes() const {
   const DefaultFloatEnvironment environment;
-  WordWriter out;
+  const std::int64_t version = version_for(*this);
+  WordWriter out(version);
   out.put(std::ssize(statistics_));
   for (const std::string& statistic : statistics_) out.put_text(statistic);
-  put_options(out, options_);
+  put_options(out, options_, version);
   put_dtype(out, state_ ? std::optional(state_->form.input) : std::nullopt);
   if (!state_) return std::move(out).finish();
   put_dtype(out, state_->form.weights);

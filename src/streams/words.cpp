@@ -12,7 +12,7 @@ namespace ndfold::streams {
 namespace {
 
 constexpr std::string_view kMagic = "NDFOLDAC";
-constexpr std::int64_t kVersion = 1;
+constexpr std::int64_t kVersion = 2;
 constexpr std::size_t kWord = 8;
 // The header is the magic, the version and the length in bytes.
 constexpr std::size_t kLengthAt = 2 * kWord;
@@ -47,9 +47,9 @@ std::int64_t checksum(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-WordWriter::WordWriter() : bytes_(kHeader) {
+WordWriter::WordWriter(std::int64_t version) : bytes_(kHeader) {
   std::memcpy(bytes_.data(), kMagic.data(), kWord);
-  set_word(&bytes_[kWord], kVersion);
+  set_word(&bytes_[kWord], version);
 }
 
 void WordWriter::put(std::span<const std::int64_t> words) {
@@ -88,7 +88,7 @@ WordReader::WordReader(std::span<const std::byte> bytes) {
   if (bytes.size() < kHeader + kWord) {
     fail(ErrorKind::kValue, "the state is truncated: it has only ", size, " bytes");
   }
-  const std::int64_t version = word_at(&bytes[kWord]);
+  const std::int64_t version = version_ = word_at(&bytes[kWord]);
   if (version > kVersion) {
     fail(ErrorKind::kValue, "the state has format version ", version,
          ", and needs a newer ndfold: this one reads up to version ", kVersion);

@@ -13,7 +13,7 @@ namespace ndfold::streams {
 
 class WordWriter {
  public:
-  WordWriter();
+  explicit WordWriter(std::int64_t version);
 
   void put(std::int64_t word) { put({&word, 1}); }
   void put(std::span<const std::int64_t> words);
@@ -36,6 +36,7 @@ class WordReader {
   // Checks the header, the length and the checksum.
   explicit WordReader(std::span<const std::byte> bytes);
 
+  std::int64_t version() const { return version_; }
   std::int64_t words_left() const;
 
   std::int64_t take();
@@ -49,6 +50,7 @@ class WordReader {
   std::span<const std::byte> take_bytes(std::size_t count);
 
   std::span<const std::byte> bytes_;
+  std::int64_t version_;
 };
 
 }  // namespace ndfold::streams

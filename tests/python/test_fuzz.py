@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from harness import data, layouts
+from harness import data, groups, layouts
 from harness.dtypes import BOOL, DTYPES, FLOATS
 from harness.op_table import taking
 from harness.runner import THREAD_COUNTS, check
@@ -73,9 +73,45 @@ def check_random_calls(device, seed):
         )
 
 
+def check_random_groups(seed):
+    rng = np.random.default_rng(seed)
+    for sizes in [range(2000)] * 8 + [LARGE]:
+        shape, dtype = random_shape(rng, sizes), pick(rng, DTYPES + FLOATS * 2)
+        axis = tuple(rng.permutation(len(shape))[: rng.integers(1, len(shape) + 1)].tolist())
+        kind, size = (
+            pick(rng, data.kinds_of(dtype)),
+            pick(rng, (1, 2, 7, 40)[: 2 if sizes is LARGE else 4]),
+        )
+        x = data.make(kind, dtype, shape, axis, seed)
+        choices = {
+            "where": scattered(rng, data.make(data.odd_bytes, BOOL, shape[-1:])),
+            "weights": scattered(rng, data.make(data.mixed, pick(rng, DTYPES), shape, axis, seed)),
+            "skip": pick(rng, ("nan", "nonfinite")),
+            "ddof": pick(rng, (1, 2.5)),
+        }
+        options = {name: value for name, value in choices.items() if rng.random() < 0.3}
+        names = set(rng.choice(groups.PLAIN, 3).tolist())
+        groups.check(
+            x,
+            groups.make_labels(pick(rng, groups.LABELLINGS), shape, axis, size, seed),
+            axis,
+            size,
+            sorted(names | {pick(rng, groups.WEIGHTED)} if "weights" in options else names),
+            layouts=(lambda array: scattered(rng, array), pick(rng, layouts.COPIES)),
+            threads=[pick(rng, THREAD_COUNTS)],
+            note=f"seed {seed}, {kind.__name__}",
+            **options,
+        )
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_random_calls(device, seed):
     check_random_calls(device, seed)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_groups(seed):
+    check_random_groups(seed)
 
 
 def test_fresh_seeds_for_as_long_as_asked(device, request):
@@ -85,4 +121,5 @@ def test_fresh_seeds_for_as_long_as_asked(device, request):
     first = secrets.randbits(32)
     for seed in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(first)):
         check_random_calls(device, seed)
+        check_random_groups(seed)
     print(f"seeds {first} to {seed}")

@@ -6,6 +6,7 @@ import pytest
 
 import ndfold as nf
 from harness.compare import assert_same_bits
+from harness.groups import PLAIN, WEIGHTED
 from harness.op_table import OPS
 from harness.reference import Reference
 from ndfold._ndfold_core import STATISTICS
@@ -13,7 +14,11 @@ from ndfold._ndfold_core import STATISTICS
 X = np.float32([[1, -5, 2], [4, 0, -5], [-7, 3, 9], [4, 8, 1]])
 BY_NAME = {op.name: op for op in OPS}
 COUNTS = {"count": 4, "nan_count": 0, "inf_count": 0}
-ROWS = [name for name, row in STATISTICS.items() if row.streams and not row.takes_weights]
+ROWS = [
+    name
+    for name, row in STATISTICS.items()
+    if row.streams and not (row.takes_weights or row.needs_labels)
+]
 
 
 def wanted(name):
@@ -22,6 +27,7 @@ def wanted(name):
 
 def test_every_row_has_a_record_in_the_op_table():
     assert {*BY_NAME, *COUNTS} == set(ROWS)
+    assert {*PLAIN, *WEIGHTED} == {name for name, row in STATISTICS.items() if row.streams}
 
 
 @pytest.mark.parametrize("name", ROWS)

@@ -11,6 +11,7 @@ from ndfold._interop.kinds import read, unwrap, unwrap_condition
 from ndfold._interop.labels import (
     Dims,
     Index,
+    along,
     dims_of,
     in_order_of,
     indexes_of,
@@ -93,6 +94,26 @@ def read_chunk(state: Accumulator, notes: Notes, x: Array, weights: Array, where
         reduce(operator.and_, kept) if kept else None,
         notes.joined(found),
     )
+
+
+def read_labels(state: Accumulator, notes: Notes, x: Array, labels: Array) -> Tensor | None:
+    """The labels of a chunk that `notes` include. Named dimensions go by their names."""
+    if labels is None:
+        return None
+    axes, ndim = state.axis(), len(notes.dims)
+    if dims_of(x) is not None and dims_of(labels) is not None:
+        reduced = range(ndim) if axes is None else sorted(axis % ndim for axis in axes)
+        lay_out("nanaverage", [x, labels], True, {})  # It refuses other coordinates.
+        labels = along(labels, tuple(notes.dims[axis] for axis in reduced))
+    codes = unwrap(labels)
+    if isinstance(codes, Nullable):
+        codes = np.ma.MaskedArray(codes.values, codes.nulls)
+    if is_masked(codes):
+        signed = codes.astype(np.int64) if codes.dtype.kind == "u" and codes.itemsize < 8 else codes
+        if signed.dtype.kind != "i":
+            raise TypeError(f"labels with a mask or nulls must fit int64, but are {codes.dtype}")
+        codes = signed.filled(-1)
+    return _tensor(codes)
 
 
 def with_gaps_shown(state: Accumulator, notes: Notes, name: str, result: Tensor) -> Array | None:

@@ -7,6 +7,7 @@
 #include "cpu/exact/cell_worker.h"
 #include "cpu/tiles/driver.h"
 #include "cpu/tiles/writer.h"
+#include "statistics/cells/proof.h"
 #include "statistics/cells/results.h"
 
 namespace ndfold::cpu {
@@ -38,13 +39,11 @@ CellShape choose_cell_shape(const Plan& plan) {
 
 // One thread's buffers for turning cells into results.
 struct CellFinisher {
-  static constexpr std::int64_t kBatch = 512;
-
   explicit CellFinisher(const cells::Cells& /*cells*/) {}
 
   Scratch scratch;
   TileWriter writer{scratch};
-  std::int64_t* results = scratch.take<std::int64_t>(kBatch);
+  std::int64_t* results = scratch.take<std::int64_t>(kFinishedCells);
 };
 
 }  // namespace
@@ -79,17 +78,36 @@ cells::Cells accumulate(const cells::Cells& before, const Reduction& reduction) 
   return after;
 }
 
+void finish_cells(const cells::Cells& cells, const Recipe& recipe, std::int64_t first,
+                  std::int64_t count, std::int64_t* results) {
+  std::int64_t proven[kFinishedCells];
+  std::int64_t tried = 0;
+  if (cells::is_proven_from_sums(recipe.statistic.finish)) {
+    const States states{const_cast<std::int64_t*>(cells.plane(0)) + first, cells.size()};
+    tried = kernels().cells->prove(recipe, cells.layout(), states, count, results, proven);
+  }
+  const auto& spills = cells.spills();
+  for (auto spill = spills.lower_bound({first, kSumX});
+       spill != spills.end() && spill->first.first < first + tried; ++spill) {
+    proven[spill->first.first - first] = 0;
+  }
+  for (std::int64_t i = 0; i < tried; ++i) {
+    if (proven[i] == 0) cells::compute_results(cells, recipe, first + i, 1, results + i);
+  }
+  cells::compute_results(cells, recipe, first + tried, count - tried, results + tried);
+}
+
 void store_results(const cells::Cells& cells, const Recipe& recipe, const Tensor& out) {
   // A result costs about as much as reading this many elements.
   constexpr std::int64_t kCost = 16;
   const DimGroup all{
       .main = {cells.size(), {.index = 1}}, .others = {}, .origin = {}, .size = cells.size()};
-  const Tiling batches(all, CellFinisher::kBatch);
+  const Tiling batches(all, kFinishedCells);
   share_tasks<CellFinisher>(
       cells, batches.count(), threads_for(cells.size() * kCost),
       [&](CellFinisher& own, std::int64_t number) {
         const Piece batch = batches[number];
-        cells::compute_results(cells, recipe, batch.start.index, batch.length, own.results);
+        finish_cells(cells, recipe, batch.start.index, batch.length, own.results);
         own.writer.write_batch(own.results, recipe.result_lanes(), all, batch, out);
       });
 }

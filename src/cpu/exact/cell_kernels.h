@@ -51,6 +51,10 @@ struct CellKernels {
   AddToCells add_float64[2];
   // The sums in which the second operand has a part. Both operands are float64.
   AddToCells add_pairs[2];
+  // Tries `prove_from_sums` on as many cells as fill whole vectors, and returns how many those are.
+  // It proves none that has counted a special value, and knows nothing of spills.
+  std::int64_t (*prove)(const Recipe&, const cells::Layout&, States, std::int64_t count,
+                        std::int64_t* results, std::int64_t* proven);
 };
 
 }  // namespace ndfold::cpu

@@ -56,8 +56,8 @@ class CellLine {
   std::int64_t& count(int plane) const { return cells_.plane(plane)[cell_]; }
 
   // Terms meet in a wide accumulator first, which needs no search for its limbs. An element gives
-  // at most two, and a line two more.
-  std::int64_t most_terms() const { return 2 * length_ + 2; }
+  // at most eight, and a line two more.
+  std::int64_t most_terms() const { return 8 * length_ + 2; }
 
   template <class Wide>
   void spill(Summed sum, Wide& wide) const {
@@ -73,7 +73,10 @@ class CellLine {
   template <Summed kSum, class Produce>
   void spill(const Produce& produce) const {
     if (!keeps(kSum)) return;
-    std::conditional_t<is_of_products(kSum), WideSquareAccumulator, WideSumAccumulator> wide;
+    constexpr int kDegree = powers_of(kSum).degree();
+    std::conditional_t<(kDegree > 2), WidePowerAccumulator,
+                       std::conditional_t<kDegree == 2, WideSquareAccumulator, WideSumAccumulator>>
+        wide;
     wide.add_many(most_terms(), produce);
     spill(kSum, wide);
   }
@@ -170,6 +173,37 @@ struct ExactElement {
   bool is_finite() const { return std::isfinite(rounded); }
 };
 
+// Calls `add` with terms that sum to what finite x and y give to `sum`.
+template <class Add>
+void for_terms(Summed sum, Term x, const Term& y, const Add& add) {
+  const Powers powers = powers_of(sum);
+  x.negative &= sum != kSumAbsX;
+  const Term& first = powers.y > 0 ? y : x;
+  if (powers.degree() == 1) return add(first);
+  if (powers.degree() == 2) return for_product(first, powers.x > 0 ? x : y, add);
+  powers.degree() == 3 ? for_powers<2>(first, x, add) : for_powers<3>(first, x, add);
+}
+
+// A sum of a degree above 2.
+template <Summed kSum>
+void spill_higher_power(const CellLine& line, const Recipe& recipe) {
+  line.spill<kSum>([&](const auto& add) {
+    line.for_each([&](const CellLine& self, std::int64_t i) {
+      const auto x = ExactElement::of(self.value<std::uint64_t>(i), recipe.input);
+      const auto y =
+          kSum == kSumXXY ? ExactElement::of(self.second<std::uint64_t>(i), recipe.second) : x;
+      if (x.is_finite() && y.is_finite()) for_terms(kSum, x.exact, y.exact, add);
+    });
+  });
+}
+
+cells::Counted special_pair(const Recipe& recipe, double x, double y) {
+  const double term = special_term(recipe.statistic.second, x, y);
+  return is_nan(term) ? cells::kNanPairs
+         : term > 0   ? cells::kPositiveInfinitePairs
+                      : cells::kNegativeInfinitePairs;
+}
+
 [[gnu::flatten]] void spill_line_of_pairs(const CellLine& line, const Recipe& shared_recipe) {
   const Recipe recipe = shared_recipe;  // A copy that the stores cannot alias.
   const Gate<ScalarLanes, double> gate(recipe.skip);
@@ -190,10 +224,7 @@ struct ExactElement {
       if (keeps_yy) for_product(y.exact, y.exact, add_yy);
       return;
     }
-    const double term = special_term(recipe.statistic.second, x.rounded, y.rounded);
-    ++line.count(is_nan(term) ? cells::kNanPairs
-                 : term > 0   ? cells::kPositiveInfinitePairs
-                              : cells::kNegativeInfinitePairs);
+    ++line.count(special_pair(recipe, x.rounded, y.rounded));
   });
   line.spill(kSumY, exact.of<kSumY>());
   line.spill(kSumXY, exact.of<kSumXY>());
@@ -209,14 +240,58 @@ void spill_values(const Tile& tile, const TilePart& part, bool along, const Reci
                          ? integer_spiller<std::uint64_t>(cells.layout())
                          : spill_reals;
   for (std::int64_t number = 0; number < (along ? part.rows : part.columns); ++number) {
-    spill({tile, part, along, number, cells});
+    const CellLine line(tile, part, along, number, cells);
+    spill(line);
+    spill_higher_power<kSumXXX>(line, recipe);
+    spill_higher_power<kSumXXXX>(line, recipe);
   }
 }
 
 void spill_pairs(const Tile& tile, const TilePart& part, bool along, const Recipe& recipe,
                  cells::Cells& cells) {
   for (std::int64_t number = 0; number < (along ? part.rows : part.columns); ++number) {
-    spill_line_of_pairs({tile, part, along, number, cells}, recipe);
+    const CellLine line(tile, part, along, number, cells);
+    spill_line_of_pairs(line, recipe);
+    spill_higher_power<kSumXXY>(line, recipe);
+  }
+}
+
+void add_element(std::uint64_t value, std::uint64_t second, const Recipe& recipe,
+                 cells::Cells& cells, std::int64_t cell) {
+  const auto x = ExactElement::of(value, recipe.input);
+  const auto y = ExactElement::of(second, recipe.second);
+  ++cells.plane(x.is_finite()       ? cells::kFinite
+                : is_nan(x.rounded) ? cells::kNans
+                : x.rounded > 0     ? cells::kPositiveInfinities
+                                    : cells::kNegativeInfinities)[cell];
+  const bool is_pair =
+      recipe.statistic.takes_pairs() && Gate<ScalarLanes, double>(recipe.skip).passes(x.rounded);
+  if (is_pair && !(x.is_finite() && y.is_finite())) {
+    ++cells.plane(special_pair(recipe, x.rounded, y.rounded))[cell];
+  }
+  for (int number = 0; number < kSums; ++number) {
+    const auto sum = static_cast<Summed>(number);
+    const auto [plane, depth] = cells.layout().sums[sum];
+    const Powers powers = powers_of(sum);
+    if (depth == 0 || (powers.x > 0 && !x.is_finite())) continue;
+    if (powers.y > 0 && !(is_pair && y.is_finite())) continue;
+    cells::DigitSum* spill = nullptr;
+    const auto to_spill = [&](const Term& term) {
+      if (spill == nullptr) spill = &cells.spills()[{cell, sum}];
+      spill->add(term);
+    };
+    // Each half of a term is a float64. Words take those that are well within its range.
+    for_terms(sum, x.exact, y.exact, [&](const Term& term) {
+      if (term.exponent < -1022 || term.exponent > 940 - 64) return to_spill(term);
+      const double unit =
+          term.negative ? -power_of_two(term.exponent) : power_of_two(term.exponent);
+      for (const std::uint64_t half :
+           {term.significand >> 32 << 32, term.significand << 32 >> 32}) {
+        const double left = cells::absorb(cells.plane(plane) + cell, cells.size(), depth,
+                                          static_cast<double>(half) * unit);
+        if (left != 0) to_spill(Term::of(left));
+      }
+    });
   }
 }
 

@@ -126,6 +126,7 @@ Pattern pattern_of(const Reduction& reduction) {
 // Whether the outputs are many, and each has so few elements that it is best given one lane.
 bool has_short_slices(const Plan& plan, const Recipe& recipe, bool as_rows) {
   if (plan.kept.main.extent < tuning::kManyColumns) return false;
+  if (recipe.statistic.reducer == Reducer::kMoments) return false;  // It has no such kernel.
   const int more = recipe.statistic.sums.empty() ? 2 : 1;
   if (!as_rows) return plan.reduced.size <= more * tuning::kShortColumn;
   const bool is_wide =

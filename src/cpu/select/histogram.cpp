@@ -19,7 +19,9 @@ struct Bins {
   T most;
 
   // Arithmetic guesses the bin as if all were equally wide, but only the edges decide.
-  void add(const std::byte* values, std::int64_t length, std::int64_t* counts) const {
+  // It calls take(i, bin) for each value that has a bin.
+  template <class Take>
+  void find(const std::byte* values, std::int64_t length, const Take& take) const {
     const Bins self = *this;  // A copy that the stores cannot alias.
     const Edge first = edges[0];
     const Edge last = edges[count];
@@ -34,7 +36,7 @@ struct Bins {
       const double guess = smaller((static_cast<double>(x) - origin) * scale, last_bin);
       auto bin = static_cast<std::int64_t>(guess);
       if (x < self.edges[bin] || x >= self.edges[bin + 1]) bin = self.search(x);
-      ++counts[bin];
+      take(i, bin);
     }
   }
 
@@ -65,7 +67,9 @@ class BinCounter {
   void add(std::int64_t piece) {
     const std::int64_t first = piece * job_.piece_length;
     const std::int64_t length = std::min(job_.piece_length, job_.input.length() - first);
-    job_.bins.add(reader_.along({{}, 1}, first, length).data, length, counts_.data());
+    job_.bins.find(
+        reader_.along({{}, 1}, first, length).data, length,
+        [counts = counts_.data()](std::int64_t /*i*/, std::int64_t bin) { ++counts[bin]; });
   }
 
   void merge(const BinCounter& helper) {
@@ -80,15 +84,11 @@ class BinCounter {
 };
 
 template <class T, class Edge>
-void count_as(const Tensor& x, const Tensor& edges, const Scalar& least, const Scalar& most,
-              const Tensor& counts) {
-  if (counts.size() == 0) return;
+void count_as(const Tensor& x, const Bins<T, Edge>& bins, const Tensor& counts) {
   const Plan plan =
       make_ordered_plan(x.shape(), ~AxisSet{}, std::array{&x.strides()}, /*in_order=*/false);
   const typename BinCounter<T, Edge>::Job job{
-      {plan, x, x.dtype()},
-      {reinterpret_cast<const Edge*>(edges.data()), counts.size(), least.as<T>(), most.as<T>()},
-      std::clamp<std::int64_t>(x.size(), 1, tuning::kScanTile)};
+      {plan, x, x.dtype()}, bins, std::clamp<std::int64_t>(x.size(), 1, tuning::kScanTile)};
   // Each thread has counts of its own, so it needs more elements than there are bins.
   const std::int64_t threads =
       std::clamp<std::int64_t>(x.size() / counts.size(), 1, threads_for(x.size()));
@@ -97,19 +97,33 @@ void count_as(const Tensor& x, const Tensor& edges, const Scalar& least, const S
   std::ranges::copy(team.leader().counts(), reinterpret_cast<std::int64_t*>(counts.mutable_data()));
 }
 
-template <class T>
-auto counter_for(DType edges) {
-  return edges == DType::kFloat64 ? count_as<T, double> : count_as<T, T>;
+template <class Visit>
+auto visit_bins(DType values, const BinEdges& given, const Visit& visit) {
+  const auto with = [&]<class T, class Edge>(T, Edge) {
+    return visit(Bins<T, Edge>{reinterpret_cast<const Edge*>(given.edges.data()),
+                               given.edges.size() - 1, given.least.as<T>(), given.most.as<T>()});
+  };
+  const auto of_integers = [&]<class T>(T) {
+    return given.edges.dtype() == DType::kFloat64 ? with(T{}, double{}) : with(T{}, T{});
+  };
+  if (values == DType::kInt64) return of_integers(std::int64_t{});
+  return values == DType::kUInt64 ? of_integers(std::uint64_t{}) : with(double{}, double{});
 }
 
 }  // namespace
 
-void count_in_bins(const Tensor& x, const Tensor& edges, const Scalar& least, const Scalar& most,
-                   const Tensor& counts) {
-  auto* count = count_as<double, double>;
-  if (x.dtype() == DType::kInt64) count = counter_for<std::int64_t>(edges.dtype());
-  if (x.dtype() == DType::kUInt64) count = counter_for<std::uint64_t>(edges.dtype());
-  count(x, edges, least, most, counts);
+void count_in_bins(const Tensor& x, const BinEdges& edges, const Tensor& counts) {
+  visit_bins(x.dtype(), edges, [&](const auto& bins) { count_as(x, bins, counts); });
+}
+
+Labeller label_by_bins(DType values, const BinEdges& edges) {
+  return visit_bins(values, edges, []<class T, class Edge>(const Bins<T, Edge>& bins) {
+    return Labeller{
+        dtype_of<T>(), [bins](const std::byte* from, std::int64_t count, std::int64_t* labels) {
+          std::fill_n(labels, count, -1);
+          bins.find(from, count, [=](std::int64_t i, std::int64_t bin) { labels[i] = bin; });
+        }};
+  });
 }
 
 }  // namespace ndfold::cpu

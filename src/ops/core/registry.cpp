@@ -37,6 +37,8 @@ std::vector<const Op*> all_ops() {
   list_histogram(ops);
   list_product_adjoint(ops);
   list_sum_at(ops);
+  list_weighted_statistics(ops);
+  list_grouped(ops);
   list_rolling(ops);
   return ops;
 }

@@ -35,6 +35,8 @@ void list_quantiles(std::vector<const Op*>& ops);
 void list_histogram(std::vector<const Op*>& ops);
 void list_product_adjoint(std::vector<const Op*>& ops);
 void list_sum_at(std::vector<const Op*>& ops);
+void list_weighted_statistics(std::vector<const Op*>& ops);
+void list_grouped(std::vector<const Op*>& ops);
 void list_rolling(std::vector<const Op*>& ops);
 
 }  // namespace ndfold

@@ -2,6 +2,7 @@
 
 #include "core/float_format.h"
 #include "ndfold/elementwise.h"
+#include "ndfold/views.h"
 
 namespace ndfold {
 namespace {
@@ -24,8 +25,8 @@ Scaled scaled_input(const StatisticBackward& call) {
 
 Scaled deviations(const StatisticBackward& call) {
   const ReducedAxes& slices = call.slices;
-  if (call.given_mean.defined()) {
-    const Tensor mean = slices.only_kept(widened(call.given_mean));
+  if (call.second.values.defined()) {
+    const Tensor mean = slices.only_kept(widened(call.second.values));
     const Tensor scale = scale_for(
         slices.reduce("vector_norm", maximum(abs(call.x), abs(mean)), {.ord = kInfinity}));
     return {call.x * scale - mean * scale, scale};
@@ -60,7 +61,77 @@ Tensor extreme_magnitude_gradient(const StatisticBackward& call, std::string_vie
          slope_of_magnitude(x, *call.attributes.at_zero);
 }
 
+// Weights and distances from the weighted mean, with the input's shape and zero where it is left
+// out. The distances are scaled.
+struct Weighted {
+  Tensor weights;
+  Tensor total;
+  Scaled distances;
+};
+
+Weighted weighted_deviations(const StatisticBackward& call) {
+  const ReducedAxes& slices = call.slices;
+  const Tensor weights =
+      slices.only_kept(broadcast_to(widened(call.second.values), call.x.shape()));
+  const Tensor total = slices.reduce("sum", weights);
+  const Tensor shares = weights / where(total == 0, kNan, total);
+  const auto centred = [&](const Tensor& x) {
+    return slices.only_kept(x - slices.reduce("sum", shares * x));
+  };
+  const auto [x, scale] = scaled_input(call);
+  // The second round takes out what rounding the mean has left.
+  return {weights, total, {centred(centred(x)), scale}};
+}
+
+// With d the distances and D the divisor, a variance v has the slopes 2 w d / D by x, and
+// (d^2 - v) / D by w. Here d is measured in deviations, so that no square leaves the range.
+Tensor weighted_spread_gradient(const StatisticBackward& call, bool of_root) {
+  const auto [weights, total, distances] = weighted_deviations(call);
+  const auto [d, scale] = distances;
+  const Tensor freedom = total - call.attributes.ddof;
+  const Tensor peak = call.slices.reduce("vector_norm", d, {.ord = kInfinity});
+  const Tensor unit = where(peak == 0, 1.0, peak);
+  const Tensor z = d / unit;
+  const Tensor variance = call.slices.reduce("sum", weights * z * z) / freedom;
+  const bool by_weights = call.second.is_asked_for;
+  const Tensor slope = (by_weights ? z * z - variance : 2 * weights * z) / freedom;
+  const Tensor length = unit / scale;
+  if (!of_root) return call.gradient * (by_weights ? slope * length * length : slope * length);
+  const Tensor deviation = where(variance == 0, 0.0, sqrt(where(variance == 0, 1.0, variance)));
+  const Tensor of_deviation = divide_by_norm(slope, 2 * deviation, *call.attributes.at_zero);
+  return call.gradient * (by_weights ? of_deviation * length : of_deviation);
+}
+
+// The values in deviations from their mean, and what a step of one value does to its own.
+struct Standardised {
+  Tensor z;
+  Tensor count;
+  Tensor slope;
+};
+
+Standardised standardised(const StatisticBackward& call) {
+  const auto [values, scale] = deviations(call);
+  const Tensor count = widened(call.slices.count());
+  const Tensor deviation = call.slices.reduce("vector_norm", values) / sqrt(count);
+  return {call.slices.only_kept(values / deviation), count, scale / deviation};
+}
+
+Tensor end_gradient(const StatisticBackward& call, std::string_view extreme, double beyond) {
+  const Tensor positions =
+      broadcast_to(widened(positions_in(call.slices.shape_of_one())), call.x.shape());
+  return where(positions == call.slices.reduce(extreme, positions, {.initial = beyond}),
+               call.gradient, 0);
+}
+
 }  // namespace
+
+Tensor differentiate_statistic(StatisticDerivative derivative, const Backward& call,
+                               std::size_t output, const ReducedAxes& slices, const Tensor& x,
+                               const SecondOperand& second) {
+  return slices.only_kept(derivative({call.attributes, slices, slices.only_kept(x), second,
+                                      slices.aligned(call.outputs[output]),
+                                      widened(slices.aligned(call.cotangents[output]))}));
+}
 
 Tensor sum_gradient(const StatisticBackward& call) { return call.gradient; }
 
@@ -113,6 +184,54 @@ Tensor norm_p_gradient(const StatisticBackward& call) {
   const Tensor ratio = where(is_flat, 1, abs(x)) / where(is_flat, 1, norm);
   const Tensor factor = where(norm == 0, at_zero == AtZero::kZero ? 0.0 : kNan, 1.0);
   return call.gradient * factor * sign(x) * pow(ratio, order - 1);
+}
+
+Tensor average_gradient(const StatisticBackward& call) {
+  const auto [weights, total, distances] = weighted_deviations(call);
+  return call.gradient *
+         ((call.second.is_asked_for ? distances.values / distances.scale : weights) / total);
+}
+
+Tensor weighted_sum_gradient(const StatisticBackward& call) {
+  const Tensor& other = call.second.is_asked_for ? call.x : call.second.values;
+  return call.gradient * broadcast_to(widened(other), call.x.shape());
+}
+
+Tensor weighted_var_gradient(const StatisticBackward& call) {
+  return weighted_spread_gradient(call, false);
+}
+
+Tensor weighted_std_gradient(const StatisticBackward& call) {
+  return weighted_spread_gradient(call, true);
+}
+
+// With g the mean of z^3, it is 3 (z^2 - 1 - g z) / N for each step of z.
+Tensor skew_gradient(const StatisticBackward& call) {
+  const auto [z, n, slope] = standardised(call);
+  const Tensor gradient =
+      call.gradient * (3 * (z * z - 1 - call.slices.reduce("mean", z * z * z) * z) / n * slope);
+  return call.attributes.bias ? gradient
+                              : gradient * where(n > 2, sqrt(n * (n - 1)) / (n - 2), 1.0);
+}
+
+// With k the mean of z^4, it is 4 (z^3 - g - k z) / N.
+Tensor kurtosis_gradient(const StatisticBackward& call) {
+  const auto [z, n, slope] = standardised(call);
+  const Tensor cubes = z * z * z;
+  const Tensor gradient =
+      call.gradient *
+      (4 * (cubes - call.slices.reduce("mean", cubes) - call.slices.reduce("mean", cubes * z) * z) /
+       n * slope);
+  return call.attributes.bias ? gradient
+                              : gradient * where(n > 3, (n * n - 1) / ((n - 2) * (n - 3)), 1.0);
+}
+
+Tensor first_gradient(const StatisticBackward& call) {
+  return end_gradient(call, "min", kInfinity);
+}
+
+Tensor last_gradient(const StatisticBackward& call) {
+  return end_gradient(call, "max", -kInfinity);
 }
 
 }  // namespace ndfold

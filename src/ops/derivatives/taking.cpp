@@ -1,14 +1,13 @@
 #include "ops/derivatives/taking.h"
 
 #include "core/fail.h"
-#include "cpu/exact/sum_at.h"
 #include "ndfold/elementwise.h"
+#include "ndfold/groups.h"
 #include "ndfold/joining.h"
 #include "ndfold/reductions.h"
 #include "ndfold/views.h"
 #include "ops/core/dimensions.h"
 #include "ops/core/op_forms.h"
-#include "ops/core/packed.h"
 #include "ops/core/registry.h"
 #include "ops/derivatives/tools.h"
 
@@ -36,19 +35,12 @@ class SumAt final : public KernelOp {
            std::span<const Tensor> outputs) const override {
     const Tensor& out = outputs[0];
     require_cpu(out);
-    const Tensor positions = copy(inputs[1]);
+    const Tensor& positions = inputs[1];
     if (any((positions < 0) | (positions >= out.size())).item<bool>()) {
       fail(ErrorKind::kIndex, "a position lies outside shape ", out.shape());
     }
-    const Tensor sums = Tensor::empty(out.shape(), DType::kFloat64);
-    const auto sum_part = [&](Tensor (*part)(const Tensor&)) {
-      cpu::sum_at(elements_of<double>(astype(part(inputs[0]), DType::kFloat64)),
-                  elements_of<std::int64_t>(positions), real_dtype(out.dtype()),
-                  elements_of<double>(sums));
-      assign(part(out), sums);
-    };
-    sum_part(real);
-    if (is_complex(out.dtype())) sum_part(imag);
+    const Tensor sums = grouped(ravel(inputs[0]), ravel(positions), "sum", {.size = out.size()});
+    assign(out, reshape(sums, out.shape()));
   }
 };
 

@@ -91,15 +91,19 @@ Tensor ReducedAxes::reduce(std::string_view op, const Tensor& x, Attributes attr
                          : call(find_op(op), {x}, attributes);
 }
 
+Tensor ReducedAxes::reduce_truths(std::string_view op, const Tensor& truths) const {
+  return call(find_op(op), {truths}, {.axis = axes_, .keepdims = true});
+}
+
 Tensor ReducedAxes::deal_out(const Tensor& gradient, const Tensor& x, const Tensor& value,
                              Ties ties) const {
-  const ReduceOptions each_slice{.axis = axes_, .keepdims = true};
   const Tensor hits = only_kept((x == value) | isnan(x), false);
   if (ties == Ties::kFirst) {
-    return where(hits & (positions_in(shape_of_one()) == argmax(hits, each_slice)), gradient, 0);
+    return where(hits & (positions_in(shape_of_one()) == reduce_truths("argmax", hits)), gradient,
+                 0);
   }
   if (ties == Ties::kEach) return where(hits, gradient, 0);
-  const Tensor shares = where(hits, gradient / maximum(count_nonzero(hits, each_slice), 1), 0);
+  const Tensor shares = where(hits, gradient / maximum(reduce_truths("count_nonzero", hits), 1), 0);
   return ties == Ties::kShared ? shares : where(isnan(value), kNan, shares);
 }
 

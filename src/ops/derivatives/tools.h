@@ -50,6 +50,8 @@ class ReducedAxes {
  public:
   ReducedAxes(Shape shape, AxisSet reduced);
   ReducedAxes(const Shape& shape, const Axes& axes);
+  ReducedAxes(const ReducedAxes&) = default;
+  virtual ~ReducedAxes() = default;
 
   void keep_only(const Tensor& mask, bool inverted = false);
   void skip(const Tensor& x, Skip skip);
@@ -58,10 +60,10 @@ class ReducedAxes {
   const Axes& axes() const { return axes_; }
   // The input's, with the other axes of length one.
   Shape shape_of_one() const;
-  Tensor count() const;
+  virtual Tensor count() const;
 
   // One of the op's results, or its cotangent, with the reduced axes back.
-  Tensor aligned(const Tensor& result) const;
+  virtual Tensor aligned(const Tensor& result) const;
 
   // Where the elements count. It is undefined if all do.
   const Tensor& kept() const { return kept_; }
@@ -69,10 +71,16 @@ class ReducedAxes {
   Tensor only_kept(const Tensor& x, const Operand& otherwise = 0) const;
 
   // A statistic of the kept elements, rounded to float64.
-  Tensor reduce(std::string_view op, const Tensor& x, Attributes attributes = {}) const;
+  virtual Tensor reduce(std::string_view op, const Tensor& x, Attributes attributes = {}) const;
 
   // Deals `gradient` out to the kept elements of `x` that equal `value`, or are NaN as it then is.
   Tensor deal_out(const Tensor& gradient, const Tensor& x, const Tensor& value, Ties ties) const;
+
+ protected:
+  const Shape& shape() const { return shape_; }
+
+  // "argmax" or "count_nonzero", of truths that are false where they are left out.
+  virtual Tensor reduce_truths(std::string_view op, const Tensor& truths) const;
 
  private:
   Shape shape_;

@@ -17,6 +17,7 @@
 #include "ops/core/op_forms.h"
 #include "ops/core/registry.h"
 #include "ops/core/weak.h"
+#include "ops/groups/grouping.h"
 
 namespace ndfold {
 namespace {
@@ -96,17 +97,49 @@ DType dtype_of_edges(Inputs inputs) {
   return usual;
 }
 
-// Of {x}, {x, edges} or {x, first, last}. It gives the counts and the edges.
+// Each bin is a group of the weights.
+void weigh_bins(const Tensor& x, const Tensor& weights, const cpu::BinEdges& bins,
+                const Tensor& out) {
+  require_cpu(weights);
+  const Tensor values = reshape(x, {x.size()});
+  const Tensor flat = reshape(weights, {x.size()});
+  const cpu::Labeller labeller = cpu::label_by_bins(x.dtype(), bins);
+  cpu::Groups groups = plan_groups({{flat}, AxisSet{1}}, values, out.size());
+  groups.labeller = &labeller;
+  const Recipe recipe = make_recipe(find_statistic("sum"), flat.dtype(), out.dtype(), {});
+  scatter_recipes(groups, {&recipe, 1}, {&out, 1}, Skip::kNothing);
+}
+
+Inputs without_weights(Inputs inputs, const Attributes& attributes) {
+  const std::size_t others = inputs.size() - (attributes.has_weights ? 1 : 0);
+  if (others < 1 || others > 3) fail(ErrorKind::kType, "takes 1 to 3 tensors, and any weights");
+  return inputs.first(others);
+}
+
+// Of {x}, {x, edges} or {x, first, last}, and then the weights if it `has_weights`. It gives the
+// counts and the edges.
 class HistogramOp final : public KernelOp {
  public:
-  constexpr HistogramOp() : KernelOp("histogram", {1, 3}) {}
+  constexpr HistogramOp() : KernelOp("histogram", {1, 4}) {}
 
-  OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
+  OutputSpecs infer(Inputs all_inputs, const Attributes& attributes) const override {
+    const Inputs inputs = without_weights(all_inputs, attributes);
     for (const Tensor& input : inputs) {
       if (is_complex(input.dtype())) fail(ErrorKind::kType, "complex numbers have no order");
     }
     const TensorSpec edges = edges_spec(inputs, attributes.bins);
-    const DType dtype = attributes.density ? DType::kFloat64 : DType::kInt64;
+    DType dtype = DType::kInt64;
+    if (attributes.has_weights) {
+      const Tensor& weights = all_inputs.back();
+      if (weights.shape() != inputs[0].shape()) {
+        fail(ErrorKind::kValue, "weights have shape ", weights.shape(), ", but the values have ",
+             inputs[0].shape());
+      }
+      if (is_complex(weights.dtype()))
+        fail(ErrorKind::kType, "weights must be real, got ", weights.dtype());
+      if (weights.dtype() != DType::kBool) dtype = weights.dtype();
+    }
+    if (attributes.density) dtype = DType::kFloat64;
     return {checked_spec({edges.shape[0] - 1}, dtype, edges.device), edges};
   }
 
@@ -127,8 +160,9 @@ class HistogramOp final : public KernelOp {
     return checked_spec({bins + 1}, dtype_of_edges(inputs), inputs[0].device());
   }
 
-  void run(Inputs inputs, const Attributes& attributes,
+  void run(Inputs all_inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const override {
+    const Inputs inputs = without_weights(all_inputs, attributes);
     const Tensor& x = inputs[0];
     const Tensor& edges = outputs[1];
     require_cpu(x);
@@ -149,10 +183,16 @@ class HistogramOp final : public KernelOp {
 
     const bool compares_integers =
         is_integer(x.dtype()) && itemsize(x.dtype()) == 8 && can_cast(edges.dtype(), x.dtype());
-    const Tensor counts =
-        attributes.density ? empty(outputs[0].shape(), {DType::kInt64}) : outputs[0];
-    cpu::count_in_bins(x, astype(edges, compares_integers ? x.dtype() : DType::kFloat64), limits[0],
-                       limits[1], counts);
+    if (outputs[0].size() == 0) return;
+    const cpu::BinEdges bins{astype(edges, compares_integers ? x.dtype() : DType::kFloat64),
+                             limits[0], limits[1]};
+    const DType counted = attributes.has_weights ? DType::kFloat64 : DType::kInt64;
+    const Tensor counts = attributes.density ? empty(outputs[0].shape(), {counted}) : outputs[0];
+    if (attributes.has_weights) {
+      weigh_bins(x, all_inputs.back(), bins, counts);
+    } else {
+      cpu::count_in_bins(x, bins, counts);
+    }
     if (attributes.density) assign(outputs[0], density_of(counts, edges));
   }
 };
@@ -171,8 +211,11 @@ Histogram histogram(const Tensor& x, const HistogramOptions& options) {
     inputs.push_back(options.range->first);
     inputs.push_back(options.range->second);
   }
-  const Outputs outputs =
-      apply(kHistogram, inputs, {.bins = options.bins, .density = options.density});
+  if (options.weights) inputs.push_back(*options.weights);
+  const Outputs outputs = apply(kHistogram, inputs,
+                                {.bins = options.bins,
+                                 .density = options.density,
+                                 .has_weights = options.weights.has_value()});
   return {outputs[0], outputs[1]};
 }
 

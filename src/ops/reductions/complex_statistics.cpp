@@ -48,6 +48,7 @@ class ComplexRun {
         return reduce_function();
       case Reducer::kWrappingSum:
       case Reducer::kPairs:
+      case Reducer::kMoments:
       case Reducer::kExtreme:
       case Reducer::kPosition:
       case Reducer::kNone:

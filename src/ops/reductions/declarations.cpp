@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "ndfold/promotion.h"
 
 namespace ndfold {
 namespace {
@@ -74,6 +75,28 @@ const StatisticDeclaration& find_statistic(std::string_view name, Offered where)
   fail(ErrorKind::kValue, "unknown statistic '", name, "': expected one of ", known);
 }
 
+Declarations find_statistics(const std::vector<std::string>& names, Offered where) {
+  if (names.empty()) fail(ErrorKind::kValue, "no statistic was asked for");
+  Declarations rows;
+  for (const std::string& name : names) {
+    const StatisticDeclaration* found = &find_statistic(name, where);
+    if (std::ranges::count(rows, found) != 0) {
+      fail(ErrorKind::kValue, "statistic '", name, "' is repeated");
+    }
+    rows.push_back(found);
+  }
+  return rows;
+}
+
+void check_rounding_options(const Attributes& attributes) {
+  if (!std::isfinite(attributes.ddof)) {
+    fail(ErrorKind::kValue, "ddof must be finite, got ", attributes.ddof);
+  }
+  if (attributes.round_to && !is_floating(*attributes.round_to)) {
+    fail(ErrorKind::kType, "round_to must be floating, got ", *attributes.round_to);
+  }
+}
+
 DType rounded_dtype(DType usual, const Attributes& attributes) {
   if (!attributes.round_to) return usual;
   return is_complex(usual) ? result_type(*attributes.round_to, DType::kComplex64)
@@ -126,6 +149,8 @@ Recipe make_recipe(const StatisticDeclaration& declaration, DType input, DType r
                 .skip = std::max(declaration.skip, attributes.skip),
                 .input = attributes.dtype.value_or(input),
                 .result = result,
+                .bias = attributes.bias,
+                .fisher = attributes.fisher,
                 .ddof = attributes.ddof};
   if (!is_floating(result)) recipe.statistic = of_integers(recipe.statistic, result);
   if (recipe.statistic.reducer == Reducer::kExtremeMagnitude && !is_floating(recipe.input)) {
@@ -135,6 +160,23 @@ Recipe make_recipe(const StatisticDeclaration& declaration, DType input, DType r
   if (!is_floating(attributes.dtype.value_or(input))) recipe.skip = Skip::kNothing;
   choose_initial(recipe, attributes.initial);
   return recipe;
+}
+
+// An average has NumPy's dtype, which the weights widen even where there is a `dtype`.
+Recipe make_weighted_recipe(const StatisticDeclaration& declaration, DType input, DType weights,
+                            const Attributes& attributes) {
+  const DType cast = attributes.dtype.value_or(input);
+  if (is_complex(weights)) fail(ErrorKind::kType, "weights must be real, got ", weights);
+  if (is_complex(cast)) fail(ErrorKind::kType, "'", declaration.name, "' takes no complex values");
+  const bool is_asked = attributes.dtype && declaration.statistic != statistics::kWeightedMean;
+  if (is_asked && !is_floating(cast)) fail(ErrorKind::kType, "dtype must be floating, got ", cast);
+  const DType common = result_type(is_floating(cast) ? cast : DType::kFloat64, weights);
+  return {.statistic = declaration.statistic,
+          .skip = std::max(declaration.skip, attributes.skip),
+          .input = cast,
+          .result = rounded_dtype(is_asked ? cast : common, attributes),
+          .second = weights,
+          .ddof = attributes.ddof};
 }
 
 }  // namespace ndfold

@@ -50,6 +50,9 @@ void ReduceCall::run(std::span<const Recipe> recipes, std::span<const Tensor> ou
                             outputs, fusion,   numbering.get()};
   if (x.device().is_cpu()) return cpu::reduce(reduction);
   if (fusion != nullptr || second() != nullptr || is_complex(x.dtype())) require_cpu(x);
+  for (const Recipe& recipe : recipes) {
+    if (recipe.statistic.reducer == Reducer::kMoments) require_cpu(x);
+  }
   cuda::reduce(reduction);
 }
 

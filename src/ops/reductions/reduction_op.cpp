@@ -1,7 +1,6 @@
 #include "ops/reductions/reduction_op.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/fail.h"
 #include "ndfold/elementwise.h"
@@ -39,12 +38,8 @@ void check_options(const ReduceCall& reduction, const Attributes& attributes, un
   refuse(attributes.initial.has_value(), kInitial, "initial");
   refuse(attributes.ddof != 0, kDdof, "ddof");
   refuse(attributes.has_mean, kGivenMean, "mean");
-  if (!std::isfinite(attributes.ddof)) {
-    fail(ErrorKind::kValue, "ddof must be finite, got ", attributes.ddof);
-  }
-  if (attributes.round_to && !is_floating(*attributes.round_to)) {
-    fail(ErrorKind::kType, "round_to must be floating, got ", *attributes.round_to);
-  }
+  refuse(!attributes.bias || !attributes.fisher, kBias, "bias or fisher");
+  check_rounding_options(attributes);
 }
 
 void check_operands(const ReduceCall& reduction, const Attributes& attributes) {
@@ -166,10 +161,9 @@ Tensor ReductionOp::differentiate(const Backward& call) const {
     ReducedAxes slices(x.shape(), reduction.reduced);
     if (reduction.mask() != nullptr) slices.keep_only(*reduction.mask(), reduction.mask_inverted);
     slices.skip(x, std::max(statistic.skip, call.attributes.skip));
-    const Tensor part = slices.only_kept(statistic.derivative(
-        {call.attributes, slices, slices.only_kept(x),
-         reduction.second() != nullptr ? *reduction.second() : Tensor(),
-         slices.aligned(call.outputs[i]), widened(slices.aligned(call.cotangents[i]))}));
+    const Tensor part =
+        differentiate_statistic(statistic.derivative, call, i, slices, x,
+                                {reduction.second() != nullptr ? *reduction.second() : Tensor()});
     total = total.defined() ? total + part : part;
   }
   // Only distances from a given mean count, so it acts as the input does, in reverse.

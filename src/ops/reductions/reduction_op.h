@@ -13,8 +13,6 @@ namespace ndfold {
 
 struct ReduceCall;
 
-using Declarations = SmallVector<const StatisticDeclaration*, 1>;
-
 // An op that computes some statistics in one pass. Its inputs are x, then the given mean if it
 // `has_mean`, then `where` if there is one.
 class ReductionOp : public KernelOp {

@@ -76,16 +76,7 @@ class Describe final : public ReductionOp {
 
  private:
   Request request(const Attributes& attributes) const override {
-    if (attributes.statistics.empty()) fail(ErrorKind::kValue, "no statistic was asked for");
-    Request asked{.statistics = {}, .accepts = kLikeMean | kDdof};
-    for (const std::string& statistic : attributes.statistics) {
-      const StatisticDeclaration* found = &find_statistic(statistic);
-      if (std::ranges::count(asked.statistics, found) != 0) {
-        fail(ErrorKind::kValue, "statistic '", statistic, "' is repeated");
-      }
-      asked.statistics.push_back(found);
-    }
-    return asked;
+    return {find_statistics(attributes.statistics, kInDescribe), kLikeMean | kDdof | kBias};
   }
 };
 
@@ -101,6 +92,12 @@ consteval const Op& single(std::string_view name) {
 }
 
 Tensor first(Outputs outputs) { return std::move(outputs[0]); }
+
+Tensor shape_of(const Op& op, const Tensor& x, const ShapeOptions& options) {
+  return first(reduce(op, x,
+                      {.axis = options.axis, .keepdims = options.keepdims, .where = options.where},
+                      {.bias = options.bias, .fisher = options.fisher}));
+}
 
 }  // namespace
 
@@ -157,6 +154,19 @@ Tensor count_nonzero(const Tensor& x, Options options) {
 
 Tensor sum_of_squares(const Tensor& x, Options options) {
   return first(reduce(single("sum_of_squares"), x, options));
+}
+
+Tensor skew(const Tensor& x, const ShapeOptions& options) {
+  return shape_of(single("skew"), x, options);
+}
+Tensor nanskew(const Tensor& x, const ShapeOptions& options) {
+  return shape_of(single("nanskew"), x, options);
+}
+Tensor kurtosis(const Tensor& x, const ShapeOptions& options) {
+  return shape_of(single("kurtosis"), x, options);
+}
+Tensor nankurtosis(const Tensor& x, const ShapeOptions& options) {
+  return shape_of(single("nankurtosis"), x, options);
 }
 
 std::pair<Tensor, Tensor> minmax(const Tensor& x, Options options) {

@@ -2,6 +2,8 @@
 
 #include "ops/reductions/weighting.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/paired.h"
@@ -69,20 +71,37 @@ constexpr CompositeOp kNanAverage{"nanaverage", {1, 3}, define_average<Skip::kNa
 
 }  // namespace
 
-Tensor place_weights(const Tensor& weights, const Tensor& x, const Axes& axes) {
+bool lie_along_axes(const Tensor& weights, const Tensor& x, const Axes& axes) {
   resolve_axes(axes, x.ndim());
   Shape along;
   for (const std::int64_t axis : axes.list())
     along.push_back(x.shape()[resolve_axis(axis, x.ndim())]);
-  if (along.empty() || weights.shape() == x.shape() || weights.shape() != along) {
-    broadcast_strides(weights, x.shape(), "weights");
-    return weights;
-  }
+  if (!along.empty() && weights.shape() != x.shape() && weights.shape() == along) return true;
+  broadcast_strides(weights, x.shape(), "weights");
+  return false;
+}
+
+Tensor place_weights(const Tensor& weights, const Tensor& x, const Axes& axes) {
+  if (!lie_along_axes(weights, x, axes)) return weights;
+  Shape along = weights.shape();
   Dims leading;
   while (leading.size() < along.size())
     leading.push_back(static_cast<std::int64_t>(leading.size()));
   while (along.size() < x.shape().size()) along.push_back(1);
   return moveaxis(reshape(weights, along), Axes(leading), axes);
+}
+
+void check_weights_are_taken(const Declarations& rows, bool has_weights) {
+  const auto* weighted = std::ranges::find_if(
+      rows, [](const StatisticDeclaration* row) { return row->statistic.takes_pairs(); });
+  if (weighted != rows.end() && !has_weights) {
+    fail(ErrorKind::kValue, "'", (*weighted)->name, "' needs weights");
+  }
+  if (weighted == rows.end() && has_weights) {
+    fail(ErrorKind::kValue,
+         "only 'average', 'weighted_sum', 'weighted_var', 'weighted_std' and their nan forms take "
+         "weights, and none was asked for");
+  }
 }
 
 void list_weighting(std::vector<const Op*>& ops) {

@@ -20,8 +20,8 @@ std::shared_ptr<std::int64_t> allocate_words(int planes, std::int64_t size) {
 
 }  // namespace
 
-// Two words hold about 100 bits: a float64 and the span of ordinary data. Products of float32
-// values take one more, and of float64 values two. Data that needs more spills.
+// Two words hold about 100 bits: a float64 and the span of ordinary data. Each further
+// factor takes one more for float32 values, and two for float64. Data that needs more spills.
 Layout Layout::of(SumSet sums, DType values, std::optional<DType> second) {
   const bool x_is_wide = itemsize(values) == 8;
   const bool y_is_wide = second && itemsize(*second) == 8;
@@ -30,8 +30,10 @@ Layout Layout::of(SumSet sums, DType values, std::optional<DType> second) {
   for (int number = 0; number < kSums; ++number) {
     const auto sum = static_cast<Summed>(number);
     if (!sums.has(sum)) continue;
-    const bool is_wide = (sum != kSumYY && x_is_wide) || (sum != kSumXX && y_is_wide);
-    layout.sums[sum] = {layout.planes, !is_of_products(sum) ? 2 : is_wide ? 4 : 3};
+    const Powers powers = powers_of(sum);
+    const bool is_wide = (powers.x > 0 && x_is_wide) || (powers.y > 0 && y_is_wide);
+    layout.sums[sum] = {layout.planes, is_wide ? 2 * powers.degree() : powers.degree() + 1};
+    layout.degree = std::max(layout.degree, powers.degree());
     layout.planes += layout.sums[sum].depth;
   }
   return layout;

@@ -32,11 +32,12 @@ enum Counted : std::uint8_t {
 inline constexpr int kValueCounts = kNanPairs;
 inline constexpr int kAllCounts = kNegativeInfinitePairs + 1;
 
-// A value goes into words only below these, and a factor only between them. Then products are exact
-// (see two_product), and 2^62 terms cannot overflow a word.
+// A value goes into words only below the first of these, and a factor of a product of some degree
+// only between the others. Then products are multiples of 2^-1066, and so split exactly (see
+// two_product), and 2^62 terms cannot overflow a word.
 inline constexpr double kLargestTerm = 0x1p940;
-inline constexpr double kLargestFactor = 0x1p470;
-inline constexpr double kLeastFactor = 0x1p-480;
+NDFOLD_INLINE constexpr int largest_factor_exponent(int degree) { return 940 / degree; }
+NDFOLD_INLINE constexpr int least_factor_exponent(int degree) { return 53 - 1066 / degree; }
 inline constexpr std::int64_t kMostTerms = std::int64_t{1} << 62;
 
 struct Layout {
@@ -48,6 +49,7 @@ struct Layout {
   int counts = 0;
   Planes sums[kSums] = {};
   int planes = 0;
+  int degree = 0;  // The highest among its sums.
 
   // For these sums of operands with these dtypes.
   static Layout of(SumSet sums, DType values, std::optional<DType> second);

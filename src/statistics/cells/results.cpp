@@ -1,14 +1,15 @@
 #include "statistics/cells/results.h"
 
-#include <bit>
-
+#include "exact/exact_number.h"
+#include "statistics/cells/proof.h"
 #include "statistics/exact_sums.h"
-#include "statistics/reducers/variance.h"
+#include "statistics/moments.h"
 
 namespace ndfold::cells {
 namespace {
 
 using ScalarBall = WideBall<ScalarLanes>;
+using ExactFormulas = moments::Formulas<ExactNumber, ExactNumber (*)(double)>;
 
 // One cell, read for one recipe.
 class Reading {
@@ -17,36 +18,27 @@ class Reading {
       : cells_(cells), cell_(cell), recipe_(recipe), count_(count_of(cells, cell, recipe.skip)) {}
 
   std::int64_t result(ExactRatio& ratio) const {
-    const auto count = static_cast<double>(count_);
-    const auto rounded = [&](const auto& prove) {
-      if ((specials() & kSawNan) != 0) return bits(kNan);
-      if (specials() == 0 && count_ <= std::int64_t{1} << 53 && !has_spilled()) {
-        // The fast pass's proof settles nearly every cell. See Note [Balls].
-        if (const Verdict<ScalarLanes> verdict = prove(); verdict.proven)
-          return bits(verdict.value);
-      }
-      return exactly(ratio);
-    };
     switch (statistic().finish) {
       case Finish::kTotal:
       case Finish::kMean:
-        return rounded([&] {
-          const ScalarBall total = plus_initial(ball(only_sum()), recipe_);
-          return finish_sum<ScalarLanes>(recipe_, statistic().takes_root ? total.sqrt() : total,
-                                         count);
-        });
       case Finish::kVariance:
-        return rounded([&] {
-          return finish_variance<ScalarLanes>(recipe_, count, ball(kSumX), ball(kSumXX), count < 2);
-        });
-      case Finish::kWeightedMean:
-        return rounded([&] { return (ball(kSumXY) / ball(kSumY)).round(recipe_.format()); });
+      case Finish::kWeightedMean: {
+        if ((specials() & kSawNan) != 0) return bits(kNan);
+        if (!can_be_proven()) return exactly(ratio);
+        const Verdict<ScalarLanes> verdict = prove_from_sums<ScalarLanes>(
+            recipe_, static_cast<double>(count_), [&](Summed sum) { return ball(sum); });
+        return verdict.proven ? bits(verdict.value) : exactly(ratio);
+      }
+      case Finish::kWeightedVariance:
+      case Finish::kSkewness:
+      case Finish::kKurtosis:
+        return bits(specials() != 0 ? kNan : from_power_sums());
       case Finish::kMeanSquareDistance:
       case Finish::kComplexVariance:
       case Finish::kTruncatedMean:
         return exactly(ratio);
       case Finish::kWrappedTotal:
-        return wrapped(only_sum(), ratio.numerator);
+        return wrapped(only_sum(statistic()), ratio.numerator);
       case Finish::kCount:
         return count_;
       case Finish::kNanCount:
@@ -55,6 +47,8 @@ class Reading {
         return counted(kPositiveInfinities) + counted(kNegativeInfinities);
       case Finish::kAll:
       case Finish::kAsFound:
+      case Finish::kValueAtEnd:
+      case Finish::kPositionOfEnd:
         break;
     }
     refuse_recipe();
@@ -63,7 +57,10 @@ class Reading {
  private:
   const Statistic& statistic() const { return recipe_.statistic; }
   std::int64_t counted(Counted which) const { return cells_.plane(which)[cell_]; }
-  Summed only_sum() const { return static_cast<Summed>(std::countr_zero(statistic().sums.bits)); }
+
+  bool can_be_proven() const {
+    return specials() == 0 && count_ <= std::int64_t{1} << 53 && !has_spilled();
+  }
 
   unsigned specials() const {
     const auto bit = [&](Counted which, unsigned value) { return counted(which) != 0 ? value : 0; };
@@ -121,8 +118,69 @@ class Reading {
                                      : finish_from<1, kSumX, kSumAbsX, kSumXX>(ratio);
   }
 
+  double from_power_sums() const {
+    const bool weighted = statistic().takes_pairs();
+    if (can_be_proven()) {
+      const auto count = static_cast<double>(count_);
+      ScalarBall sums[5] = {ScalarBall::exactly(count)};
+      for (int j = weighted ? 0 : 1; j <= moments::order_of(statistic().finish); ++j) {
+        sums[j] = ball(moments::sum_of_order(j, weighted));
+      }
+      const Verdict<ScalarLanes> verdict =
+          weighted ? moments::prove_weighted_variance(recipe_, count, sums, count < 2)
+                   : moments::prove_shape(recipe_, count, sums, count < 2);
+      if (verdict.proven) return verdict.value;
+    }
+    const auto power_sum = [&](int j) {
+      if (j == 0 && !weighted) return ExactNumber(Term::of(count_));
+      WidePowerAccumulator wide;
+      if (j <= moments::order_of(statistic().finish))
+        load(moments::sum_of_order(j, weighted), wide);
+      return ExactNumber(wide);
+    };
+    const ExactNumber sums[] = {power_sum(0), power_sum(1), power_sum(2), power_sum(3),
+                                power_sum(4)};
+    const ExactFormulas formulas{sums, ExactNumber::exactly};
+    return weighted ? weighted_variance(formulas) : shape(formulas);
+  }
+
+  // As with a count, `ddof` takes a positive total weight no lower than zero.
+  double weighted_variance(const ExactFormulas& formulas) const {
+    const ExactNumber& weight = formulas.s[0];
+    const ExactNumber second = formulas.second();
+    const ExactNumber freedom = weight - ExactNumber::exactly(recipe_.ddof);
+    if (weight.is_zero()) return kNan;
+    const bool has_none = freedom.is_zero() || (weight.is_positive() && freedom.is_negative());
+    if (has_none) return second.is_positive() ? kInfinity : kNan;
+    const ExactNumber divisor = weight * freedom;
+    const double size = second.round_quotient(divisor, statistic().takes_root, recipe_.format());
+    if (second.is_zero() || second.is_negative() == divisor.is_negative()) return size;
+    return statistic().takes_root ? kNan : -size;
+  }
+
+  double shape(const ExactFormulas& formulas) const {
+    const ExactNumber second = formulas.second();
+    if (second.is_zero()) return kNan;
+    const bool corrects = !recipe_.bias && count_ >= moments::order_of(statistic().finish);
+    const auto with_sign = [](double size, const ExactNumber& like) {
+      return like.is_negative() ? -size : size;
+    };
+    if (statistic().finish == Finish::kKurtosis) {
+      const auto [dividend, divisor] = formulas.kurtosis(second, corrects, recipe_.fisher);
+      return with_sign(dividend.round_quotient(divisor, false, recipe_.format()), dividend);
+    }
+    const ExactNumber third = formulas.third(second);
+    const auto [dividend, divisor] = formulas.squared_skewness(second, third, corrects);
+    return with_sign(dividend.round_quotient(divisor, true, recipe_.format()), third);
+  }
+
   // A whole sum, modulo 2^64.
   std::int64_t wrapped(Summed sum, Dyadic& size) const {
+    const ScalarBall total = ball(sum);
+    if (total.low == 0 && total.radius == 0 && magnitude(total.high) < 0x1p63 && !has_spilled() &&
+        recipe_.initial_integer == 0) {
+      return static_cast<std::int64_t>(total.high);
+    }
     WideSquareAccumulator wide;
     load(sum, wide);
     wide.magnitude(size);

@@ -59,7 +59,8 @@ auto visit_reducer(const Recipe& recipe, Visitor visitor) {
       return visit_family<L, ArgExtreme>(recipe.input, visitor);
     case Reducer::kCount:
       return visit_family<L, Count>(recipe.input, visitor);
-    case Reducer::kPairs:  // visit_paired_reducer has these.
+    case Reducer::kPairs:    // visit_paired_reducer has these.
+    case Reducer::kMoments:  // And visit_moments_reducer these.
     case Reducer::kNone:
       break;
   }

@@ -189,7 +189,7 @@ auto visit_paired_reducer(const Recipe& recipe, Visitor visitor) {
     case Second::kFactor:
       return visit(DotSums{});
     case Second::kWeight:
-      return visit(WeightedSums{});
+      return recipe.statistic.finish == Finish::kTotal ? visit(DotSums{}) : visit(WeightedSums{});
     case Second::kGivenMean:
       return visit(DistanceSums{});
     case Second::kImaginaryPart:

@@ -7,6 +7,7 @@ import numpy as np
 
 import ndfold as nf
 from harness import data
+from ndfold._ndfold_core import apply, find_op
 
 MASK = np.array([[1, 0, 1, 1], [0, 1, 1, 1], [1, 1, 0, 1]], bool)
 PICKS = np.array([[2, 0, 0, -1, 2], [1, 1, 1, 1, 3], [0, 1, 2, 3, 0]])
@@ -456,6 +457,74 @@ SOFTMAX_FAMILY = [
     ),
 ]
 
+LABELS = np.array([1, 0, 1, -1, 0, 1, 0, 1, 3, 0, 1, 0])
+
+
+def by_group(reduce):
+    """For the groups 0 and 1 of LABELS, along the last axis."""
+    return lambda t, x: t.stack([reduce(x[..., t.tensor(g == LABELS)]) for g in (0, 1)], -1)
+
+
+def grouped(stat, **options):
+    return lambda x: nf.grouped(x, LABELS, stat, **options)[..., :2]
+
+
+def weighted(name, ddof=0):
+    op = find_op(name)
+    return lambda x, w: apply(op, gaps(x) if "nan" in name else x, abs(w), axis=1, ddof=ddof)
+
+
+def torch_skew(_, x):
+    d = x - x.mean(0)
+    return (d**3).mean(0) / (d**2).mean(0) ** 1.5
+
+
+def torch_weighted_var(_, x, w):
+    mean = (x * abs(w)).sum(1, keepdim=True) / abs(w).sum()
+    return ((x - mean) ** 2 * abs(w)).sum(1) / (abs(w).sum() - 1)
+
+
+GROUPS_AND_WEIGHTS = [
+    real("skew", None, torch_skew, (5, 3)),
+    real("kurtosis", None, None, (5, 3)),
+    real("skew", lambda x: nf.skew(x, bias=False), None, (5, 3)),
+    real("kurtosis", lambda x: nf.kurtosis(x, None, False, False)),
+    real("nanskew", lambda x: nf.nanskew(gaps(x), 1, False)),
+    real("nankurtosis", lambda x: nf.nankurtosis(gaps(x), None)),
+    real("weighted_var", weighted("weighted_var", 1), torch_weighted_var, (3, 4), (4,)),
+    *(
+        real(name, weighted(name), None, (3, 4), (3, 4))
+        for prefix in ("", "nan")
+        for name in (f"{prefix}weighted_sum", f"{prefix}weighted_var", f"{prefix}weighted_std")
+    ),
+    case("grouped", grouped("sum"), by_group(lambda x: x.sum(-1)), (2, 12)),
+    case("grouped", grouped("mean"), by_group(lambda x: x.mean(-1)), (2, 12)),
+    real("grouped", grouped("var", ddof=1, min_count=2), by_group(lambda x: x.var(-1)), (2, 12)),
+    real("grouped", grouped("std", ddof=1, min_count=2), by_group(lambda x: x.std(-1)), (2, 12)),
+    real("grouped", grouped("max"), by_group(lambda x: x.amax(-1)), (2, 12)),
+    *(
+        real("grouped", grouped(stat, min_count=2), None, (2, 12))
+        for stat in ("min", "skew", "kurtosis", "first", "last", "norm2", "norm_inf")
+    ),
+    real(
+        "grouped",
+        lambda x: [
+            *nf.grouped(gaps(x), LABELS.reshape(3, 4) % 2, ("nanstd", "nanmax"), (0, 1)).values()
+        ],
+        None,
+    ),
+    *(
+        real(
+            "grouped",
+            lambda x, w, stat=stat: nf.grouped(x, LABELS, stat, 0, weights=abs(w))[:2],
+            None,
+            (12, 2),
+            (12,),
+        )
+        for stat in ("average", "weighted_sum", "weighted_std")
+    ),
+]
+
 CASES = [
     *ELEMENTWISE,
     *VIEWS,
@@ -466,6 +535,7 @@ CASES = [
     *PRODUCTS_AND_SCANS,
     *ORDER_STATISTICS,
     *SOFTMAX_FAMILY,
+    *GROUPS_AND_WEIGHTS,
 ]
 
 # A case and a dtype.
@@ -482,7 +552,7 @@ STEPWISE = """
 """
 INNER = """
     sum_of_products weighted_mean singular_values singular_values_adjoint index_adjoint
-    diagonal_adjoint cumprod_adjoint sum_at extreme_sum
+    diagonal_adjoint cumprod_adjoint sum_at extreme_sum weighted_statistic
 """
 
 

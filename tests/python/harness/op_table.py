@@ -49,7 +49,7 @@ class Op:
         return set(options) <= {"axis", "keepdims", *self.options.split()}
 
     def call(self, library, x, **options):
-        return attrgetter(self.function or self.name)(library)(x, **self.arguments, **options)
+        return attrgetter(self.function or self.name)(library)(x, **self.arguments | options)
 
 
 def with_nan_form(op):
@@ -59,6 +59,12 @@ def with_nan_form(op):
 def spread(name, exact):
     options = "dtype out where ddof correction"
     return Op(name, exact, floating, options, rounds=True, needs_floating_dtype=True)
+
+
+def shape(name, exact):
+    """Unlike the others, its axis is 0 unless given."""
+    traits = {"rounds": True, "needs_floating_dtype": True}
+    return Op(name, exact, floating, "dtype out where", arguments={"axis": None}, **traits)
 
 
 def norm(name, exact, order, **traits):
@@ -71,6 +77,8 @@ OPS = (
     *with_nan_form(Op("mean", oracle.mean, floating, "dtype out where", rounds=True)),
     *with_nan_form(spread("var", oracle.variance)),
     *with_nan_form(spread("std", oracle.deviation)),
+    *with_nan_form(shape("skew", oracle.skewness)),
+    *with_nan_form(shape("kurtosis", oracle.kurtosis)),
     *with_nan_form(Op("min", oracle.minimum, unchanged, "out where initial", needs_values=True)),
     *with_nan_form(Op("max", oracle.maximum, unchanged, "out where initial", needs_values=True)),
     *with_nan_form(Op("argmin", oracle.position_of_minimum, index, "out", needs_values=True)),

@@ -89,6 +89,24 @@ class Slices:
     def sums_of_squares(self):
         return np.square(self._scaled[0]).sum(axis=1).tolist()
 
+    @cached_property
+    def integers(self):
+        """The finite values that count, over 2**exponent, as Python's integers. The rest are 0."""
+        return self._scaled[0].astype(object)
+
+    @cached_property
+    def has_special(self):
+        return self.has_nan | self.has_plus_infinity | self.has_minus_infinity
+
+    @cached_property
+    def central_sums(self):
+        """For each slice: N, and the sums of the 2nd to 4th powers of N times each deviation."""
+        sizes, sums = (np.array(a, object).reshape(-1, 1) for a in (self.sizes, self.sums))
+        deviations = np.where(self.kept, sizes * self.integers - sums, 0)
+        squares = deviations * deviations
+        powers = (squares, squares * deviations, squares * squares)
+        return list(zip(self.sizes, *(p.sum(axis=1).tolist() for p in powers), strict=True))
+
 
 def _rounded(slices, ratios, dtype, *, plus, minus, rounding=round_ratio, degree=1):
     """Rounds each ratio, except where a slice holds +inf or -inf, which give `plus` and `minus`."""
@@ -136,6 +154,43 @@ def variance(slices, dtype, ddof=0):
 def deviation(slices, dtype, ddof=0):
     ratios = _variances(slices, ddof)
     return _rounded(slices, ratios, dtype, plus=math.nan, minus=math.nan, rounding=round_root)
+
+
+def _signed_root(top, bottom, exponent, form):
+    """The root of a ratio's magnitude, with its sign."""
+    root = round_root(abs(top), bottom, exponent, form)
+    return -root if top < 0 else root
+
+
+def _of_shape(slices, ratios, dtype, rounding):
+    return _rounded(
+        slices, ratios, dtype, plus=math.nan, minus=math.nan, rounding=rounding, degree=0
+    )
+
+
+def skewness(slices, dtype, bias=True):
+    """SciPy's: m3 / m2**1.5, or that times sqrt(N (N - 1)) / (N - 2)."""
+
+    def signed_square(n, second, third, _):
+        top, bottom = (n * (n - 1), (n - 2) ** 2) if not bias and n > 2 else (1, 1)
+        return top * n * third * abs(third), bottom * second**3
+
+    return _of_shape(
+        slices, [signed_square(*sums) for sums in slices.central_sums], dtype, _signed_root
+    )
+
+
+def kurtosis(slices, dtype, bias=True, fisher=True):
+    """SciPy's: m4 / m2**2 - 3, or ((N**2 - 1) m4 / m2**2 - 3 (N - 1)**2) / ((N - 2) (N - 3))."""
+
+    def ratio(n, second, _, fourth):
+        top, bottom = n * fourth - 3 * second**2, second**2
+        if not bias and n > 3:
+            top = (n * n - 1) * n * fourth - 3 * (n - 1) ** 2 * second**2
+            bottom *= (n - 2) * (n - 3)
+        return top if fisher else top + 3 * bottom, bottom
+
+    return _of_shape(slices, [ratio(*sums) for sums in slices.central_sums], dtype, round_ratio)
 
 
 def norm1(slices, dtype):

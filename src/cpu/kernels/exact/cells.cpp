@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/entries.h"
 #include "cpu/kernels/exact/cell_sums.h"
+#include "statistics/cells/proof.h"
 #include "statistics/reducers/sum.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
@@ -156,18 +157,45 @@ NDFOLD_INLINE void add_close_values(const Vector<float>* kept, int steps, const 
   deliver(kSumXX, rests[0], rests[1]);
 }
 
+// The sums whose terms hold the square of x: its higher powers, or its product with y. The square
+// is an exact pair, whose low part is under 2^-52 of the high one.
+template <bool kAlong>
+[[gnu::noinline]] void add_beyond_squares(const F64* x, const F64* y, int steps, F64 x_peak,
+                                          F64 y_peak, const LaneCells<kAlong>& target) {
+  constexpr int kMost = 2 * kMostSteps<float>;
+  F64 highs[kMost];
+  F64 lows[kMost];
+  F64 rounded[kMost];
+  F64 errors[kMost];
+  for (int step = 0; step < steps; ++step) {
+    const Split<F64> square = two_product<VectorLanes>(x[step], x[step]);
+    highs[step] = square.rounded;
+    lows[step] = square.error;
+  }
+  const F64 peak = x_peak * x_peak;
+  const auto add_square_times = [&](Summed sum, const F64* factors, F64 factor_peak) {
+    if (!target.job.layout.keeps(sum)) return;
+    target.add_products(sum, highs, factors, steps, peak * factor_peak, rounded, errors);
+    target.add_products(sum, lows, factors, steps, peak * 0x1p-52 * factor_peak, rounded, errors);
+  };
+  if (y != nullptr) return add_square_times(kSumXXY, y, y_peak);
+  add_square_times(kSumXXX, x, x_peak);
+  add_square_times(kSumXXXX, highs, peak);
+  add_square_times(kSumXXXX, lows, peak * 0x1p-52);
+}
+
 // Adds the sums that the cells keep, for the halves of a strip's lanes that
 // belong to `target`: along runs all of them, and otherwise the one given. float64 values are used
 // up.
 template <class T, bool kAlong>
 [[gnu::noinline]] void add_any_values(Vector<T>* kept, int half, int steps, F64 peak,
-                                      bool only_magnitudes, const LaneCells<kAlong>& target) {
+                                      bool were_close, const LaneCells<kAlong>& target) {
   constexpr int kHalves = kAlong ? VectorLanes::kParts<T> : 1;
   F64 widened[kHalves * kMostSteps<T>];
   F64 terms[kHalves * kMostSteps<T>];
   F64 errors[kHalves * kMostSteps<T>];
   const auto is_due = [&](Summed sum) {
-    return (sum == kSumAbsX || !only_magnitudes) && target.job.layout.keeps(sum);
+    return ((sum != kSumX && sum != kSumXX) || !were_close) && target.job.layout.keeps(sum);
   };
   steps += steps % 2;
   F64* values = widened;
@@ -182,6 +210,7 @@ template <class T, bool kAlong>
     }
   }
   steps *= kHalves;
+  if (is_due(kSumXXX)) add_beyond_squares(values, nullptr, steps, peak, F64{}, target);
   if (is_due(kSumXX))
     target.add_products(kSumXX, values, values, steps, peak * peak, terms, errors);
   if (is_due(kSumAbsX)) {
@@ -191,7 +220,7 @@ template <class T, bool kAlong>
   if (is_due(kSumX)) target.add_in_levels(kSumX, values, steps, peak);
 }
 
-// Whether the values, or their products if `factors` is 2, span so few levels that vectors are
+// Whether the values, or products of so many `factors`, span so few levels that vectors are
 // faster.
 template <bool kAlong>
 NDFOLD_INLINE bool has_few_levels(const Span<VectorLanes, double>& span, int factors) {
@@ -206,10 +235,12 @@ NDFOLD_INLINE bool are_terms(const Span<VectorLanes, double>& span, double exact
 }
 
 template <bool kAlong>
-NDFOLD_INLINE bool are_factors(const Span<VectorLanes, double>& span, double exact_below) {
-  return VectorLanes::all((span.peak < smaller(exact_below, kLargestFactor)) &
-                          (span.least > kLeastFactor)) &&
-         has_few_levels<kAlong>(span, 2);
+NDFOLD_INLINE bool are_factors(const Span<VectorLanes, double>& span, double exact_below,
+                               int degree) {
+  const double largest = smaller(exact_below, power_of_two(largest_factor_exponent(degree)));
+  return VectorLanes::all((span.peak < largest) &
+                          (span.least > power_of_two(least_factor_exponent(degree)))) &&
+         has_few_levels<kAlong>(span, degree);
 }
 
 template <class T, bool kAlong>
@@ -243,13 +274,14 @@ NDFOLD_INLINE void add_values(const CellStrip<T, kAlong>& strip, const CellTarge
 
   if (!job.layout.keeps(kSumX) && !job.layout.keeps(kSumAbsX) && !job.layout.keeps(kSumXX)) return;
   if constexpr (kHalves == 1) {
-    const bool fits = job.layout.keeps(kSumXX)
-                          ? are_factors<kAlong>(found.span, job.exact_values_below)
-                          : are_terms<kAlong>(found.span, job.exact_values_below);
+    const bool fits =
+        job.layout.keeps(kSumXX)
+            ? are_factors<kAlong>(found.span, job.exact_values_below, job.layout.degree)
+            : are_terms<kAlong>(found.span, job.exact_values_below);
     if (!fits) return overflow.add_values_singly(strip.part);
   }
   F64 peaks[2] = {VectorLanes::to_f64(found.span.peak, 0), VectorLanes::to_f64(found.span.peak, 1)};
-  bool only_magnitudes = false;
+  bool were_close = false;
   if constexpr (kHalves == 2) {
     if (kAlong) peaks[0] = peaks[1] = Cells::greatest(VectorLanes::max(peaks[0], peaks[1]));
     const auto is_close = [&](int half) {
@@ -259,12 +291,12 @@ NDFOLD_INLINE void add_values(const CellStrip<T, kAlong>& strip, const CellTarge
       if (job.layout.keeps(kSumX) || job.layout.keeps(kSumXX)) {
         add_close_values(kept, strip.steps, peaks, targets);
       }
-      if (!job.layout.keeps(kSumAbsX)) return;
-      only_magnitudes = true;
+      if (!job.layout.keeps(kSumAbsX) && !job.layout.keeps(kSumXXX)) return;
+      were_close = true;
     }
   }
   for (int half = 0; half < (kAlong ? 1 : kHalves); ++half) {
-    add_any_values<T>(kept, half, strip.steps, peaks[half], only_magnitudes, targets[half]);
+    add_any_values<T>(kept, half, strip.steps, peaks[half], were_close, targets[half]);
   }
 }
 
@@ -288,8 +320,9 @@ NDFOLD_INLINE void add_pairs(const CellStrip<double, kAlong>& strip, const CellT
     second_span.add(seconds[step]);
     nans |= is_nan(values[step]) | is_nan(seconds[step]);
   }
-  if (any_lane(nans) || !are_factors<kAlong>(value_span, job.exact_values_below) ||
-      !are_factors<kAlong>(second_span, job.exact_seconds_below)) {
+  if (any_lane(nans) ||
+      !are_factors<kAlong>(value_span, job.exact_values_below, job.layout.degree) ||
+      !are_factors<kAlong>(second_span, job.exact_seconds_below, job.layout.degree)) {
     return overflow.add_pairs_singly(strip.part);
   }
   values[strip.steps] = seconds[strip.steps] = F64{};
@@ -301,6 +334,8 @@ NDFOLD_INLINE void add_pairs(const CellStrip<double, kAlong>& strip, const CellT
   };
   add_products(kSumXY, values, value_span.peak);
   add_products(kSumYY, seconds, second_span.peak);
+  if (job.layout.keeps(kSumXXY))
+    add_beyond_squares(values, seconds, steps, value_span.peak, second_span.peak, target);
   // This comes last, since it uses its terms up.
   if (job.layout.keeps(kSumY)) target.add_in_levels(kSumY, seconds, steps, second_span.peak);
 }
@@ -320,6 +355,34 @@ void add_strips(const Tile& shared_tile, const CellTarget& shared_job, CellOverf
   }
 }
 
+std::int64_t prove_cells(const Recipe& shared_recipe, const Layout& layout, States cells,
+                         std::int64_t count, std::int64_t* results, std::int64_t* proven) {
+  const Recipe recipe = shared_recipe;  // A copy that the stores cannot alias.
+  std::int64_t first = 0;
+  for (; first + kLanes<double> <= count; first += kLanes<double>) {
+    const auto plane = [&](int number) __attribute__((always_inline)) {
+      return load_bytes<I64>(cells.words + number * cells.pitch + first);
+    };
+    const auto ball = [&](Summed sum) __attribute__((always_inline)) {
+      const auto [top, depth] = layout.sums[sum];
+      WideBall<VectorLanes> total{reinterpret<F64>(plane(top)), reinterpret<F64>(plane(top + 1))};
+      for (int level = 2; level < depth; ++level) {
+        total = total + WideBall<VectorLanes>::exactly(reinterpret<F64>(plane(top + level)));
+      }
+      return total;
+    };
+    I64 others = plane(kFinite) >> 52;
+    if (recipe.skip == Skip::kNothing) others |= plane(kNans);
+    for (int number = kPositiveInfinities; number < layout.counts; ++number)
+      others |= plane(number);
+    const Verdict<VectorLanes> verdict =
+        prove_from_sums<VectorLanes>(recipe, VectorLanes::to_f64(plane(kFinite), 0), ball);
+    store_bytes(results + first, verdict.value);
+    store_bytes(proven + first, verdict.proven & (others == 0));
+  }
+  return first;
+}
+
 template <class T, bool kAlong>
 constexpr AddToCells kAddValues = add_strips<T, kAlong, add_values<T, kAlong>>;
 
@@ -330,6 +393,7 @@ constexpr AddToCells kAddPairs = add_strips<double, kAlong, add_pairs<kAlong>>;
 
 const CellKernels kCellKernels{{kAddValues<float, false>, kAddValues<float, true>},
                                {kAddValues<double, false>, kAddValues<double, true>},
-                               {kAddPairs<false>, kAddPairs<true>}};
+                               {kAddPairs<false>, kAddPairs<true>},
+                               prove_cells};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

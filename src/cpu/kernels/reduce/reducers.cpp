@@ -64,6 +64,7 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
 }  // namespace
 
 [[gnu::flatten]] ReducerKernels reducer_kernels(const Recipe& recipe, KernelRequest request) {
+  if (recipe.statistic.reducer == Reducer::kMoments) return moments_kernels(recipe, request.along);
   if (recipe.statistic.takes_pairs()) return paired_kernels(recipe, request.along);
   if (request.summary) return kernels_for<NarrowSummary<VectorLanes>>(recipe.input, request);
   return visit_reducer<VectorLanes>(recipe, [&]<class R>(std::type_identity<R>) {
@@ -73,6 +74,7 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
 
 const Kernels kKernels{reducer_kernels,     converter,       gather,         swap_bytes,
                        arithmetic_function, logic_function,  &kSweepKernels, &kGradientKernels,
-                       &kCellKernels,       running_kernels, rank_kernels,   &kWindowKernels};
+                       &kCellKernels,       running_kernels, rank_kernels,   &kWindowKernels,
+                       &kRecordKernels};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

@@ -1,0 +1,248 @@
+#include "cpu/groups/bundles.h"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "cpu/runtime/tasks.h"
+#include "cpu/tiles/loops.h"
+
+namespace ndfold::cpu {
+namespace {
+
+constexpr std::int64_t kLabelSpan = tuning::tuned(4 << 10);
+constexpr std::int64_t kSpansPerTask = 16;
+constexpr std::int64_t kBundleElements = tuning::tuned(64 << 10);
+constexpr std::int64_t kBundleElementsInPlace = 8 * kBundleElements;
+// A run of one label must hold so many elements, over all outputs, to repay its copy. A bundle in
+// place must hold many more to repay its call.
+constexpr std::int64_t kWorthGathering = tuning::tuned(16);
+constexpr std::int64_t kWorthACall = tuning::tuned(2 << 10);
+// Past these, memory would grow with the input.
+constexpr std::int64_t kMostRuns = 256 << 10;
+constexpr std::int64_t kMostRunsPerGroup = 16;
+constexpr std::int64_t kMostGatheredElements = 1 << 20;
+
+// Runs of one length, one after the other, whose labels count up. Resampling gives few of these.
+struct Stripe {
+  std::int64_t label;
+  std::int64_t first;
+  std::int64_t length;
+  std::int64_t runs = 1;
+
+  std::int64_t end() const { return first + length * runs; }
+};
+
+// Joins what is appended into as few stripes as it can. None crosses a line of `line` positions.
+class Stripes {
+ public:
+  explicit Stripes(std::int64_t line) : line_(line) {}
+
+  void append(Stripe next) {
+    if (next.label < 0) return;
+    if (open_.label == next.label && touches(open_, next)) {
+      open_.length += next.length;
+      if (--next.runs == 0) return;
+      next = {next.label + 1, next.first + next.length, next.length, next.runs};
+    }
+    close(open_);
+    if (next.runs > 1) close({next.label, next.first, next.length, next.runs - 1});
+    open_ = {next.label + next.runs - 1, next.end() - next.length, next.length};
+  }
+
+  std::vector<Stripe> finish() && {
+    close(open_);
+    return std::move(closed_);
+  }
+
+ private:
+  bool touches(const Stripe& before, const Stripe& after) const {
+    return before.end() == after.first && (after.first < line_ || after.first % line_ != 0);
+  }
+
+  void close(const Stripe& next) {
+    if (next.label < 0) return;
+    Stripe* const last = closed_.empty() ? nullptr : &closed_.back();
+    if (last != nullptr && last->label + last->runs == next.label && last->length == next.length &&
+        touches(*last, next)) {
+      last->runs += next.runs;
+    } else {
+      closed_.push_back(next);
+    }
+  }
+
+  std::int64_t line_;
+  std::vector<Stripe> closed_;
+  Stripe open_{-1, 0, 0};  // The last run, which may go on.
+};
+
+struct LabelScanner {
+  explicit LabelScanner(const Groups& groups) : groups(groups) {}
+
+  void scan(PositionSpans::Span span, Stripes& stripes) {
+    const std::byte* const values = labels.read(span);
+    for (std::int64_t first = 0, end = 0; first < span.length; first = end) {
+      const auto label = element_at<std::int64_t>(values, first);
+      if (label >= groups.size) groups.refuse_label(label);
+      Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(values) + 8 * first +
+                               tuning::kPage);
+      while (end < span.length && element_at<std::int64_t>(values, end) == label) ++end;
+      stripes.append({label, span.first + first, end - first});
+    }
+  }
+
+  const Groups& groups;
+  Scratch scratch;
+  LabelReader labels{groups, kLabelSpan, scratch};
+};
+
+// There is no result if they would be more than `most`, or at that rate in one task's share.
+std::optional<std::vector<Stripe>> find_stripes(const Groups& groups, std::int64_t most) {
+  const std::int64_t line = groups.plan.reduced.main.extent;
+  const PositionSpans spans(groups.plan.reduced, kLabelSpan);
+  std::vector<std::vector<Stripe>> parts(divide_up(spans.count(), kSpansPerTask));
+  std::atomic<bool> are_too_many = false;
+  share_tasks<LabelScanner>(groups, std::ssize(parts), threads_for(groups.positions()),
+                            [&](LabelScanner& scanner, std::int64_t task) {
+                              if (are_too_many) return;
+                              Stripes found(line);
+                              const std::int64_t end =
+                                  std::min((task + 1) * kSpansPerTask, spans.count());
+                              for (std::int64_t span = task * kSpansPerTask; span < end; ++span) {
+                                scanner.scan(spans[span], found);
+                              }
+                              parts[task] = std::move(found).finish();
+                              if (std::ssize(parts[task]) / 2 > most / std::ssize(parts) + 2)
+                                are_too_many = true;
+                            });
+  if (are_too_many) return std::nullopt;
+  Stripes all(line);
+  for (const std::vector<Stripe>& part : parts) {
+    for (const Stripe& stripe : part) all.append(stripe);
+  }
+  return std::move(all).finish();
+}
+
+// Across columns, a task takes long rows. Along runs it takes a few, to spread a call's cost.
+std::int64_t choose_width(const Groups& groups, std::int64_t elements) {
+  const bool across = groups.plan.pattern == Pattern::kAcross;
+  const std::int64_t width = elements / std::max<std::int64_t>(groups.positions() / groups.size, 1);
+  return std::min(groups.plan.kept.main.extent,
+                  across ? std::clamp(round_up(width, kMaxLanes), kMaxLanes, tuning::kMaxColumns)
+                         : std::clamp<std::int64_t>(width, 1, kMaxLanes));
+}
+
+// Appends `whole` in parts of about so many elements.
+void append_in_parts(const Bundle& whole, std::int64_t elements, Bundling& bundling) {
+  const std::int64_t most = std::max<std::int64_t>(
+      elements / bundling.width / std::max<std::int64_t>(whole.length, kMaxLanes), 1);
+  for (std::int64_t done = 0; done < whole.groups; done += most) {
+    bundling.bundles.push_back({whole.length, std::min(most, whole.groups - done),
+                                whole.first + done,
+                                whole.position + (whole.is_in_place() ? done * whole.length : 0)});
+  }
+}
+
+Bundling bundles_in_place(const Groups& groups, const std::vector<Stripe>& stripes) {
+  Bundling bundling;
+  bundling.width = choose_width(groups, kBundleElementsInPlace);
+  std::int64_t next = 0;
+  const auto append = [&](const Bundle& bundle) {
+    append_in_parts({0, bundle.first - next, next, 0}, kBundleElementsInPlace, bundling);
+    append_in_parts(bundle, kBundleElementsInPlace, bundling);
+    next = bundle.first + bundle.groups;
+  };
+  for (const Stripe& stripe : stripes)
+    append({stripe.length, stripe.runs, stripe.label, stripe.first});
+  append({0, 0, groups.size, 0});
+  return bundling;
+}
+
+// Calls visit(label, stretch) for each run.
+template <class Visit>
+void for_each_run(const std::vector<Stripe>& stripes, const Visit& visit) {
+  for (const Stripe& stripe : stripes) {
+    for (std::int64_t i = 0; i < stripe.runs; ++i) {
+      visit(stripe.label + i, Stretch{stripe.first + i * stripe.length, stripe.length});
+    }
+  }
+}
+
+// The groups by their lengths. Most are short, and those take a counting sort.
+std::vector<std::int64_t> order_by_length(const std::vector<std::int64_t>& lengths) {
+  constexpr std::int64_t kLong = 1024;
+  std::vector<std::int64_t> starts(kLong + 2);
+  for (const std::int64_t length : lengths) ++starts[std::min(length, kLong) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const std::int64_t short_ones = starts[kLong];
+  std::vector<std::int64_t> order(lengths.size());
+  for (std::int64_t group = 0; group < std::ssize(lengths); ++group) {
+    order[starts[std::min(lengths[group], kLong)]++] = group;
+  }
+  std::stable_sort(order.begin() + short_ones, order.end(),
+                   [&](std::int64_t a, std::int64_t b) { return lengths[a] < lengths[b]; });
+  return order;
+}
+
+Bundling gathered_bundles(const Groups& groups, const std::vector<Stripe>& stripes) {
+  Bundling bundling;
+  bundling.width = choose_width(groups, kBundleElements);
+  std::vector<std::int64_t> lengths(groups.size);
+  std::vector<std::int64_t> cursors(groups.size);
+  for_each_run(stripes, [&](std::int64_t label, Stretch run) {
+    lengths[label] += run.length;
+    ++cursors[label];
+  });
+  bundling.order = order_by_length(lengths);
+  bundling.starts.reserve(groups.size + 1);
+  bundling.starts.push_back(0);
+  for (const std::int64_t group : bundling.order) {
+    const std::int64_t start = bundling.starts.back();
+    bundling.starts.push_back(start + std::exchange(cursors[group], start));
+  }
+  bundling.stretches.resize(bundling.starts.back());
+  for_each_run(stripes, [&](std::int64_t label, Stretch run) {
+    bundling.stretches[cursors[label]++] = run;
+  });
+  for (std::int64_t first = 0, end = 0; first < groups.size; first = end) {
+    const std::int64_t length = lengths[bundling.order[first]];
+    while (end < groups.size && lengths[bundling.order[end]] == length) ++end;
+    append_in_parts({length, end - first, first}, kBundleElements, bundling);
+  }
+  for (const Bundle& bundle : bundling.bundles) {
+    bundling.longest_gathered = std::max(bundling.longest_gathered, bundle.length * bundle.groups);
+  }
+  return bundling;
+}
+
+}  // namespace
+
+std::optional<Bundling> bundle_groups(const Groups& groups, bool at_any_cost) {
+  const std::int64_t most_runs =
+      at_any_cost
+          ? groups.positions()
+          : std::min(
+                groups.elements() / kWorthGathering,
+                std::max(kMostRuns, std::min(groups.size, groups.positions()) * kMostRunsPerGroup));
+  const std::optional<std::vector<Stripe>> stripes = find_stripes(groups, most_runs);
+  if (!stripes) return std::nullopt;
+  if (groups.size == 0) return Bundling{};
+  const auto is_out_of_order = [](const Stripe& a, const Stripe& b) {
+    return a.label + a.runs > b.label;
+  };
+  if (std::ssize(*stripes) <= 1 + groups.elements() / kWorthACall &&
+      std::ranges::adjacent_find(*stripes, is_out_of_order) == stripes->end()) {
+    return bundles_in_place(groups, *stripes);
+  }
+  std::int64_t runs = 0;
+  for (const Stripe& stripe : *stripes) runs += stripe.runs;
+  if (runs > most_runs) return std::nullopt;
+  Bundling bundling = gathered_bundles(groups, *stripes);
+  const std::int64_t affordable =
+      kMostGatheredElements / std::max<std::int64_t>(bundling.longest_gathered, 1);
+  if (affordable < std::min(bundling.width, kMaxLanes) && !at_any_cost) return std::nullopt;
+  bundling.width = std::clamp<std::int64_t>(affordable, 1, bundling.width);
+  return bundling;
+}
+
+}  // namespace ndfold::cpu
