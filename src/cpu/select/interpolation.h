@@ -22,11 +22,14 @@ struct Place {
 // too narrow to count the values is not followed.
 inline Place place_of(double q, DType q_dtype, std::int64_t count, QuantileMethod method) {
   const std::int64_t last = count - 1;
-  double position = static_cast<double>(last) * q;
+  const bool by_share = method == QuantileMethod::kInvertedCdf;
+  const std::int64_t steps = by_share ? count : last;
+  double position = static_cast<double>(steps) * q;
   const FloatFormat format = format_of(q_dtype);
-  if (!format.is_float64() && last <= std::int64_t{1} << format.precision) {
+  if (!format.is_float64() && steps <= std::int64_t{1} << format.precision) {
     position = Scalar(position).cast(q_dtype).as<double>();
   }
+  if (by_share) position = larger(std::ceil(position) - 1, 0.0);
   if (position >= static_cast<double>(last)) return {last, 0};
   const auto rank = static_cast<std::int64_t>(position);
   const double fraction = position - static_cast<double>(rank);
