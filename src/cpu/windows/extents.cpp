@@ -50,6 +50,11 @@ void WindowExtents::survey_times() {
   for (std::int64_t i = 1; i < length_; ++i) {
     if (reaches<T>(i, i - longest_)) ++longest_;
   }
+  for (std::int64_t i = 1; i < length_; ++i) {
+    if (!reaches<T>(i, std::max<std::int64_t>(i + 1 - longest_, 0))) return;
+  }
+  // Even times give windows by count, with which lanes can hold segments of a series.
+  *this = {length_, backwards_ ? 0 : longest_ - 1, backwards_ ? longest_ - 1 : 0};
 }
 
 WindowExtents::WindowExtents(Tensor times, const Scalar& span, bool backwards)

@@ -1,5 +1,6 @@
-// A stretch of a series is sorted once, with the window before it. A window is then a set of ranks,
-// in which each quantile keeps a cursor that moves about one member at a step.
+// Short windows are kept sorted in lanes. For longer ones, a stretch of a series is sorted once,
+// with the window before it. A window is then a set of ranks, in which each quantile keeps a cursor
+// that moves about one member at a step.
 
 #include <algorithm>
 #include <array>
@@ -20,6 +21,72 @@ struct RankedJob {
   const Windows& windows;
   const LaneStrips& strips;
   std::span<const RollingQuantile> quantiles;
+};
+
+class SortedSlider {
+ public:
+  explicit SortedSlider(const RankedJob& job)
+      : job_(job),
+        extents_(job.windows.extents),
+        keys_(job.windows.input.dtype()),
+        chunk_(job.strips.tile_outputs()),
+        counts_(extents_.longest() + 1),
+        tiles_(job.strips, keys_.reads(), chunk_ + extents_.longest(), scratch_),
+        starts_(scratch_.take<std::int64_t>(chunk_)),
+        pairs_(scratch_.take<RankedPair>(chunk_ * job.strips.most_lanes())),
+        results_(scratch_.take<double>(chunk_ * job.strips.most_lanes())) {
+    for (const RollingQuantile& wanted : job.quantiles) {
+      for (std::int64_t count = 0; count < counts_; ++count) {
+        const Place place =
+            count == 0 ? Place{} : place_of(wanted.q, wanted.q_dtype, count, wanted.method);
+        ranks_.push_back(place.rank);
+        fractions_.push_back(place.fraction);
+      }
+    }
+  }
+
+  void run(std::int64_t task) {
+    const LaneStrip strip = job_.strips[task];
+    const std::int64_t least = std::max<std::int64_t>(job_.windows.min_count, 1);
+    for (std::int64_t first = strip.first; first < strip.stop; first += chunk_) {
+      const std::int64_t outputs = std::min(chunk_, strip.stop - first);
+      extents_.find_starts(first, outputs, starts_);
+      const std::int64_t origin = starts_[0];
+      const std::int64_t rows = extents_.stop(first + outputs - 1) - origin;
+      const WindowTile tile{reinterpret_cast<const double*>(tiles_.read(strip, origin, rows)),
+                            rows,
+                            strip.lanes,
+                            starts_,
+                            origin,
+                            first + extents_.after() - origin,
+                            outputs};
+      for (std::int64_t k = 0; k < std::ssize(job_.quantiles); ++k) {
+        kernels().windows->sort(tile, keys_.reads(), &ranks_[k * counts_], pairs_);
+        const double* fractions = &fractions_[k * counts_];
+        for (std::int64_t i = 0; i < outputs * strip.lanes; ++i) {
+          const auto [lower, upper, count] = pairs_[i];
+          results_[i] = count < least ? kNan : keys_.between(lower, upper, fractions[count]);
+        }
+        const RollingQuantile& wanted = job_.quantiles[k];
+        tiles_.write(strip, first, outputs, results_, wanted.output, wanted.plane);
+      }
+    }
+  }
+
+ private:
+  const RankedJob& job_;
+  const WindowExtents& extents_;
+  WindowKeys keys_;
+  std::int64_t chunk_;
+  std::int64_t counts_;  // How many numbers of values a window can have.
+  Scratch scratch_;
+  StripTiles tiles_;
+  std::int64_t* starts_;
+  RankedPair* pairs_;
+  double* results_;
+  // The place of each quantile, for each number of values.
+  std::vector<std::int64_t> ranks_;
+  std::vector<double> fractions_;
 };
 
 class RankedSlider {
@@ -162,13 +229,26 @@ class RankedSlider {
   std::int64_t count_ = 0;
 };
 
+template <class Worker>
+void roll_by(const RankedJob& job) {
+  share_tasks<Worker>(job, job.strips.count(), threads_for(job.windows.input.size()),
+                      [](Worker& worker, std::int64_t task) { worker.run(task); });
+}
+
 }  // namespace
 
 void roll_quantiles(const Windows& windows, std::span<const RollingQuantile> quantiles) {
-  const LaneStrips strips(windows.input, windows.axis, windows.extents, /*in_lanes=*/false);
-  share_tasks<RankedSlider>(RankedJob{windows, strips, quantiles}, strips.count(),
-                            threads_for(windows.input.size()),
-                            [](RankedSlider& slider, std::int64_t task) { slider.run(task); });
+  const LaneStrips in_lanes(windows.input, windows.axis, windows.extents, /*in_lanes=*/true);
+  // Narrow vectors also lack a minimum of 64-bit integers, so their width counts twice.
+  const std::int64_t lanes = kernels().windows->lanes;
+  const std::int64_t longest =
+      tuning::kSortedWindow * lanes * std::min(lanes, in_lanes.most_lanes());
+  if (windows.extents.longest() <=
+      std::min(longest / std::ssize(quantiles), tuning::kShortWindow)) {
+    return roll_by<SortedSlider>({windows, in_lanes, quantiles});
+  }
+  const LaneStrips singly(windows.input, windows.axis, windows.extents, /*in_lanes=*/false);
+  roll_by<RankedSlider>({windows, singly, quantiles});
 }
 
 }  // namespace ndfold::cpu

@@ -28,15 +28,17 @@ struct SlidePass {
         kernels(cpu::kernels().windows->sliding(summary(windows.extents))) {
     const Statistic& statistic = result.statistic;
     const std::int64_t least = statistic.finish == Finish::kTotal ? 0 : 1;
-    recipe = {.format = exact.format(),
-              .min_count = statistic.finish == Finish::kCount
-                               ? 0
-                               : static_cast<double>(std::max(windows.min_count, least)),
-              .ddof = ddof,
-              .takes_mean = statistic.finish == Finish::kMean,
-              .takes_root = statistic.takes_root,
-              .takes_least = statistic.merge == Merge::kLeast,
-              .has_wide_integers = exact.has_wide_integers()};
+    recipe = {
+        .format = exact.format(),
+        .min_count = statistic.finish == Finish::kCount
+                         ? 0
+                         : static_cast<double>(std::max(windows.min_count, least)),
+        .ddof = ddof,
+        .takes_mean = statistic.finish == Finish::kMean,
+        .takes_root = statistic.takes_root,
+        .takes_least = statistic.merge == Merge::kLeast,
+        .has_wide_integers = exact.has_wide_integers(),
+        .has_exact_divisor = (ddof == 0 || ddof == 1) && windows.extents.longest() <= 1 << 26};
   }
 
   Summary summary(const WindowExtents& extents) const {
@@ -47,6 +49,11 @@ struct SlidePass {
     }
     const bool narrow = exact.is_narrow() && extents.longest() <= tuning::kNarrowWindow;
     return narrow ? Summary::kNarrowVariance : Summary::kWideVariance;
+  }
+
+  bool may_overflow() const {
+    return exact.statistic.reducer == Reducer::kVariance && exact.input == DType::kFloat64 &&
+           exact.result == DType::kFloat64;
   }
 
   const Tensor& output;
@@ -92,6 +99,7 @@ class Slider {
     for (const SlidePass& pass : job_.passes) {
       pass_ = &pass;
       redo_started_ = false;
+      scaling_ = pass.may_overflow() ? Scaling::kUntried : Scaling::kOff;
       for (std::int64_t position = strip_.first; position < strip_.stop;) {
         extents_.find_starts(position, 1, starts_);
         const bool is_short = extents_.stop(position) - starts_[0] <= kBlock;
@@ -103,10 +111,50 @@ class Slider {
  private:
   static constexpr std::int64_t kBlock = tuning::kShortWindow;
 
+  // Where squares overflow, the redo would take a thousand times as long. So a strip that has many
+  // such windows goes on with its values scaled down, for as long as that proves most results.
+  enum class Scaling : std::uint8_t { kUntried, kOn, kOff };
+  static constexpr double kScale = 0x1p560;
+
+  // What would underflow becomes 2^-960, so that only zeros look constant. In a window whose
+  // offsets reach 2^-800 that is far below the relative error bound, and in any other far below
+  // kUnderflowLoss.
+  static double scaled_down(double x) {
+    return (x == 0 || !(magnitude(x) < 0x1p-400) ? x : 0x1p-400) * (1 / kScale);
+  }
+
   WindowTile read(std::int64_t first, std::int64_t stop) {
     if (stop <= first) return {results_, 0, strip_.lanes};
-    return {reinterpret_cast<const double*>(tiles_.read(strip_, first, stop - first)), stop - first,
-            strip_.lanes};
+    auto* values = reinterpret_cast<double*>(tiles_.read(strip_, first, stop - first));
+    if (scaling_ == Scaling::kOn) {
+      std::transform(values, values + (stop - first) * strip_.lanes, values, scaled_down);
+    }
+    return {values, stop - first, strip_.lanes};
+  }
+
+  // For a tile with unproven results: whether to change the scale, and start again from there.
+  bool changes_scale(const WindowTile& tile) {
+    if (scaling_ == Scaling::kOff) return false;
+    const std::span results(results_, tile.outputs * tile.columns);
+    const auto unproven =
+        std::ranges::count_if(results, [](double x) { return bits(x) == kUnprovenBits; });
+    if (scaling_ == Scaling::kOn) {
+      if (2 * unproven > std::ssize(results)) scaling_ = Scaling::kOff;
+      return scaling_ == Scaling::kOff;
+    }
+    const auto is_huge = [](double x) {
+      return magnitude(x) > 0x1p480 && magnitude(x) < kInfinity;
+    };
+    if (4 * unproven > std::ssize(results) &&
+        std::any_of(tile.values, tile.values + tile.rows * tile.columns, is_huge)) {
+      scaling_ = Scaling::kOn;
+    }
+    return scaling_ == Scaling::kOn;
+  }
+
+  void scale_up(std::span<double> results) const {
+    const double again = pass_->recipe.takes_root ? 1 : kScale;
+    for (double& result : results) result = is_nan(result) ? result : result * kScale * again;
   }
 
   // One tile, as far as its windows are short. Returns the position after it.
@@ -119,8 +167,7 @@ class Slider {
     WindowTile tile = read(starts_[0], extents_.stop(first + count - 1));
     tile.origin = starts_[0];
     tile.entering = first + extents_.after() - tile.origin;
-    slide(tile, first, count, {stacks_.fronts});
-    return first + count;
+    return slide(tile, first, count, {stacks_.fronts}) ? first + count : first;
   }
 
   // From one flip to the next, whose position it returns. Blocks count back from the boundary, and
@@ -158,13 +205,14 @@ class Slider {
       count = std::lower_bound(starts_, starts_ + count, boundary - block * kBlock) - starts_;
       WindowTile tile = read(first + extents_.after(), extents_.stop(first + count - 1));
       tile.origin = bottom(block);
-      slide(tile, first, count, stacks_);
+      if (!slide(tile, first, count, stacks_)) break;
       first += count;
     }
     return first;
   }
 
-  void slide(WindowTile& tile, std::int64_t first, std::int64_t count, const Stacks& stacks) {
+  // Writes a tile's results, or returns false if the scale has changed.
+  bool slide(WindowTile& tile, std::int64_t first, std::int64_t count, const Stacks& stacks) {
     tile.starts = starts_;
     tile.outputs = count;
     tile.results = results_;
@@ -174,8 +222,12 @@ class Slider {
     const std::int64_t coming = std::min(count, extents_.length() - ahead);
     if (next.lanes > 0 && coming > 0) tile.upcoming[0] = strips_.input_at(next, ahead, coming);
     tile.upcoming[1] = strips_.output_at(strip_, first, count, pass_->output);
-    if (!pass_->kernels.slide(pass_->recipe, tile, stacks)) redo(first, count);
+    const bool proven = pass_->kernels.slide(pass_->recipe, tile, stacks);
+    if (!proven && changes_scale(tile)) return false;
+    if (scaling_ == Scaling::kOn) scale_up(std::span(results_, count * strip_.lanes));
+    if (!proven) redo(first, count);
     tiles_.write(strip_, first, count, results_, pass_->output);
+    return true;
   }
 
   void redo(std::int64_t first, std::int64_t count) {
@@ -212,6 +264,7 @@ class Slider {
   LaneStrip strip_;
   LaneStrip next_strip_;
   const SlidePass* pass_ = nullptr;
+  Scaling scaling_ = Scaling::kOff;
   bool redo_started_ = false;
   std::vector<ExactWindow> exact_;
   ExactRatio ratio_;

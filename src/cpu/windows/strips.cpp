@@ -130,12 +130,13 @@ StripTiles::StripTiles(const LaneStrips& strips, DType reads, std::int64_t most_
           capacity_, scratch),
       writer_(scratch) {}
 
-const std::byte* StripTiles::read(const LaneStrip& strip, std::int64_t first, std::int64_t count) {
+std::byte* StripTiles::read(const LaneStrip& strip, std::int64_t first, std::int64_t count) {
   poll_interrupt();
   const std::int64_t step = strips_.step().input;
   const Region region = region_of_lanes(strips_.input().data() + strip.origin.input + first * step,
                                         count, step, strip.lanes, strip.lane_step.input);
-  if (!source_.reads_in_place(region)) return source_.read(region).data;
+  // These rows lie in a buffer of the source's.
+  if (!source_.reads_in_place(region)) return const_cast<std::byte*>(source_.read(region).data);
   if (copy_ == nullptr) copy_ = scratch_.take(capacity_ * std::int64_t{sizeof(double)});
   kernels().gather(region, sizeof(double), copy_);
   return copy_;

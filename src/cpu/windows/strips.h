@@ -73,7 +73,7 @@ class StripTiles {
   StripTiles(const LaneStrips& strips, DType reads, std::int64_t most_rows, Scratch& scratch);
 
   // The rows are valid until the next call.
-  const std::byte* read(const LaneStrip& strip, std::int64_t first, std::int64_t count);
+  std::byte* read(const LaneStrip& strip, std::int64_t first, std::int64_t count);
 
   // The results go to the `plane`th array of the input's shape in `output`.
   void write(const LaneStrip& strip, std::int64_t first, std::int64_t count, const double* results,

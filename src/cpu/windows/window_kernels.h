@@ -34,6 +34,7 @@ struct WindowRecipe {
   bool takes_root = false;
   bool takes_least = false;
   bool has_wide_integers = false;
+  bool has_exact_divisor = false;  // Whether n (n - ddof) is a float64 for every window.
 };
 
 // The bits that stand for a result to redo. They are a NaN that no result is.
@@ -92,8 +93,19 @@ struct SlideKernels {
   bool (*slide)(const WindowRecipe&, const WindowTile&, const Stacks&);
 };
 
+// The keys at one rank of a window and at the next, and the number of its values.
+struct RankedPair {
+  std::int64_t lower;
+  std::int64_t upper;
+  std::int64_t count;
+};
+
 struct WindowKernels {
   SlideKernels (*sliding)(Summary);
+  // Keeps each window of a tile of `reads` sorted, and gives a pair in place of each result. A
+  // window of n values wants rank `ranks[n]`. None has more than kMaxWindowSteps positions.
+  void (*sort)(const WindowTile&, DType reads, const std::int64_t* ranks, RankedPair* pairs);
+  int lanes;
 };
 
 }  // namespace ndfold::cpu

@@ -6,12 +6,15 @@
 //   add(x, pivot, recipe)    Takes x unless it is NaN. All parts of a window share one pivot.
 //   tidy()                   Is called at least every kMaxWindowSteps values.
 //   merge(other)             Joins a front and a back.
-//   finish(pivot, recipe)    The results of the window, and which of them are proven.
+//   finish(recipe)           The results of the window, and which of them are proven.
+//
+// A variance finishes in stages instead: variance(recipe), root(variance) and finish(result, pivot,
+// recipe).
 
 #include "cpu/select/rank_kernels.h"
 #include "cpu/windows/window_kernels.h"
 #include "exact/wide_ball.h"
-#include "statistics/reducers/reducer.h"
+#include "statistics/reducers/sum.h"
 
 namespace ndfold::cpu {
 
@@ -31,7 +34,7 @@ struct CountPart {
   NDFOLD_INLINE void tidy() {}
   NDFOLD_INLINE void merge(const CountPart& other) { count += other.count; }
 
-  NDFOLD_INLINE Verdict<L> finish(F64 /*pivot*/, const WindowRecipe& /*recipe*/) const {
+  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& /*recipe*/) const {
     return Verdict<L>::certain(count);
   }
 };
@@ -60,7 +63,7 @@ struct ExtremePart : CountPart<L> {
     best = larger(best, other.best);
   }
 
-  NDFOLD_INLINE Verdict<L> finish(F64 /*pivot*/, const WindowRecipe& recipe) const {
+  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& recipe) const {
     return Verdict<L>::certain(
         reinterpret<F64>(reorder<double>(reinterpret<I64>(best) ^ turn(recipe))));
   }
@@ -90,7 +93,7 @@ struct NarrowSumPart : CountPart<L> {
   }
 
   // float64 cannot overflow here, so a total that is not finite is IEEE 754's answer.
-  NDFOLD_INLINE Verdict<L> finish(F64 /*pivot*/, const WindowRecipe& recipe) const {
+  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& recipe) const {
     const F64 n = recipe.takes_mean ? L::max(this->count, splat<F64>(1.0)) : splat<F64>(1.0);
     if (L::all((total.radius == 0) & (n <= 0x1p28))) {
       return Verdict<L>::certain(recipe.takes_mean ? total.centre / n : total.centre);
@@ -133,12 +136,6 @@ struct PeakPart : CountPart<L> {
 
   F64 peak{};
 
-  NDFOLD_INLINE F64 noted(F64 x) {
-    x = this->counted(x);
-    peak = L::max(magnitude(x), peak);
-    return x;
-  }
-
   NDFOLD_INLINE void merge(const PeakPart& other) {
     this->count += other.count;
     peak = L::max(peak, other.peak);
@@ -170,7 +167,8 @@ struct WideSumPart : PeakPart<L> {
   }
 
   NDFOLD_INLINE void add(F64 x, F64& /*pivot*/, const WindowRecipe& /*recipe*/) {
-    take(this->noted(x));
+    this->peak = magnitude(x) < kInfinity ? L::max(magnitude(x), this->peak) : this->peak;
+    take(this->counted(x));
   }
 
   NDFOLD_INLINE void merge(const WideSumPart& other) {
@@ -180,9 +178,9 @@ struct WideSumPart : PeakPart<L> {
     total.radius += other.total.radius;
   }
 
-  // An infinite total is the answer if some term was infinite, since one of the other sign would
-  // have given NaN.
-  NDFOLD_INLINE Verdict<L> finish(F64 /*pivot*/, const WindowRecipe& recipe) const {
+  // The peak is that of the finite values. If no 2^63 of those could overflow, a total that is not
+  // finite is IEEE 754's answer.
+  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& recipe) const {
     Verdict<L> verdict;
     if (!recipe.takes_mean) {
       verdict = total.round(recipe.format);
@@ -192,7 +190,85 @@ struct WideSumPart : PeakPart<L> {
       verdict = total.round_quotient(this->count, recipe.format);
     }
     return this->unless_rounded(verdict, recipe)
-        .overruled(L::min(this->peak, magnitude(total.high)) == kInfinity, total.high);
+        .overruled((!(magnitude(total.high) < kInfinity)) & (this->peak < 0x1p950),
+                   with_canonical_nan(total.high));
+  }
+};
+
+// Sums that need measure no errors, because Note [Span proof] shows beforehand that a whole tile of
+// short windows makes none. In place of a pivot they take the splitter that `splitter_for` gives,
+// which is NaN where the proof fails.
+static_assert(kMaxWindowSteps <= 0x1p8);
+
+template <class L>
+struct SpannedNarrowPart : CountPart<L> {
+  using F64 = typename L::F64;
+
+  F64 total{};
+
+  // Partial sums stay within 2^8 peak, and the values have at most 24 bits.
+  static NDFOLD_INLINE F64 splitter_for(const Span<L, double>& span,
+                                        const WindowRecipe& /*recipe*/) {
+    return span.peak * 0x1p-21 < span.least ? F64{} : splat<F64>(kNan);
+  }
+
+  NDFOLD_INLINE void add(F64 x, F64& /*splitter*/, const WindowRecipe& /*recipe*/) {
+    total += this->counted(x);
+  }
+
+  NDFOLD_INLINE void merge(const SpannedNarrowPart& other) {
+    this->count += other.count;
+    total += other.total;
+  }
+
+  // See Ball::round_quotient.
+  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& recipe) const {
+    return Verdict<L>::certain(recipe.takes_mean ? total / this->count : total);
+  }
+};
+
+template <class L>
+struct SpannedWidePart : CountPart<L> {
+  using F64 = typename L::F64;
+
+  F64 high{};
+  F64 low{};
+
+  // With 2^e <= peak < 2^(e + 1), the splitter rounds each value to a multiple of 2^(e - 42), and
+  // 2^8 of those sum exactly. The rests sum to at most 2^(e - 35), so they do too if the least
+  // value is no smaller. The limits of the range keep a quotient's remainder exact.
+  static NDFOLD_INLINE F64 splitter_for(const Span<L, double>& span, const WindowRecipe& recipe) {
+    const F64 binade = reinterpret<F64>(bits(span.peak) & bits(splat<F64>(kInfinity)));
+    const double top = !recipe.format.is_float64() ? 0
+                       : recipe.has_wide_integers  ? 0x1p53
+                                                   : 0x1p900;
+    const auto holds =
+        (span.peak < top) & (L::max(binade * 0x1p-35, splat<F64>(0x1p-800)) <= span.least);
+    return holds ? binade * 0x1.8p10 : splat<F64>(kNan);
+  }
+
+  NDFOLD_INLINE void add(F64 x, F64& splitter, const WindowRecipe& /*recipe*/) {
+    x = this->counted(x);
+    const F64 upper = L::add_aside(x, splitter) - splitter;
+    high = L::add_aside(upper, high);
+    low += x - upper;
+  }
+
+  NDFOLD_INLINE void merge(const SpannedWidePart& other) {
+    this->count += other.count;
+    high += other.high;
+    low += other.low;
+  }
+
+  // As in round_wide_quotient. Here t is exact: it is under 2^10 places of the quotient, and under
+  // 2^(e - 35), and it is a multiple of that place or of what all the values are multiples of.
+  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& recipe) const {
+    if (!recipe.takes_mean) return Verdict<L>::certain(high + low);
+    const F64 n = this->count;
+    const auto total = two_sum_aside<L>(high, low);
+    const F64 quotient = total.rounded / n;
+    return Verdict<L>::certain(quotient +
+                               (remainder_of<L>(total.rounded, quotient, n) + total.error) / n);
   }
 };
 
@@ -237,17 +313,22 @@ struct NarrowVariancePart : CountPart<L> {
   // As in NarrowVariance, Q errs by at most (n + 3) u Q, and S by (n + 1) u sqrt(nQ). Since S^2 <=
   // nQ, the spread errs by (3n + 5) u nQ, and its own three operations add 3u nQ. The divisor
   // rounds twice, and so does the division: 4u of a quotient that nQ bounds too.
-  NDFOLD_INLINE Ball<L> variance(double ddof) const {
+  NDFOLD_INLINE Ball<L> variance(const WindowRecipe& recipe) const {
     const F64 n = this->count;
     const F64 scaled = n * squares;
-    const F64 inverse = 1 / (n * (n - ddof));
+    const F64 inverse = 1 / (n * (n - recipe.ddof));
     return {(scaled - sum * sum) * inverse,
             (3 * kRoundoff * n + 12 * kRoundoff) * (scaled * inverse)};
   }
 
-  NDFOLD_INLINE Verdict<L> finish(F64 /*pivot*/, const WindowRecipe& recipe) const {
-    Ball<L> result = variance(recipe.ddof);
-    if (recipe.takes_root) result = result.sqrt();
+  // As Ball::sqrt, with a bound in place of the root's measured error.
+  static NDFOLD_INLINE Ball<L> root(const Ball<L>& variance) {
+    const F64 root = L::sqrt(variance.centre);
+    return {root, variance.radius / root + kRoundoff * root};
+  }
+
+  NDFOLD_INLINE Verdict<L> finish(const Ball<L>& result, F64 /*pivot*/,
+                                  const WindowRecipe& recipe) const {
     return settle_variance(result.round(recipe.format), this->count - recipe.ddof,
                            (squares == 0) | (this->count < 2))
         .overruled(!(squares < kInfinity), splat<F64>(kNan));
@@ -279,7 +360,8 @@ struct WideVariancePart : PeakPart<L> {
 
   NDFOLD_INLINE void add(F64 x, F64& pivot, const WindowRecipe& /*recipe*/) {
     offer_pivot(pivot, x);
-    const auto [offset, rest] = two_sum_aside<L>(this->noted(x), is_nan(x) ? F64{} : -pivot);
+    this->peak = L::max(magnitude(x), this->peak);
+    const auto [offset, rest] = two_sum_aside<L>(this->counted(x), is_nan(x) ? F64{} : -pivot);
     sum.add(offset, rest);
     const auto square = two_product<L>(offset, offset);
     squares.add(square.rounded, L::multiply_add(offset + offset, rest, square.error));
@@ -303,26 +385,32 @@ struct WideVariancePart : PeakPart<L> {
   // merge as two more steps, S errs by (n + 2)(k + 4) u^2 A and Q by (n + 2)(k + 8) u^2 Q. In the
   // spread, S's error counts twice, which makes (n + 2)(3k + 16) u^2 nQ.
   //
-  // The spread's low word is within (3k + 14) u nQ, and takes seven roundings. The division adds
+  // The spread's low word is within (3k + 14) u nQ, and takes eight roundings. The division adds
   // under 40u^2 of the quotient. All of it is below (n + 12)(3k + 16) u^2 nQ, over the divisor.
   //
   // Underflow loses a few times 2^-1074 at each step. Multiplied by n and divided by n (n - ddof),
   // where n - ddof >= 2^-53 n, that stays below kUnderflowLoss.
-  NDFOLD_INLINE WideBall<L> variance(double ddof) const {
+  NDFOLD_INLINE WideBall<L> variance(const WindowRecipe& recipe) const {
     const F64 n = this->count;
     const auto scaled = two_product<L>(squares.high, n);
     const auto square = two_product<L>(sum.high, sum.high);
-    const auto highs = two_sum_aside<L>(scaled.rounded, -square.rounded);
     const F64 lows = L::multiply_add(squares.low, n, scaled.error) -
                      L::multiply_add(sum.high + sum.high + sum.low, sum.low, square.error);
-    const auto spread = two_sum_aside<L>(highs.rounded, highs.error + lows);
+    // Dekker's two-sum is exact here, since S^2 is at most about nQ.
+    const F64 high = scaled.rounded - square.rounded;
+    const F64 low = ((scaled.rounded - high) - square.rounded) + lows;
+    const F64 spread = high + low;
 
-    const auto freedom = two_sum_aside<L>(n, splat<F64>(-ddof));
-    const auto divisor = two_product<L>(n, freedom.rounded);
+    Split<F64> divisor{n * (n - recipe.ddof), F64{}};
+    if (!recipe.has_exact_divisor) {
+      const auto freedom = two_sum(n, splat<F64>(-recipe.ddof));
+      divisor = two_product<L>(n, freedom.rounded);
+      divisor.error = L::multiply_add(n, freedom.error, divisor.error);
+    }
     const F64 inverse = 1 / divisor.rounded;
-    const F64 first = spread.rounded * inverse;
-    const F64 rest = (remainder_of<L>(spread.rounded, first, divisor.rounded) + spread.error) -
-                     first * L::multiply_add(n, freedom.error, divisor.error);
+    const F64 first = spread * inverse;
+    const F64 rest = (remainder_of<L>(spread, first, divisor.rounded) + (low - (spread - high))) -
+                     first * divisor.error;
 
     constexpr double kUnit = kRoundoff * kRoundoff;
     const F64 steps = L::min(n, splat<F64>(static_cast<double>(kMaxWindowSteps)));
@@ -331,13 +419,32 @@ struct WideVariancePart : PeakPart<L> {
             L::multiply_add(relative, scaled.rounded * inverse, splat<F64>(kUnderflowLoss))};
   }
 
+  // As WideBall::sqrt, with |t| <= 10u s^2 since `low` is within 8u of `high`. The Newton step then
+  // misses by 13u^2 s, and its three roundings add 15u^2 s. The radius holds kUnderflowLoss
+  // already.
+  static NDFOLD_INLINE WideBall<L> root(const WideBall<L>& variance) {
+    const F64 root = L::sqrt(variance.high);
+    const F64 slope = 0.5 / root;
+    return {root, (remainder_of<L>(variance.high, root, root) + variance.low) * slope,
+            L::multiply_add(variance.radius + variance.radius, slope,
+                            28 * kRoundoff * kRoundoff * root)};
+  }
+
+  // As WideBall::round, for balls whose radii are far more than the rounding error of `low`.
+  static NDFOLD_INLINE Verdict<L> round(const WideBall<L>& ball, FloatFormat format) {
+    if (!format.is_float64()) return ball.round(format);
+    const F64 lower = ball.high + L::multiply_add(ball.radius, splat<F64>(-3.0), ball.low);
+    const F64 upper = ball.high + L::multiply_add(ball.radius, splat<F64>(3.0), ball.low);
+    return {upper, upper - lower == 0};
+  }
+
   // Any other value lies so far from a pivot of 2^-400 or more that its square cannot vanish.
-  NDFOLD_INLINE Verdict<L> finish(F64 pivot, const WindowRecipe& recipe) const {
-    WideBall<L> result = variance(recipe.ddof);
-    if (recipe.takes_root) result = result.sqrt();
+  NDFOLD_INLINE Verdict<L> finish(const WideBall<L>& result, F64 pivot,
+                                  const WindowRecipe& recipe) const {
     const F64 variety = magnitude(pivot) >= 0x1p-400 ? squares.high : this->peak;
-    const Verdict<L> verdict = settle_variance(
-        result.round(recipe.format), this->count - recipe.ddof, (variety == 0) | (this->count < 2));
+    const Verdict<L> verdict =
+        settle_variance(round(result, recipe.format), this->count - recipe.ddof,
+                        (variety == 0) | (this->count < 2));
     return this->unless_rounded(verdict, recipe)
         .overruled(this->peak == kInfinity, splat<F64>(kNan));
   }

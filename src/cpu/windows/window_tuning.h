@@ -15,7 +15,7 @@ inline constexpr std::int64_t kWindowTile = tuned(24 << 10);
 inline constexpr std::int64_t kWindowSpan = tuned(8 << 10);
 // Over longer windows, the error bound of a float32 variance leaves too much to the redo.
 inline constexpr std::int64_t kNarrowWindow = tuned(2048);
-// Order statistics of long windows sort at least so many positions at once.
-inline constexpr std::int64_t kRankedSpan = tuned(2048);
+// Windows of up to so many positions, times the square of the lanes, are quicker to keep sorted.
+inline constexpr std::int64_t kSortedWindow = tuned(6);
 
 }  // namespace ndfold::tuning

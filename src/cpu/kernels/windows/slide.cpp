@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/entries.h"
 #include "cpu/kernels/simd/vector_lanes.h"
+#include "cpu/kernels/windows/sorted.h"
 #include "cpu/windows/window_kernels.h"
 #include "cpu/windows/window_parts.h"
 
@@ -17,6 +18,11 @@ struct TwoStacks {
 
   static NDFOLD_INLINE Part* parts_at(std::byte* parts, std::int64_t column, std::int64_t each) {
     return reinterpret_cast<Part*>(parts) + column / kWidth * each;
+  }
+
+  static NDFOLD_INLINE bool all_columns(MaskOf<F64> holds, const WindowTile& tile,
+                                        std::int64_t column) {
+    return VectorLanes::all(holds | (lane_numbers<std::int64_t>() >= tile.columns - column));
   }
 
   // Leaves in fronts[i] the part with the rows from i on.
@@ -44,14 +50,43 @@ struct TwoStacks {
     }
   }
 
+  // The arithmetic of one result is a longer chain than a processor looks ahead. So each stage goes
+  // over this many windows, whose chains overlap.
+  static constexpr std::int64_t kBatch = 16;
+  static constexpr bool kHasPivot = requires(Part part) { part.variance(WindowRecipe{}); };
+
+  static constexpr bool kIsSpanned = requires { &Part::splitter_for; };
+
+  struct Batch {
+    Uninitialised<Part, kBatch> wholes;
+    Uninitialised<F64, kBatch> pivots;
+  };
+
+  // Calls give(i, verdict) for each of `count` windows.
+  template <class Give>
+  static NDFOLD_INLINE void finish(const WindowRecipe& recipe, const Batch& batch,
+                                   std::int64_t count, const Give& give) {
+    const Part* wholes = batch.wholes.values;
+    if constexpr (kHasPivot) {
+      Uninitialised<decltype(wholes->variance(recipe)), kBatch> room;
+      auto* balls = room.values;
+      for (std::int64_t i = 0; i < count; ++i) balls[i] = wholes[i].variance(recipe);
+      for (std::int64_t i = 0; i < count && recipe.takes_root; ++i) balls[i] = Part::root(balls[i]);
+      for (std::int64_t i = 0; i < count; ++i) {
+        give(i, wholes[i].finish(balls[i], batch.pivots.values[i], recipe));
+      }
+    } else {
+      for (std::int64_t i = 0; i < count; ++i) give(i, wholes[i].finish(recipe));
+    }
+  }
+
   static NDFOLD_INLINE bool slide_column(const WindowRecipe& recipe, WindowTile& tile,
-                                         const Stacks& stacks, std::int64_t column) {
+                                         const Stacks& stacks, std::int64_t column, F64 pivot) {
     const std::int64_t pitch = tile.columns;
     const double* values = tile.values + column;
-    const bool resumes = stacks.backs != nullptr;
+    const bool resumes = !kIsSpanned && stacks.backs != nullptr;
     Part* fronts = parts_at(stacks.fronts, column, resumes ? kMaxWindowSteps + 1 : 0);
     Part back{};
-    F64 pivot{};
     std::int64_t base = tile.origin;  // The position of fronts[0].
     std::int64_t boundary = resumes ? kHighestInt64 : -1;
     if (resumes) {
@@ -60,74 +95,111 @@ struct TwoStacks {
       pivot = load_bytes<F64>(stacks.pivots + column);
     }
 
+    Batch batch;
     Vector<std::int64_t> open{};
-    for (std::int64_t i = 0; i < tile.outputs; ++i) {
-      const std::int64_t start = tile.starts[i];
-      const std::int64_t row = tile.entering + i;
-      const F64 x = row < tile.rows ? load_bytes<F64>(values + row * pitch) : splat<F64>(kNan);
-      if (__builtin_expect(start > boundary, 0)) {
-        base = start;
-        boundary = tile.origin + smaller(row, tile.rows);
-        pivot = x;
-        back = {};
-        fold_rows(recipe, values + (start - tile.origin) * pitch, pitch, boundary - start, back,
-                  pivot, fronts);
-        back = {};
+    for (std::int64_t first = 0; first < tile.outputs; first += kBatch) {
+      const std::int64_t count = smaller(kBatch, tile.outputs - first);
+      for (std::int64_t i = 0; i < count; ++i) {
+        const std::int64_t start = tile.starts[first + i];
+        const std::int64_t row = tile.entering + first + i;
+        const F64 x = row < tile.rows ? load_bytes<F64>(values + row * pitch) : splat<F64>(kNan);
+        if (__builtin_expect(start > boundary, 0)) {
+          base = start;
+          boundary = tile.origin + smaller(row, tile.rows);
+          if constexpr (kHasPivot) pivot = x;
+          back = {};
+          fold_rows(recipe, values + (start - tile.origin) * pitch, pitch, boundary - start, back,
+                    pivot, fronts);
+          back = {};
+        }
+        tile.upcoming[0].fetch_line();
+        back.add(x, pivot, recipe);
+        Part whole = fronts[start - base];
+        whole.merge(back);
+        batch.wholes.values[i] = whole;
+        if constexpr (kHasPivot) batch.pivots.values[i] = pivot;
       }
-      tile.upcoming[0].fetch_line();
-      tile.upcoming[1].fetch_line();
-      back.add(x, pivot, recipe);
-      Part whole = fronts[start - base];
-      whole.merge(back);
-      const auto [value, proven] = whole.finish(pivot, recipe);
-      const F64 unproven = reinterpret<F64>(Vector<std::int64_t>{} + kUnprovenBits);
-      const F64 result =
-          whole.count < recipe.min_count ? splat<F64>(kNan) : (proven ? value : unproven);
-      store_bytes(tile.results + i * pitch + column, result);
-      open |= bits(result) == kUnprovenBits;
+      finish(
+          recipe, batch,
+          count, [&](std::int64_t i, Verdict<VectorLanes> verdict) __attribute__((always_inline)) {
+            tile.upcoming[1].fetch_line();
+            const F64 unproven = reinterpret<F64>(Vector<std::int64_t>{} + kUnprovenBits);
+            const F64 result = batch.wholes.values[i].count < recipe.min_count
+                                   ? splat<F64>(kNan)
+                                   : (verdict.proven ? verdict.value : unproven);
+            store_bytes(tile.results + (first + i) * pitch + column, result);
+            open |= bits(result) == kUnprovenBits;
+          });
     }
 
     if (resumes) {
       *parts_at(stacks.backs, column, 1) = back;
       store_bytes(stacks.pivots + column, pivot);
     }
-    return VectorLanes::all((open == 0) | (lane_numbers<std::int64_t>() >= pitch - column));
+    return all_columns(open == 0, tile, column);
   }
 
+  // For a spanned part: slides if the column's span allows it, and tells whether it did.
+  static NDFOLD_INLINE bool try_column(const WindowRecipe& recipe, WindowTile& tile,
+                                       const Stacks& stacks, std::int64_t column) {
+    if (stacks.backs != nullptr) return false;
+    const auto value = [&](std::int64_t row) __attribute__((always_inline)) {
+      const F64 x = load_bytes<F64>(tile.values + row * tile.columns + column);
+      return is_nan(x) ? F64{} : x;
+    };
+    Span<VectorLanes, double> span;
+    Span<VectorLanes, double> other;
+    for (std::int64_t row = 0; 2 * row < tile.rows; ++row) {
+      span.add(value(row));
+      other.add(value(tile.rows - 1 - row));
+    }
+    span.join(other);
+    const F64 splitter = Part::splitter_for(span, recipe);
+    return all_columns(!is_nan(splitter), tile, column) &&
+           slide_column(recipe, tile, stacks, column, splitter);
+  }
+
+  template <class Spanned>
   static bool slide(const WindowRecipe& given, const WindowTile& whole, const Stacks& stacks) {
     // Copies that the stores cannot alias.
     const WindowRecipe recipe = given;
     WindowTile tile = whole;
     bool proven = true;
     for (std::int64_t column = round_up(tile.columns, kWidth); (column -= kWidth) >= 0;) {
-      proven &= slide_column(recipe, tile, stacks, column);
+      if constexpr (!std::is_void_v<Spanned>) {
+        if (Spanned::try_column(recipe, tile, stacks, column)) continue;
+      }
+      proven &= slide_column(recipe, tile, stacks, column, F64{});
     }
     return proven;
   }
-
-  static constexpr SlideKernels kKernels{sizeof(Part) / kWidth, fold, slide};
 };
+
+template <template <class> class AnyPart, class Spanned = void>
+constexpr SlideKernels kSlideKernels{sizeof(AnyPart<VectorLanes>) / kLanes<double>,
+                                     TwoStacks<AnyPart>::fold,
+                                     TwoStacks<AnyPart>::template slide<Spanned>};
 
 SlideKernels sliding_kernels(Summary summary) {
   switch (summary) {
     case Summary::kCount:
-      return TwoStacks<CountPart>::kKernels;
+      return kSlideKernels<CountPart>;
     case Summary::kExtreme:
-      return TwoStacks<ExtremePart>::kKernels;
+      return kSlideKernels<ExtremePart>;
     case Summary::kNarrowSum:
-      return TwoStacks<NarrowSumPart>::kKernels;
+      return kSlideKernels<NarrowSumPart, TwoStacks<SpannedNarrowPart>>;
     case Summary::kWideSum:
-      return TwoStacks<WideSumPart>::kKernels;
+      return kSlideKernels<WideSumPart, TwoStacks<SpannedWidePart>>;
     case Summary::kNarrowVariance:
-      return TwoStacks<NarrowVariancePart>::kKernels;
+      return kSlideKernels<NarrowVariancePart>;
     case Summary::kWideVariance:
       break;
   }
-  return TwoStacks<WideVariancePart>::kKernels;
+  return kSlideKernels<WideVariancePart>;
 }
 
 }  // namespace
 
-const WindowKernels kWindowKernels{sliding_kernels};
+const WindowKernels kWindowKernels{sliding_kernels, sort_windows, kLanes<double>};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA
