@@ -32,7 +32,7 @@ void for_each_pick(const PickTile& shared_tile, Skip skip, std::int64_t nowhere,
   const std::int64_t count = tile.rows * tile.columns;
   const auto for_each = [&](const auto& slot_of) {
     for (std::int64_t first = 0; first < count; first += 8) {
-      tile.upcoming.prefetch(first);
+      tile.next.prefetch(first);
       for (std::int64_t i = first; i < std::min(first + 8, count); ++i) {
         const T x = element_at<T>(tile.values, i);
         take(slot_of(x, tile.slots[i]), x, i);

@@ -14,7 +14,7 @@ struct PickTile {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t position;  // Of the first row.
-  Upcoming upcoming;
+  NextTile next;
 };
 
 // One thread's states, for many slots, of a statistic that never rounds: an extreme, its position,

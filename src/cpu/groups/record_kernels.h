@@ -43,7 +43,7 @@ struct RecordGrid {
 };
 
 // What will be read next, for the loops that wait for their states.
-struct Upcoming {
+struct NextTile {
   const std::byte* data[2];
   std::int64_t bytes_per_element[2];
 
@@ -63,7 +63,7 @@ struct RecordTile {
   const std::int64_t* slots;
   std::int64_t count;
   std::int64_t nowhere;
-  Upcoming upcoming;
+  NextTile next;
   bool records_are_far;  // They do not fit L2.
 };
 

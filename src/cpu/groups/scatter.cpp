@@ -117,14 +117,14 @@ class ScatterWorker {
     }
     find_slots(span);
     const std::int64_t step = groups_.plan.reduced.main.stride.bytes[kInput];
-    const Upcoming upcoming{
+    const NextTile next{
         {regions_[kInput].data + span.length * step, labels_.stored(span.first + span.length)},
         {step / job_.width, groups_.labels.strides()[0] / job_.width}};
     for (std::size_t i = 0; i < picks_.size(); ++i) {
       picks_[i].add({pick_sources_[i].read(regions_[kInput]), slots_, span.length, outputs_.length,
-                     span.first, upcoming});
+                     span.first, next});
     }
-    if (sums_) add_sums(span.length * outputs_.length, upcoming);
+    if (sums_) add_sums(span.length * outputs_.length, next);
   }
 
   // Many states merge faster on all threads, as they are finished.
@@ -175,7 +175,7 @@ class ScatterWorker {
     std::fill_n(slots + count, kSlotPadding, nowhere);
   }
 
-  void add_sums(std::int64_t count, const Upcoming& upcoming) {
+  void add_sums(std::int64_t count, const NextTile& next) {
     std::array<const std::byte*, kRoles> read{};
     for (const Role role : {kInput, kSecond}) {
       if (reals_[role]) read[role] = reals_[role]->read(regions_[role]);
@@ -185,7 +185,7 @@ class ScatterWorker {
                                          slots_,
                                          count,
                                          job_.slots,
-                                         upcoming,
+                                         next,
                                          job_.slots * job_.grid.words * 8 > kCachedRecordBytes});
     if (strays.empty()) return;
     for (const Role role : {kInput, kSecond}) {

@@ -157,7 +157,7 @@ NDFOLD_INLINE void scatter_planes(const std::uint64_t* planes, const RecordTile&
   constexpr int kFarAhead = 32;
   const std::int64_t* const slots = tile.slots + first;
   for (int i = 0; i < count; i += 4) {
-    if (kPrefetches && i % 8 == 0) tile.upcoming.prefetch(first + i);
+    if (kPrefetches && i % 8 == 0) tile.next.prefetch(first + i);
     if (kPrefetches && tile.records_are_far) {
       NDFOLD_UNROLL
       for (int j = 0; j < 4; ++j) __builtin_prefetch(records + slots[i + j + kFarAhead] * words, 1);
