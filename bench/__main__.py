@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import bench
+from bench import series_ops
 from bench.libraries import BINDERS
 from bench.race import race
 from bench.worker import Worker
@@ -31,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=bench.__doc__)
     parser.add_argument("--table", type=Path, default=Path(__file__).with_name("workloads.csv"))
     parser.add_argument("--only", default="", help="only workloads whose name contains this text")
-    parser.add_argument("--libraries", nargs="+", default=list(BINDERS), choices=BINDERS)
+    parser.add_argument("--libraries", nargs="+", choices=BINDERS | series_ops.BINDERS)
     parser.add_argument(
         "--python",
         action="append",
@@ -50,6 +51,8 @@ def main() -> None:
     workloads = [workload for workload in read_workloads(args.table) if args.only in workload.name]
     if not workloads:
         parser.error(f"no workload's name contains {args.only!r}")
+    is_of_series = all(map(series_ops.is_series_op, workloads))
+    args.libraries = args.libraries or list(series_ops.BINDERS if is_of_series else BINDERS)
     os.sched_setaffinity(0, processors[: args.threads])
     if args.avx2:
         os.environ.update(AVX2_ONLY)

@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 
+from bench.series_ops import is_series_op
 from bench.worker import Worker
 from bench.workloads import Workload
 
@@ -32,6 +33,15 @@ def measure(workload: Workload, workers: list[Worker], rounds: int) -> Times:
     return times
 
 
+def _error_line(workers: list[Worker], times: Times) -> str:
+    errors = {worker.library: worker.error() for worker in workers if worker.library in times}
+    # The reference has errors of its own, most of all where a sum cancels.
+    if not errors.get("ndfold", 0) < 1:
+        raise SystemExit(f"ndfold's result is off by {errors['ndfold']} ulps")
+    cells = (f"{errors[w.library]:.3g}" if w.library in errors else "-" for w in workers)
+    return f"{'  worst error, ulps':24}{''.join(f'{cell:>12}' for cell in cells)}"
+
+
 def race(workloads: list[Workload], workers: list[Worker], rounds: int) -> dict[str, Times]:
     """Prints each row as it is measured, and returns the seconds by workload and library."""
     names = [worker.library for worker in workers]
@@ -49,6 +59,8 @@ def race(workloads: list[Workload], workers: list[Worker], rounds: int) -> dict[
             ratios[workload.name] = _fastest_peer(times) / times["ndfold"]
             line += f"{ratios[workload.name]:8.2f}"
         print(line, flush=True)
+        if is_series_op(workload):
+            print(_error_line(workers, times), flush=True)
     if ratios:
         worst = min(ratios, key=ratios.__getitem__)
         print(

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import array_ops, fused_ops, ordered_ops, softmax_ops
+from bench import array_ops, fused_ops, ordered_ops, series_ops, softmax_ops
 from bench.libraries import BINDERS, Call
 from bench.timing import median_seconds
 from bench.workloads import Workload
@@ -23,6 +23,7 @@ class Worker:
 
     def __init__(self, library: str, python: str, threads: int) -> None:
         limits = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "NUMBA", "NDFOLD")}
+        limits["POLARS_MAX_THREADS"] = str(threads)
         # torch's threads would spin for 200 ms, and take a core from the next library's turn.
         limits["KMP_BLOCKTIME"] = "20"
         self.library = library
@@ -45,7 +46,7 @@ class Worker:
         return float(self._ask("time"))
 
     def error(self) -> float:
-        """The median error of the loaded workload's float32 results, in ulps."""
+        """The error of the loaded workload's results in ulps: the median, or a series' worst."""
         return float(self._ask("error"))
 
     def close(self) -> None:
@@ -86,11 +87,18 @@ def _serve(library: str) -> None:
             for family in (fused_ops, ordered_ops, softmax_ops):
                 if workload.op in family.OPS:
                     binders = family.BINDERS
+            if series_ops.is_series_op(workload):
+                binders = series_ops.BINDERS
             call = binders[library](workload, workload.make_input()) if library in binders else None
             _reply(call is not None)
+            continue
+        assert call
+        if message == "time":
+            _reply(median_seconds(call))
+        elif series_ops.is_series_op(workload):
+            _reply(series_ops.worst_error(library, call, workload))
         else:
-            assert call
-            _reply(median_seconds(call) if message == "time" else _median_error(call, workload))
+            _reply(_median_error(call, workload))
 
 
 if __name__ == "__main__":

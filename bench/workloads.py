@@ -23,6 +23,7 @@ class Workload:
     axis: str
     data: str
     view: str
+    param: str = ""  # A window, or how labels are made.
 
     @property
     def extents(self) -> tuple[int, ...]:
@@ -53,6 +54,8 @@ class Workload:
                 x -= x.mean(-1, keepdims=True)
             case "lognormal":
                 x = np.exp(3 * x)
+            case "offset":
+                x += 1000
             case "near-one":
                 x = 1 + x / 100
             case "gaps":

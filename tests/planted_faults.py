@@ -95,6 +95,21 @@ FAULTS = {
     "cpu/kernels/reduce/across.h": [
         ("missed = has_rounded(blocks);", "missed = row == 0 && has_rounded(blocks);"),
     ],
+    "statistics/reducers/moments.h": [
+        ("kRoundoff * (info.count + 7)", "kRoundoff / 4"),
+        ("L::sqrt(sizes[j - 1]) * L::sqrt(sizes[j + 1])", "F64{}"),
+        ("losses[j - 1] * (1 + state.reach)", "losses[j - 1]"),
+        ("a.rounded, offset.error, product.error", "a.rounded, F64{}, product.error"),
+        ("j >= round; --j", "j >= 1; --j"),
+        ("part) < 0;", "part) < -kInfinity;"),
+        ("(state.peak < 0x1p200)", "(state.peak < kInfinity)"),
+    ],
+    "cpu/kernels/exact/records.cpp": [
+        ("split_terms<false>(kSumXX, lows_);", ""),
+        ("(magnitude(x) >= range.least)", "(magnitude(x) >= 0)"),
+        ("(magnitude(x) < range.below)", "(magnitude(x) < kInfinity)"),
+        ("any_lane(total.error != 0)", "false"),
+    ],
     "exact/grid_sum.h": [
         ("kCoarseSplitter = 6", "kCoarseSplitter = 5"),
         ("kGridBlockTerms = 2048", "kGridBlockTerms = 8192"),
@@ -122,11 +137,16 @@ TESTS = {
     "reducers_test.cpp": ("sum.h", "norm2.h", "variance.h"),
     "inexact_flag_test.cpp": ("inexact_flag.h", "along.h", "across.h"),
     "paired_test.cpp": ("paired.h",),
+    "moments_test.cpp": ("moments.h",),
+    "records_test.cpp": ("records.cpp",),
     "grid_sum_test.cpp": ("grid_sum.h",),
     "cells_test.cpp": ("cell_sums.h", "cells.cpp"),
 }
 # These test the library itself, so a kernel is compiled again and linked in its place.
-KERNELS = {"cells_test.cpp": "cpu/kernels/exact/cells.cpp"}
+KERNELS = {
+    "cells_test.cpp": "cpu/kernels/exact/cells.cpp",
+    "records_test.cpp": "cpu/kernels/exact/records.cpp",
+}
 
 
 class Builder:

@@ -36,7 +36,7 @@ struct Stripe {
 // Joins what is appended into as few stripes as it can. None crosses a line of `line` positions.
 class Stripes {
  public:
-  explicit Stripes(std::int64_t line) : line_(line) {}
+  Stripes(std::int64_t line, std::int64_t expected) : line_(line) { closed_.reserve(expected); }
 
   void append(Stripe next) {
     if (next.label < 0) return;
@@ -49,6 +49,8 @@ class Stripes {
     if (next.runs > 1) close({next.label, next.first, next.length, next.runs - 1});
     open_ = {next.label + next.runs - 1, next.end() - next.length, next.length};
   }
+
+  std::int64_t size() const { return std::ssize(closed_); }
 
   std::vector<Stripe> finish() && {
     close(open_);
@@ -96,31 +98,49 @@ struct LabelScanner {
   LabelReader labels{groups, kLabelSpan, scratch};
 };
 
-// There is no result if they would be more than `most`, or at that rate in one task's share.
-std::optional<std::vector<Stripe>> find_stripes(const Groups& groups, std::int64_t most) {
+// In the order of their positions. A run may go on from one part to the next.
+using StripeParts = std::vector<std::vector<Stripe>>;
+
+// There is no result if one part has far more than its share of the `most`.
+std::optional<StripeParts> find_stripes(const Groups& groups, std::int64_t most) {
   const std::int64_t line = groups.plan.reduced.main.extent;
   const PositionSpans spans(groups.plan.reduced, kLabelSpan);
-  std::vector<std::vector<Stripe>> parts(divide_up(spans.count(), kSpansPerTask));
+  StripeParts parts(divide_up(spans.count(), kSpansPerTask));
   std::atomic<bool> are_too_many = false;
-  share_tasks<LabelScanner>(groups, std::ssize(parts), threads_for(groups.positions()),
-                            [&](LabelScanner& scanner, std::int64_t task) {
-                              if (are_too_many) return;
-                              Stripes found(line);
-                              const std::int64_t end =
-                                  std::min((task + 1) * kSpansPerTask, spans.count());
-                              for (std::int64_t span = task * kSpansPerTask; span < end; ++span) {
-                                scanner.scan(spans[span], found);
-                              }
-                              parts[task] = std::move(found).finish();
-                              if (std::ssize(parts[task]) / 2 > most / std::ssize(parts) + 2)
-                                are_too_many = true;
-                            });
+  share_tasks<LabelScanner>(
+      groups, std::ssize(parts), threads_for(groups.positions()),
+      [&](LabelScanner& scanner, std::int64_t task) {
+        if (are_too_many) return;
+        const std::int64_t allowed = 2 * (most / std::ssize(parts) + 2);
+        Stripes found(line, std::min(allowed, kSpansPerTask * spans.longest()));
+        const std::int64_t end = std::min((task + 1) * kSpansPerTask, spans.count());
+        for (std::int64_t span = task * kSpansPerTask; span < end && found.size() <= allowed;
+             ++span) {
+          scanner.scan(spans[span], found);
+        }
+        if (found.size() > allowed) are_too_many = true;
+        parts[task] = std::move(found).finish();
+        if (parts[task].size() < parts[task].capacity() / 2) parts[task].shrink_to_fit();
+      });
   if (are_too_many) return std::nullopt;
-  Stripes all(line);
+  return parts;
+}
+
+// All as one list, if the labels rise and the stripes are long enough for a call each.
+std::optional<std::vector<Stripe>> sorted_stripes(const Groups& groups, const StripeParts& parts) {
+  Stripes joined(groups.plan.reduced.main.extent, 0);
   for (const std::vector<Stripe>& part : parts) {
-    for (const Stripe& stripe : part) all.append(stripe);
+    for (const Stripe& stripe : part) {
+      if (joined.size() > groups.elements() / kWorthACall) return std::nullopt;
+      joined.append(stripe);
+    }
   }
-  return std::move(all).finish();
+  std::vector<Stripe> stripes = std::move(joined).finish();
+  const auto are_out_of_order = [](const Stripe& a, const Stripe& b) {
+    return a.label + a.runs > b.label;
+  };
+  if (std::ranges::adjacent_find(stripes, are_out_of_order) != stripes.end()) return std::nullopt;
+  return stripes;
 }
 
 // Across columns, a task takes long rows. Along runs it takes a few, to spread a call's cost.
@@ -160,10 +180,12 @@ Bundling bundles_in_place(const Groups& groups, const std::vector<Stripe>& strip
 
 // Calls visit(label, stretch) for each run.
 template <class Visit>
-void for_each_run(const std::vector<Stripe>& stripes, const Visit& visit) {
-  for (const Stripe& stripe : stripes) {
-    for (std::int64_t i = 0; i < stripe.runs; ++i) {
-      visit(stripe.label + i, Stretch{stripe.first + i * stripe.length, stripe.length});
+void for_each_run(const StripeParts& parts, const Visit& visit) {
+  for (const std::vector<Stripe>& part : parts) {
+    for (const Stripe& stripe : part) {
+      for (std::int64_t i = 0; i < stripe.runs; ++i) {
+        visit(stripe.label + i, Stretch{stripe.first + i * stripe.length, stripe.length});
+      }
     }
   }
 }
@@ -184,7 +206,7 @@ std::vector<std::int64_t> order_by_length(const std::vector<std::int64_t>& lengt
   return order;
 }
 
-Bundling gathered_bundles(const Groups& groups, const std::vector<Stripe>& stripes) {
+Bundling gathered_bundles(const Groups& groups, const StripeParts& stripes) {
   Bundling bundling;
   bundling.width = choose_width(groups, kBundleElements);
   std::vector<std::int64_t> lengths(groups.size);
@@ -220,22 +242,17 @@ Bundling gathered_bundles(const Groups& groups, const std::vector<Stripe>& strip
 std::optional<Bundling> bundle_groups(const Groups& groups, bool at_any_cost) {
   const std::int64_t most_runs =
       at_any_cost
-          ? groups.positions()
+          ? INT64_MAX / 4
           : std::min(
                 groups.elements() / kWorthGathering,
                 std::max(kMostRuns, std::min(groups.size, groups.positions()) * kMostRunsPerGroup));
-  const std::optional<std::vector<Stripe>> stripes = find_stripes(groups, most_runs);
+  const std::optional<StripeParts> stripes = find_stripes(groups, most_runs);
   if (!stripes) return std::nullopt;
   if (groups.size == 0) return Bundling{};
-  const auto is_out_of_order = [](const Stripe& a, const Stripe& b) {
-    return a.label + a.runs > b.label;
-  };
-  if (std::ssize(*stripes) <= 1 + groups.elements() / kWorthACall &&
-      std::ranges::adjacent_find(*stripes, is_out_of_order) == stripes->end()) {
-    return bundles_in_place(groups, *stripes);
-  }
+  if (const auto sorted = sorted_stripes(groups, *stripes))
+    return bundles_in_place(groups, *sorted);
   std::int64_t runs = 0;
-  for (const Stripe& stripe : *stripes) runs += stripe.runs;
+  for_each_run(*stripes, [&](std::int64_t /*label*/, Stretch /*run*/) { ++runs; });
   if (runs > most_runs) return std::nullopt;
   Bundling bundling = gathered_bundles(groups, *stripes);
   const std::int64_t affordable =

@@ -38,7 +38,7 @@ class BundleWorker {
 
  private:
   // The stretches that are fetched ahead, and the bytes of each.
-  static constexpr std::int64_t kStretchesAhead = 8;
+  static constexpr std::int64_t kStretchesAhead = 16;
   static constexpr std::int64_t kBytesAhead = 1024;
 
   Tensor part_of(const Tensor& whole, Role role, const Bundle& bundle, const Piece& outputs) {
@@ -83,9 +83,10 @@ class BundleWorker {
     const Stretch* stretch = bundling.stretches.data() + bundling.starts[bundle.first];
     const Stretch* const end =
         bundling.stretches.data() + bundling.starts[bundle.first + bundle.groups];
+    const Stretch* const last = bundling.stretches.data() + bundling.stretches.size();
     const std::int64_t row_bytes = all.columns * size;
     for (; stretch != end; to += stretch++->length * row_bytes) {
-      if (end - stretch > kStretchesAhead) {
+      if (last - stretch > kStretchesAhead) {
         const Stretch& later = stretch[kStretchesAhead];
         const auto address =
             reinterpret_cast<std::uintptr_t>(all.data) + offset_of(later.first, role);
@@ -93,7 +94,7 @@ class BundleWorker {
             all.row_stride == row_bytes ? later.length * row_bytes : row_bytes, kBytesAhead);
         for (auto line = address & -tuning::kCacheLine; line < address + bytes;
              line += tuning::kCacheLine) {
-          Lookahead::prefetch_line(line);
+          Lookahead::prefetch_line<true>(line);
         }
       }
       Region rows = all;

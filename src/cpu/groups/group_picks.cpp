@@ -27,17 +27,22 @@ std::int64_t key_flip(const Recipe& recipe) {
 
 // Values to skip are rare or unpredictable, so they go to the unread slot with no branch.
 template <class T, class Take>
-void for_each_pick(const PickTile& shared_tile, Skip skip, std::int64_t nowhere, const Take& take) {
+[[gnu::flatten]] void for_each_pick(const PickTile& shared_tile, Skip skip, std::int64_t nowhere,
+                                    const Take& take) {
   const PickTile tile = shared_tile;  // A copy that the stores cannot alias.
   const std::int64_t count = tile.rows * tile.columns;
   const auto for_each = [&](const auto& slot_of) {
-    for (std::int64_t first = 0; first < count; first += 8) {
-      tile.next.prefetch(first);
-      for (std::int64_t i = first; i < std::min(first + 8, count); ++i) {
-        const T x = element_at<T>(tile.values, i);
-        take(slot_of(x, tile.slots[i]), x, i);
-      }
+    const auto take_one = [&](std::int64_t i) {
+      const T x = element_at<T>(tile.values, i);
+      take(slot_of(x, tile.slots[i]), x, i);
+    };
+    std::int64_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+      tile.next.prefetch(i);
+      NDFOLD_UNROLL
+      for (int j = 0; j < 4; ++j) take_one(i + j);
     }
+    for (; i < count; ++i) take_one(i);
   };
   if constexpr (std::is_floating_point_v<T>) {
     const std::int64_t largest = bits(kInfinity) - (skip == Skip::kNonFinite ? 1 : 0);

@@ -17,6 +17,8 @@ namespace ndfold::cpu {
 // Records grow by so many words, and kernels take so many elements at a time.
 inline constexpr int kRecordQuantum = 4;
 inline constexpr int kRecordBatch = 128;
+// Far records are fetched so many elements ahead.
+inline constexpr int kRecordsAhead = 64;
 inline constexpr int kMostRecordWords = 128;
 
 struct RecordGrid {
@@ -47,7 +49,7 @@ struct NextTile {
   const std::byte* data[2];
   std::int64_t bytes_per_element[2];
 
-  // Called for every eighth element.
+  // Called for every eighth element, or more often.
   NDFOLD_INLINE void prefetch(std::int64_t element) const {
     for (int i = 0; i < 2; ++i) {
       Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(data[i]) +

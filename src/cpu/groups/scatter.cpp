@@ -22,7 +22,7 @@ constexpr std::int64_t kScatterTile = tuning::tuned(1024);  // Elements.
 constexpr std::int64_t kCachedSlots = tuning::tuned(16 << 10);
 constexpr std::int64_t kCachedRecordBytes = tuning::tuned(1 << 20);
 // Kernels look this far past a tile's last slot.
-constexpr std::int64_t kSlotPadding = 64;
+constexpr std::int64_t kSlotPadding = kRecordsAhead + kRecordQuantum;
 
 // A slot is the state of one group in one column of a batch. Slots lie in lines, along whichever
 // of the two there are more of.

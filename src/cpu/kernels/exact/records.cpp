@@ -121,20 +121,26 @@ class RecordBatch {
 
   // Uses the terms up. Each is under 2^50 steps of the level in hand, so its sum with 1.5 * 2^52
   // steps stays in that binade, and the two differ in their bits by its nearest number of steps.
+  // A sum's other terms are at most 2^-52 of its first, and so lie below its top level.
   template <bool kIsFirst>
   [[gnu::noinline]] void split_terms(Summed sum, F64* terms) const {
     const RecordGrid::Levels levels = grid_.sums[sum];
-    for (int level = levels.count - 1, steps = steps_; level >= 0; --level) {
+    const auto split_level =
+        [&, steps = steps_ ](int level, auto has_rest) __attribute__((always_inline)) {
       const F64 splitter =
           splat<F64>(1.5 * power_of_two(levels.lowest + level * levels.width + 52));
       RecordWords* const plane = planes_ + (levels.first_word + level) * kBatchSteps;
-      _Pragma("GCC unroll 4") for (int step = 0; step < steps; ++step) {
-        const F64 shifted = terms[step] + splitter;
+      for (int step = 0; step < steps; ++step) {
+        const F64 term = terms[step];
+        const F64 shifted = term + splitter;
         const auto whole = reinterpret<RecordWords>(bits(shifted) - bits(splitter));
         plane[step] = kIsFirst ? whole : plane[step] + whole;
-        terms[step] -= shifted - splitter;
+        if constexpr (decltype(has_rest)::value) terms[step] = term - (shifted - splitter);
       }
-    }
+    };
+    for (int level = levels.count - (kIsFirst ? 1 : 2); level > 0; --level)
+      split_level(level, std::true_type{});
+    split_level(0, std::false_type{});
   }
 
   const RecordGrid& grid_;
@@ -148,33 +154,47 @@ class RecordBatch {
   F64 errors_[kBatchSteps];
 };
 
-// Adds kRecordQuantum planes to as many words of the elements' records, transposing as it goes.
-template <bool kPrefetches>
-NDFOLD_INLINE void scatter_planes(const std::uint64_t* planes, const RecordTile& tile,
-                                  std::int64_t first, int count, std::uint64_t* records,
-                                  std::int64_t words) {
+// Four planes of four elements, as a quantum of each element's record.
+NDFOLD_INLINE void transpose_quanta(const std::uint64_t* planes, Quantum* records) {
   static_assert(kRecordQuantum == 4);
-  constexpr int kFarAhead = 32;
+  const auto plane = [&](std::int64_t j) { return load_bytes<Quantum>(planes + j * kRecordBatch); };
+  const Quantum pairs[4] = {__builtin_shufflevector(plane(0), plane(1), 0, 4, 2, 6),
+                            __builtin_shufflevector(plane(0), plane(1), 1, 5, 3, 7),
+                            __builtin_shufflevector(plane(2), plane(3), 0, 4, 2, 6),
+                            __builtin_shufflevector(plane(2), plane(3), 1, 5, 3, 7)};
+  NDFOLD_UNROLL
+  for (int j = 0; j < 2; ++j) {
+    records[j] = __builtin_shufflevector(pairs[j], pairs[j + 2], 0, 1, 4, 5);
+    records[j + 2] = __builtin_shufflevector(pairs[j], pairs[j + 2], 2, 3, 6, 7);
+  }
+}
+
+// Adds the planes of kQuanta quanta, from `word` on, to the records of a batch's elements.
+template <int kQuanta>
+[[gnu::noinline]] void scatter_planes(const std::uint64_t* planes, const RecordTile& shared_tile,
+                                      std::int64_t first, int count, std::uint64_t* records,
+                                      std::int64_t word, std::int64_t words) {
+  const RecordTile tile = shared_tile;  // A copy that the stores cannot alias.
   const std::int64_t* const slots = tile.slots + first;
+  planes += word * kRecordBatch;
+  records += word;
   for (int i = 0; i < count; i += 4) {
-    if (kPrefetches && i % 8 == 0) tile.next.prefetch(first + i);
-    if (kPrefetches && tile.records_are_far) {
+    if (word == 0 && i % 8 == 0) tile.next.prefetch(first + i);
+    if (tile.records_are_far) {
       NDFOLD_UNROLL
-      for (int j = 0; j < 4; ++j) __builtin_prefetch(records + slots[i + j + kFarAhead] * words, 1);
+      for (int j = 0; j < 4; ++j)
+        __builtin_prefetch(records + slots[i + j + kRecordsAhead] * words, 1);
     }
-    Quantum plane[4];
+    Quantum quanta[kQuanta][4];
     NDFOLD_UNROLL
-    for (int j = 0; j < 4; ++j) plane[j] = load_bytes<Quantum>(planes + j * kRecordBatch + i);
-    const Quantum pairs[4] = {__builtin_shufflevector(plane[0], plane[1], 0, 4, 2, 6),
-                              __builtin_shufflevector(plane[0], plane[1], 1, 5, 3, 7),
-                              __builtin_shufflevector(plane[2], plane[3], 0, 4, 2, 6),
-                              __builtin_shufflevector(plane[2], plane[3], 1, 5, 3, 7)};
+    for (std::int64_t k = 0; k < kQuanta; ++k)
+      transpose_quanta(planes + k * kRecordQuantum * kRecordBatch + i, quanta[k]);
     NDFOLD_UNROLL
     for (int j = 0; j < 4; ++j) {
-      const Quantum record = j < 2 ? __builtin_shufflevector(pairs[j], pairs[j + 2], 0, 1, 4, 5)
-                                   : __builtin_shufflevector(pairs[j - 2], pairs[j], 2, 3, 6, 7);
-      std::uint64_t* const at = records + slots[i + j] * words;
-      store_bytes(at, load_bytes<Quantum>(at) + record);
+      std::uint64_t* at = records + slots[i + j] * words;
+      NDFOLD_UNROLL
+      for (int k = 0; k < kQuanta; ++k, at += kRecordQuantum)
+        store_bytes(at, load_bytes<Quantum>(at) + quanta[k][j]);
     }
   }
 }
@@ -190,10 +210,10 @@ std::int64_t add_to_records(const RecordGrid& grid, const RecordTile& shared_til
     end = tile.weights.data != nullptr ? batch.take<true>(tile, first, count, end)
                                        : batch.take<false>(tile, first, count, end);
     batch.split();
-    scatter_planes<true>(planes, tile, first, count, records, words);
-    for (std::int64_t word = kRecordQuantum; word < words; word += kRecordQuantum) {
-      scatter_planes<false>(planes + word * kRecordBatch, tile, first, count, records + word,
-                            words);
+    for (int word = 0; word < words; word += 2 * kRecordQuantum) {
+      (words - word > kRecordQuantum ? scatter_planes<2> : scatter_planes<1>)(planes, tile, first,
+                                                                              count, records, word,
+                                                                              words);
     }
   }
   return end - strays;

@@ -1,0 +1,44 @@
+"""Beyond their results, groups and windows take memory that does not grow with the input."""
+
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+import resource
+import numpy as np
+import ndfold as nf
+
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+nf.set_num_threads(2)
+rng = np.random.default_rng(0)
+x = rng.random(24_000_000, np.float32)
+labels = rng.integers(0, 100, x.size, np.int8)
+runs = np.repeat(labels[: x.size // 20], 20)
+nf.grouped(x[:100], labels[:100], "sum"), nf.rolling(x[:100], 3, "sum")
+before = peak()
+result = {call}
+print(peak() - before - result.nbytes)
+"""
+
+
+@pytest.mark.no_sanitizer("it holds on to freed memory")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "nf.grouped(x, labels, 'std')",
+        "nf.grouped(x, labels, 'argmax')",
+        "nf.grouped(x, runs, 'mean')",
+        "nf.grouped(x.reshape(-1, 20), labels[: x.size // 20], 'mean', 0)",
+        "nf.histogram(x, weights=x)[0]",
+        "nf.rolling(x, 1000, 'std')",
+    ],
+)
+def test_96_megabytes_take_few_more(call):
+    run = subprocess.run(
+        [sys.executable, "-c", SCRIPT.format(call=call)], capture_output=True, check=True
+    )
+    assert int(run.stdout) < 20e6
