@@ -7,7 +7,11 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 # Each library, and the module that registers ndfold with it.
-_PLUGINS = {"threadpoolctl": "ndfold._threadpool", "xarray": "ndfold.xarray"}
+_PLUGINS = {
+    "pandas": "ndfold.pandas",
+    "threadpoolctl": "ndfold._threadpool",
+    "xarray": "ndfold.xarray",
+}
 
 
 class _Watcher:

@@ -1,38 +1,22 @@
 """The `nf` accessor of xarray's DataArray and Dataset.
 
-It is there as soon as both libraries are imported. Results keep the other dimensions, their
-coordinates and the attributes, and stay lazy if the data is Dask's.
+It is there as soon as both libraries are imported. Results have xarray's dimensions, coordinates
+and attributes, and stay lazy if the data is Dask's.
 """
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import xarray as xr
 
-from ndfold._interop.xarray_call import Call, Dims, Labelled
+from ndfold._accessors.xarray_call import Labelled
+from ndfold._accessors.xarray_methods import Reductions
+from ndfold._accessors.xarray_objects import GroupBy, Resample, Rolling, Weighted
 from ndfold._interop.xarray_dtypes import teach_xarray
 
 __all__ = ["Accessor"]
 
 
-def _method(statistic: str, title: str) -> Callable[..., Labelled]:
-    def method(
-        self: "Accessor",
-        dim: Dims = None,
-        *,
-        skipna: bool | None = None,
-        by: Any = None,
-        keep_attrs: bool = True,
-        **options: Any,
-    ) -> Labelled:
-        return Call(statistic, (statistic,), dim, skipna, keep_attrs, options).on(self._data, by)
-
-    method.__name__, method.__qualname__ = statistic, f"Accessor.{statistic}"
-    method.__doc__ = f"{title} over `dim`. `ddof`, `dtype` and `round_to` are as in `describe`."
-    return method
-
-
-class Accessor:
+class Accessor(Reductions):
     """ndfold's reductions, by the names of dimensions.
 
     Their shared parameters are:
@@ -47,53 +31,33 @@ class Accessor:
         Whether results have the data's attributes.
 
     A Dataset's variable is reduced over those of the dimensions that it has. Data of a dtype that
-    ndfold lacks, such as times or text, is left to xarray's own method.
+    ndfold lacks, such as text, is left to xarray's own method.
     """
 
     def __init__(self, data: Labelled) -> None:
         self._data = data
 
-    sum = _method("sum", "The exact sum")
-    var = _method("var", "The exact variance")
-    std = _method("std", "The exact standard deviation")
-    min = _method("min", "The minimum")
-    max = _method("max", "The maximum")
-    argmin = _method("argmin", "The position of the first minimum, or -1 if there is none,")
-    argmax = _method("argmax", "The position of the first maximum, or -1 if there is none,")
-    count = _method("count", "The number of values")
+    def groupby(self, *arguments: Any, **options: Any) -> GroupBy:
+        """As xarray's `groupby`, with ndfold's reductions."""
+        return GroupBy(self._data, lambda data: data.groupby(*arguments, **options))
 
-    def mean(
-        self,
-        dim: Dims = None,
-        *,
-        weights: Labelled = None,
-        skipna: bool | None = None,
-        by: Any = None,
-        keep_attrs: bool = True,
-    ) -> Labelled:
-        """The exact mean over `dim`.
+    def groupby_bins(self, *arguments: Any, **options: Any) -> GroupBy:
+        """As xarray's `groupby_bins`, with ndfold's reductions."""
+        return GroupBy(self._data, lambda data: data.groupby_bins(*arguments, **options))
 
-        `weights` are a DataArray, aligned with the data as xarray's `weighted` aligns them. A NaN
-        that is skipped leaves its weight out too, and the mean of no weight is NaN.
-        """
-        return Call("mean", ("mean",), dim, skipna, keep_attrs, {}).on(self._data, by, weights)
+    def resample(self, *arguments: Any, **options: Any) -> Resample:
+        """As xarray's `resample`, with ndfold's reductions."""
+        if options.get("skipna") is not None:  # xarray takes it here, and ignores it.
+            raise TypeError("resample: skipna is not supported here; give it to the reduction")
+        return Resample(self._data, lambda data: data.resample(*arguments, **options))
 
-    def describe(
-        self,
-        statistics: str | Iterable[str] = ("count", "mean", "std", "min", "max"),
-        dim: Dims = None,
-        *,
-        skipna: bool | None = None,
-        by: Any = None,
-        keep_attrs: bool = True,
-        **options: Any,
-    ) -> Labelled:
-        """A Dataset of several statistics from one pass. Other keywords are `ndfold.describe`'s.
+    def rolling(self, *arguments: Any, **options: Any) -> Rolling:
+        """As xarray's `rolling` along one dimension, with ndfold's statistics."""
+        return Rolling(self._data.rolling(*arguments, **options))
 
-        Its variables are named "mean" for a DataArray, and "rain_mean" for a Dataset's "rain".
-        """
-        names = (statistics,) if isinstance(statistics, str) else tuple(statistics)
-        return Call("describe", names, dim, skipna, keep_attrs, options).on(self._data, by)
+    def weighted(self, weights: Labelled) -> Weighted:
+        """As xarray's `weighted`, with ndfold's reductions."""
+        return Weighted(self._data.weighted(weights))
 
 
 teach_xarray()

@@ -14,6 +14,16 @@ from harness.op_table import named
 from harness.reference import Reference
 
 
+@pytest.fixture(autouse=True)
+def plain_xarray():
+    """flox and its kin would give other gaps and orders, and only where they are installed."""
+    with (
+        xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False),
+        dask.config.set(scheduler="synchronous"),
+    ):
+        yield
+
+
 @pytest.fixture(params=[None, {"time": 17, "lat": 3}], ids=["memory", "chunks"])
 def heat(request):
     values = data.make(data.offset, F32, (70, 4, 3), 0)
@@ -25,8 +35,7 @@ def heat(request):
         "height": 2,
     }
     array = xr.DataArray(values, coords, ("time", "lat", "lon"), "heat", {"units": "K"})
-    with dask.config.set(scheduler="synchronous"):
-        yield array if request.param is None else array.chunk(request.param)
+    return array if request.param is None else array.chunk(request.param)
 
 
 def exact(name, array, axis, **options):

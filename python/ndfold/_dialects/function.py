@@ -29,7 +29,7 @@ class Function:
         return self.__name__
 
     def _current_op(self) -> Op:
-        return self._x64_op if self._x64_op and _jax_has_x64() else self._op
+        return self._x64_op if self._x64_op and jax_has_x64() else self._op
 
     def _apply(self, *inputs: Array, **attributes: Any) -> Any:
         # Before a JAX array could be refused as immutable, with another error.
@@ -38,7 +38,8 @@ class Function:
         return apply(self._current_op(), *inputs, **attributes)
 
 
-def _jax_has_x64() -> bool:
+def jax_has_x64() -> bool:
+    """Whether JAX is loaded, and set to keep 64-bit dtypes."""
     return "jax" in sys.modules and sys.modules["jax"].config.jax_enable_x64
 
 

@@ -181,6 +181,8 @@ def _read(column: Any) -> Any:
         return Nullable(values, nulls)
     if kept.dtype.kind in "fc":
         values[nulls] = np.nan
+    elif kept.dtype.kind in "mM":
+        values[nulls] = "NaT"
     return values
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ndfold._interop.columns import Nullable
 from ndfold._interop.dask import is_dask_array
+from ndfold._interop.groups import plain_labels
 from ndfold._interop.kinds import (
     convert,
     is_traced,
@@ -21,6 +22,7 @@ from ndfold._interop.labels import lay_out
 from ndfold._interop.masked import apply_masked, without_dialect
 from ndfold._interop.nulls import apply_nullable
 from ndfold._interop.tensorflow import outside_autograph
+from ndfold._interop.times import apply_to_times, is_time
 from ndfold._interop.torch import TorchKind, is_compiling, is_eager, outside_graph
 from ndfold._interop.torch_names import check_names_of_out
 from ndfold._interop.traced import call_traced
@@ -52,6 +54,10 @@ def _apply_now(
         if eager.can_take(inputs, attributes):
             return eager.apply_eagerly(op, inputs, attributes)
     inputs, where = convert(op.name, _unwrap_operands, op.name, inputs, where, attributes)
+    if any(map(is_time, (*inputs, where, out))):
+        return apply_to_times(op, inputs, where, out, attributes)
+    if op.name == "grouped" and isinstance(inputs[1], Nullable):
+        inputs = (inputs[0], plain_labels(inputs[1]), *inputs[2:])
     if any(map(is_dask_array, (*inputs, where))):
         from ndfold._lazy.calls import LAZY_OPS, apply_lazily
 

@@ -13,6 +13,7 @@ from ndfold._interop.columns import is_instance_of, is_table
 from ndfold._interop.torch_names import names_of, require_same_places
 from ndfold._interop.units import own_attribute
 from ndfold._interop.wrappers import is_labelled, unwrap
+from ndfold._ndfold_core import STATISTICS
 from ndfold._typing import Array
 
 Dims = tuple[Hashable, ...]
@@ -20,11 +21,10 @@ Dims = tuple[Hashable, ...]
 Index = Any
 
 # Their operands do not lie against each other.
-_UNRELATED = frozenset(
-    {"gather", "global_norm", "histogram", "scatter", "take", "take_along_axis"}
-    | {"nanpercentile", "nanquantile", "percentile", "quantile"}
-)
-_AVERAGES = frozenset({"average", "nanaverage"})
+_UNRELATED = frozenset({"gather", "global_norm", "scatter", "take", "take_along_axis"})
+# Of their other operands only the weights, which come last, lie against the first.
+_RANKING = frozenset({"histogram", "nanpercentile", "nanquantile", "percentile", "quantile"})
+_AVERAGES = frozenset(row.name for row in STATISTICS.values() if row.takes_weights)
 # Their second operand says something of each element of the first.
 _ANNOTATED = _AVERAGES | {"nanstd", "nanvar", "std", "var"}
 
@@ -59,6 +59,10 @@ def lay_out(
     name, operands = op_name.rpartition(".")[2], [*inputs, where]
     if name in _UNRELATED or (len(inputs) < 2 and (where is True or where is None)):
         return list(inputs), where
+    if name in _RANKING:
+        return _lay_out_weights_last(inputs, where, attributes)
+    if name in ("grouped", "rolling"):
+        return _lay_out_keys(name, inputs, where, attributes)
     annotations = {len(inputs), 1} if name in _ANNOTATED else {len(inputs)}
     for place in annotations if inputs else ():
         axis = attributes.get("axis") if name in _AVERAGES else None
@@ -79,6 +83,39 @@ def lay_out(
                 dict(zip(dims, leader.shape, strict=True)) | dict(x.sizes)
             )
     return operands[:-1], operands[-1]
+
+
+def _lay_out_weights_last(
+    inputs: Sequence[Array], where: Array, attributes: dict[str, Any]
+) -> tuple[list[Array], Array]:
+    if not attributes.get("has_weights"):
+        return list(inputs), where
+    (x, weights), where = lay_out("average", [inputs[0], inputs[-1]], where, attributes)
+    return [x, *inputs[1:-1], weights], where
+
+
+def _lay_out_keys(
+    name: str, inputs: Sequence[Array], where: Array, attributes: dict[str, Any]
+) -> tuple[list[Array], Array]:
+    """The labels of groups and the times of windows lie along the reduced axes only."""
+    placed = list(inputs)
+    if name == "grouped" or attributes.get("has_times"):
+        placed[1] = _along_reduced(inputs[0], inputs[1], attributes.get("axis"))
+    weights = placed[2 : 2 + bool(attributes.get("has_weights"))]
+    (placed[0], *weights), where = lay_out("nanaverage", [placed[0], *weights], where, attributes)
+    placed[2 : 2 + len(weights)] = weights
+    return placed, where
+
+
+def _along_reduced(x: Array, keys: Array, axis: Any) -> Array:
+    if names_of(x) and names_of(keys):
+        require_same_places([_dims_at(names_of(x), axis), names_of(keys)])
+    dims, own = dims_of(x), dims_of(keys)
+    if dims is None or own is None:
+        require_same_order(_dims_at(tuple(indexes_of(x)), axis), indexes_of(keys))
+        return keys
+    _check_coordinates(x, keys, must_match=True)
+    return along(keys, _dims_at(dims, axis))
 
 
 def in_one_order(items: Sequence[Array]) -> Sequence[Array]:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ndfold._interop.columns import Nullable
+from ndfold._interop.groups import Grouping, plain_labels
+from ndfold._interop.kinds import convert
 from ndfold._interop.masks import (
     MaskedCall,
     lacks_values,
-    place_weights,
     statistic_lacks_values,
     with_mask,
 )
@@ -106,8 +108,8 @@ def _average(call: MaskedCall) -> list[_Result]:
             call.name.replace("average", "mean"), x, **call.attributes, **call.selection()
         )
         return [_Result(mean, call.describe("count") == 0)]
-    if weights and call.masks[1] is not np.ma.nomask:
-        call.masks[1] = place_weights(call.masks[1], np.shape(x), call.attributes.get("axis"))
+    if weights:
+        call.place_mask_of_weights(1)
     mean, total = call.run(
         x, *(weights or [np.True_]), with_total=True, allows_zero_total=True, **call.selection()
     )
@@ -116,18 +118,68 @@ def _average(call: MaskedCall) -> list[_Result]:
     ]
 
 
+def _weighted(call: MaskedCall) -> list[_Result]:
+    call.place_mask_of_weights(1)
+    return _statistic(call)
+
+
+def _grouped(call: MaskedCall) -> list[_Result]:
+    has_weights = bool(call.attributes.get("has_weights"))
+    if call.masks[1] is not np.ma.nomask:
+        call.inputs[1] = plain_labels(np.ma.MaskedArray(call.inputs[1], call.masks[1]))
+        call.masks[1] = np.ma.nomask
+    if has_weights:
+        call.place_mask_of_weights(2)
+    call.refuse_masks(slice(2 + has_weights, None))
+    selection = call.selection()
+    grouping = Grouping.of(call.inputs, selection.pop("where"), call.attributes | selection)
+    found = grouping.run((*grouping.statistics, "count", "nan_count"))
+    counts = found["count"], found["nan_count"]
+    return [
+        _Result(found[name], statistic_lacks_values(name, *counts, call.attributes))
+        for name in grouping.statistics
+    ]
+
+
+def _rolling(call: MaskedCall) -> list[_Result]:
+    """A window always skips NaN, so that stands for what is masked."""
+    call.refuse_masks(slice(1, None))
+    x, *others = call.inputs
+    hidden = np.broadcast_to(call.masks[0], np.shape(x))
+    if x.dtype.kind in "biu":
+        x = convert(call.name, Nullable(call.filled(0, 0), hidden).as_array)
+    else:
+        x = call.filled(0, np.nan)
+    asked = call.attributes["statistics"]
+    names = tuple(dict.fromkeys((*asked, "count")))
+    results = call.run(x, *others, statistics=names)
+    found = dict(zip(names, (results,) if len(names) == 1 else results, strict=True))
+    needed = call.attributes.get("min_count")
+    if needed is None:
+        needed = 1 if call.attributes.get("has_times") else call.attributes["window"]
+    options = call.attributes | {"min_count": needed}
+    return [
+        _Result(found[name], lacks_values(STATISTICS[name], found["count"], options))
+        for name in asked
+    ]
+
+
 def _quantile(call: MaskedCall) -> list[_Result]:
-    call.refuse_masks_after_first()
+    call.refuse_masks(slice(1, 2))
+    if call.attributes.get("has_weights"):
+        call.place_mask_of_weights(2)
     mask = call.describe("count") == 0
     call.refuse_plain_out(mask, np.asarray(call.inputs[0]).dtype)
     return [_Result(call.run(*call.inputs, **call.selection()), mask)]
 
 
 def _histogram(call: MaskedCall) -> list[_Result]:
-    call.refuse_masks_after_first()
-    x, *others = call.inputs
-    kept = x if call.masks[0] is np.ma.nomask else x[~call.masks[0]]
-    return [_Result(result, None) for result in call.run(kept, *others)]
+    has_weights = bool(call.attributes.get("has_weights"))
+    call.refuse_masks(slice(1, len(call.inputs) - has_weights))
+    if (hidden := call.hidden()) is not np.ma.nomask:
+        for place in (0, -1) if has_weights else (0,):
+            call.inputs[place] = call.inputs[place][~hidden]
+    return [_Result(result, None) for result in call.run(*call.inputs)]
 
 
 def _count_equal(call: MaskedCall) -> list[_Result]:
@@ -214,6 +266,7 @@ def _with_nan_forms(*names: str) -> list[str]:
 
 _FAMILIES: dict[str, Callable[[MaskedCall], list[_Result]]] = {
     **{row.name: _statistic for row in STATISTICS.values() if row.is_op},
+    **{row.name: _weighted for row in STATISTICS.values() if row.takes_weights},
     **dict.fromkeys(["vector_norm", *_with_nan_forms("prod")], _statistic),
     **dict.fromkeys(_with_nan_forms("average"), _average),
     **dict.fromkeys(_with_nan_forms("median", "quantile", "percentile"), _quantile),
@@ -224,11 +277,13 @@ _FAMILIES: dict[str, Callable[[MaskedCall], list[_Result]]] = {
     "count_equal": _count_equal,
     "describe": _describe,
     "global_norm": _global_norm,
+    "grouped": _grouped,
     "histogram": _histogram,
     "log_sum": _log_sum,
     "logsumexp": _logsumexp,
     "minmax": _minmax,
     "ptp": _ptp,
+    "rolling": _rolling,
     "trace": _trace,
     "vecdot": _vecdot,
 }

@@ -1,5 +1,6 @@
 """What the reductions of masked arrays share: the elements that count, and the results' masks."""
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -84,13 +85,19 @@ class MaskedCall:
             "describe", self.inputs[0], statistics=statistics, **options, **self.selection()
         )
 
-    def refuse_masks_after_first(self) -> None:
-        """For an op whose other operands say nothing of single elements."""
-        if any(mask is not np.ma.nomask and mask.any() for mask in self.masks[1:]):
+    def refuse_masks(self, places: slice) -> None:
+        """For operands that say nothing of single elements."""
+        if any(mask is not np.ma.nomask and mask.any() for mask in self.masks[places]):
             raise TypeError(f"{self.name}: {MASK_WOULD_BE_LOST}")
-        del self.masks[1:]
+        self.masks[places] = [np.ma.nomask] * len(self.masks[places])
 
-    def filled(self, place: int, value: int, hidden: Array = None) -> Array:
+    def place_mask_of_weights(self, place: int) -> None:
+        """Lay it against the first input, as the weights will be."""
+        if self.masks[place] is not np.ma.nomask:
+            shape, axis = np.shape(self.inputs[0]), self.attributes.get("axis")
+            self.masks[place] = place_weights(self.masks[place], shape, axis)
+
+    def filled(self, place: int, value: float, hidden: Array = None) -> Array:
         """A copy of an input, with `value` for what is hidden."""
         x = np.asarray(self.inputs[place])
         return np.where(self.masks[place] if hidden is None else hidden, x.dtype.type(value), x)
@@ -133,5 +140,15 @@ def lacks_values(row: Statistic | None, values: Array, options: dict[str, Any]) 
     """The same, from how many values counted. An op that is no statistic has no row."""
     if row is not None and row.is_count:  # A count of nothing is 0, not unknown.
         return np.ma.nomask
-    ddof = options.get("ddof", 0) if row is not None and row.takes_ddof else 0
-    return values + (options.get("initial") is not None) <= max(ddof, 0)
+    # A weighted variance takes `ddof` from the weights' sum, and not from their number.
+    has_ddof = row is not None and row.takes_ddof and not row.takes_weights
+    least = max(options.get("ddof", 0) if has_ddof else 0, options.get("min_count", 0) - 1, 0)
+    return values + (options.get("initial") is not None) <= least
+
+
+def stand_in(x: Array) -> Array:
+    """Its shape and dtype without its elements. An unknown extent counts as 1."""
+    if x is True or x is None:
+        return x
+    shape = [1 if math.isnan(n) else n for n in x.shape]
+    return np.broadcast_to(np.zeros((), x.dtype), shape)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ndfold._interop.columns import Nullable
+from ndfold._interop.groups import Grouping
 from ndfold._interop.kinds import convert, to_operand
 from ndfold._interop.masked import REDUCTIONS, skips_nan, without_dialect
 from ndfold._interop.wrappers import is_masked
@@ -43,7 +44,7 @@ _INDIFFERENT = frozenset(
     }
 )
 # A null need not show in their results, so those would not tell which can be computed exactly.
-_COMPARING = frozenset({"count_equal", "count_equal_rows", "histogram"})
+_COMPARING = frozenset({"count_equal", "count_equal_rows", "histogram", "rolling"})
 
 
 def apply_nullable(
@@ -78,7 +79,7 @@ def _as_floats(op: Op, x: Array, attributes: dict[str, Any]) -> Array:
 
 
 def _reduce(op: Op, x: Nullable, others: list[Array], attributes: dict[str, Any]) -> list[Array]:
-    if op.name != "describe":
+    if op.name not in ("describe", "grouped"):
         reduction = _skipping if skips_nan(op.name) else _spreading
         return reduction(op, x, others, attributes)
 
@@ -91,7 +92,7 @@ def _reduce(op: Op, x: Nullable, others: list[Array], attributes: dict[str, Any]
     ):
         if part or not names:
             found |= dict(
-                zip(part, reduction(op, x, [], attributes | {"statistics": part}), strict=True)
+                zip(part, reduction(op, x, others, attributes | {"statistics": part}), strict=True)
             )
     return [found[name] for name in names]
 
@@ -104,8 +105,17 @@ def _skips_nulls(statistic: str, options: dict[str, Any]) -> bool:
 
 
 def _results(op: Op, x: Array, others: list[Array], attributes: dict[str, Any]) -> list[Array]:
+    if op.name == "grouped":  # Some of its statistics may need fewer operands than all do.
+        grouping = _grouping(x, others, attributes)
+        found = grouping.run(grouping.statistics)
+        return [found[name] for name in grouping.statistics]
     results = apply(op, x, *others, **attributes)
     return list(results) if isinstance(results, tuple) else [results]
+
+
+def _grouping(x: Array, others: list[Array], attributes: dict[str, Any]) -> Grouping:
+    options = {key: value for key, value in attributes.items() if key != "where"}
+    return Grouping.of((x, *others), attributes["where"], options)
 
 
 def _skipping(op: Op, x: Nullable, others: list[Array], attributes: dict[str, Any]) -> list[Array]:
@@ -116,9 +126,12 @@ def _skipping(op: Op, x: Nullable, others: list[Array], attributes: dict[str, An
         kept = x.values | (x.nulls & (op.name == "nancumprod"))
     else:
         kept = np.ma.MaskedArray(x.values, x.nulls)
-    natives = [to_operand(op.name, operand) for operand in others]
-    dtypes = result_dtypes(op, x.values, *natives, **attributes | {"where": None})
     exact = _results(op, kept, others, attributes)
+    if op.name == "grouped":
+        dtypes = [parse_dtype(result.dtype) for result in exact]
+    else:
+        natives = [to_operand(op.name, operand) for operand in others]
+        dtypes = result_dtypes(op, x.values, *natives, **attributes | {"where": None})
     if _may_wrap(op, x, attributes):
         wide = _results(op, kept, others, attributes | {"round_to": DType.float64})
         for i, dtype in enumerate(dtypes):
@@ -165,7 +178,10 @@ def _spreading(op: Op, x: Nullable, others: list[Array], attributes: dict[str, A
     exact = _results(op, x.values, others, attributes)
 
     def choose(with_nulls: Array, without: Array) -> Array:
-        if with_nulls.dtype.kind == "f":
+        if op.name == "grouped" and (with_nulls.dtype.kind != "f" or attributes.get("min_count")):
+            groups = _grouping(x.nulls, others, attributes)
+            has_null = groups.run(["any"], min_count=0, round_to=None)["any"]
+        elif with_nulls.dtype.kind == "f":
             has_null = np.isnan(with_nulls)
         else:
             slices = {key: attributes.get(key) for key in ("axis", "keepdims", "where")}

@@ -7,6 +7,7 @@ import sys
 OLDEST_TORCH = "2.7"
 OLDEST_JAX = "0.4.35"
 OLDEST_JAX_FOR_TRACERS = "0.7"
+OLDEST_PANDAS = "3.0"
 
 
 def require(framework: str, oldest: str, purpose: str = "") -> None:

@@ -7,12 +7,12 @@ import dask.array as da
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ndfold._interop.columns import Nullable
-from ndfold._interop.dask import is_dask_array
-from ndfold._interop.kinds import convert, to_native
-from ndfold._interop.masks import place_weights
-from ndfold._interop.wrappers import is_masked
+from ndfold._interop.masks import place_weights, stand_in
+from ndfold._lazy.blocks import as_operand, has_mask
 from ndfold._lazy.graph import Request, reduce_lazily
+from ndfold._lazy.groups import group_lazily
+from ndfold._lazy.quantiles import QUANTILES, quantile_lazily
+from ndfold._lazy.windows import roll_lazily
 from ndfold._ndfold_core import STATISTICS, Op, result_dtypes
 from ndfold._typing import Array
 
@@ -20,10 +20,12 @@ _STREAMED = [row for row in STATISTICS.values() if row.streams]
 _OWN_STATISTIC = {row.name for row in _STREAMED if row.is_op or row.takes_weights}
 _VECTOR_NORMS = {row.order: row.name for row in _STREAMED if row.order is not None}
 _UNWEIGHTED = {"average": "mean", "nanaverage": "nanmean"}
-_OPTIONS = ("dtype", "ddof", "skip", "round_to", "initial")
+_OPTIONS = ("dtype", "ddof", "skip", "round_to", "initial", "bias", "fisher")
 
 # The ops that can stay lazy, with some arguments at least.
-LAZY_OPS = frozenset({*_OWN_STATISTIC, "describe", "vector_norm", "norm"})
+LAZY_OPS = frozenset(
+    {*_OWN_STATISTIC, *QUANTILES, "describe", "grouped", "norm", "rolling", "vector_norm"}
+)
 
 
 def apply_lazily(
@@ -38,9 +40,24 @@ def apply_lazily(
     ):
         if is_given:
             raise TypeError(f"{name}: {option} cannot be used with a Dask array")
-    x, *weights = (_array(name, operand) for operand in inputs)
-    where = True if where is True or where is None else _array(name, where)
-    dtypes = result_dtypes(op, *map(_stand_in, (x, *weights)), where=_stand_in(where), **attributes)
+    if name in QUANTILES:
+        return quantile_lazily(op, inputs, where, attributes)
+    if name == "grouped":
+        results = group_lazily(inputs, where, attributes)
+    elif name == "rolling":
+        results = roll_lazily(inputs, attributes)
+    else:
+        results = _reduce(op, inputs, where, attributes)
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _reduce(
+    op: Op, inputs: tuple[Array, ...], where: Array, attributes: dict[str, Any]
+) -> list[Array]:
+    name = op.name
+    x, *weights = (as_operand(name, operand) for operand in inputs)
+    where = True if where is True or where is None else as_operand(name, where)
+    dtypes = result_dtypes(op, *map(stand_in, (x, *weights)), where=stand_in(where), **attributes)
     if x.dtype.kind == "c":
         raise TypeError(
             f"{name}: unsupported dtype {x.dtype} in a Dask array; reduce its parts apart"
@@ -51,7 +68,7 @@ def apply_lazily(
     statistics = _statistics(name, attributes, len(axes), bool(weights))
     options = {key: attributes[key] for key in _OPTIONS if attributes.get(key) is not None}
     x = da.asanyarray(x)
-    is_declared_masked = any(map(_has_mask, (x, *weights)))
+    is_declared_masked = any(map(has_mask, (x, *weights)))
     request = Request(statistics, tuple(sorted(axes)), options, x.chunks, is_declared_masked)
     if request.finds_positions and any(math.isnan(x.shape[axis]) for axis in axes):
         raise ValueError(f"{name}: positions need known chunk sizes; call compute_chunk_sizes()")
@@ -60,25 +77,7 @@ def apply_lazily(
         [(field, dtype.dtype) for field, dtype in zip(statistics, dtypes, strict=True)]
     )
     operands = (x, where, place_weights(weights[0], x.shape, axis) if weights else None)
-    results = reduce_lazily(name, request, operands, fields, bool(attributes.get("keepdims")))
-    return results[0] if len(results) == 1 else tuple(results)
-
-
-def _has_mask(x: Array) -> bool:
-    return is_masked(da.utils.meta_from_array(x) if is_dask_array(x) else x)
-
-
-def _array(caller: str, x: Array) -> Array:
-    if isinstance(x, Nullable):
-        x = convert(caller, x.as_array)
-    return x if is_dask_array(x) or is_masked(x) else np.asarray(to_native(caller, x))
-
-
-def _stand_in(x: Array) -> Array:
-    """Its shape and dtype without its elements. An unknown extent counts as 1."""
-    if x is True:
-        return x
-    return np.broadcast_to(np.zeros((), x.dtype), [1 if math.isnan(n) else n for n in x.shape])
+    return reduce_lazily(name, request, operands, fields, bool(attributes.get("keepdims")))
 
 
 def _statistics(

@@ -14,6 +14,7 @@ from ndfold._accumulator import Accumulator
 from ndfold._interop.kinds import convert, unwrap
 from ndfold._interop.masks import statistic_lacks_values
 from ndfold._interop.wrappers import is_masked
+from ndfold._lazy.blocks import cut_like
 from ndfold._ndfold_core import STATISTICS, call_on_one_thread
 from ndfold._typing import Array
 
@@ -26,7 +27,7 @@ class Request(NamedTuple):
     statistics: tuple[str, ...]
     axes: tuple[int, ...]
     options: dict[str, Any]
-    """`dtype`, `ddof`, `skip`, `round_to` and `initial`, where they are given."""
+    """Those of `Accumulator`'s that are given."""
     chunks: tuple[tuple[int, ...], ...]
     is_declared_masked: bool
     """Blocks may prove to be masked without it."""
@@ -64,7 +65,7 @@ def reduce_lazily(
     states = da.map_blocks(
         partial(_summarise, request),
         x,
-        *(other if other is True or other is None else _cut_like(x, other) for other in others),
+        *(cut_like(x, other) for other in others),
         chunks=[(1,) * len(c) if axis in request.axes else c for axis, c in enumerate(x.chunks)],
         meta=np.empty((0,) * x.ndim, object),
     )
@@ -85,18 +86,6 @@ def reduce_lazily(
         records.map_blocks(_field, field, meta=empty((0,) * records.ndim, results[field]))
         for field in request.statistics
     ]
-
-
-def _cut_like(x: Array, operand: Array) -> Array:
-    """With a block for each of `x`'s, except along the axes where it is broadcast."""
-    operand = operand[(None,) * (x.ndim - operand.ndim)]
-    chunks = tuple(
-        (1,) if n == 1 and m != 1 else c
-        for n, m, c in zip(operand.shape, x.shape, x.chunks, strict=True)
-    )
-    if not isinstance(operand, da.Array):
-        return da.from_array(operand, chunks, asarray=False)
-    return operand if operand.chunks == chunks else operand.rechunk(chunks)
 
 
 # Dask runs tasks side by side, so each keeps to the thread that it was given.

@@ -1,3 +1,3 @@
 """JAX's reductions, with ndfold's numbers. They have 32 bits unless `jax_enable_x64` is set."""
 
-from ndfold.jax import nn as nn, numpy as numpy, scipy as scipy
+from ndfold.jax import nn as nn, numpy as numpy, ops as ops, scipy as scipy

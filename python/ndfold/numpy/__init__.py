@@ -2,6 +2,7 @@
 
 from ndfold._dialects import numpy_signatures as _like
 from ndfold.numpy import linalg as linalg
+from ndfold.numpy._bincount import bincount as bincount
 
 sum = _like.Total("numpy.sum")
 nansum = _like.Total("numpy.nansum")

@@ -2,6 +2,7 @@
 
 from ndfold._dialects import torch_signatures as _like
 from ndfold.torch import linalg as linalg, nn as nn, special as special
+from ndfold.torch._index_add import index_add as index_add
 from ndfold.torch._legacy_norm import norm as norm
 
 sum = _like.Total("torch.sum")

@@ -1,0 +1,1 @@
+"""The `nf` accessors. xarray and pandas turn keys into codes, and ndfold does the arithmetic."""

@@ -1,0 +1,77 @@
+"""Reductions of a whole Series or DataFrame, and their columns. This module imports pandas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ndfold._accessors.pandas_columns import Codes, Statistic, Table, with_nan
+from ndfold._typing import Array
+
+
+def columns_of(table: Table) -> list[Table]:
+    """By position, since names may repeat."""
+    return [table] if table.ndim == 1 else [column for _, column in table.items()]
+
+
+def only_numeric(caller: str, table: Table) -> Table:
+    """What `numeric_only` leaves."""
+    fits = [pd.api.types.is_numeric_dtype(column.dtype) for column in columns_of(table)]
+    if table.ndim == 2:
+        return table.loc[:, np.array(fits, bool)]
+    if not fits[0]:
+        raise TypeError(f"{caller}: numeric_only cannot be used with a Series of {table.dtype}")
+    return table
+
+
+def frame_of(arrays: Sequence[Array], columns: Any, index: Any = None) -> Table:
+    """A DataFrame with these columns."""
+    frame = pd.DataFrame(dict(enumerate(arrays)), index, copy=False)
+    frame.columns = columns
+    return frame
+
+
+def reduce_table(statistic: Statistic, table: Table, axis: Any) -> Any:
+    """As the method of that name."""
+    axes = {0: 0, "index": 0, "rows": 0, None: None} | (
+        {1: 1, "columns": 1} if table.ndim > 1 else {}
+    )
+    if axis not in axes:
+        raise ValueError(f"{statistic.name}: a {type(table).__name__} has no axis {axis!r}")
+    axis, q = axes[axis], statistic.q
+    if table.ndim == 1 or axis is None:
+        found = pd.Series(statistic.of(table if table.ndim == 1 else _stacked(table)))
+        if np.ndim(q):
+            return found.set_axis(pd.Index(q, np.float64)).rename(getattr(table, "name", None))
+        return found.iloc[0]
+
+    labels, found = table.axes[1 - axis], _along(statistic, table, axis)
+    if not np.ndim(q):
+        return found.set_axis(labels).rename(q)
+    arrays = [found.array[start : start + len(q)] for start in range(0, len(found), len(q))]
+    return frame_of(arrays, labels, pd.Index(q, np.float64))
+
+
+def _along(statistic: Statistic, frame: Table, axis: int) -> Table:
+    """A Series of each slice's results in turn."""
+    dtypes = set(frame.dtypes)
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+    if statistic.name == "count":
+        return _along(Statistic("sum"), frame.notna(), axis).astype(np.int64)
+    if is_plain and (axis == 1 or len(dtypes) <= 1):
+        matrix = frame.to_numpy(np.result_type(*dtypes) if dtypes else np.float64)
+        return pd.Series(with_nan(*statistic.of_numbers(matrix.T if axis else matrix, None)))
+    if axis == 0:
+        results = [pd.Series(statistic.of(column)) for column in columns_of(frame)]
+        return pd.concat(results, ignore_index=True)
+    rows, width = frame.shape
+    return pd.Series(statistic.of(_stacked(frame), Codes(np.tile(np.arange(rows), width), rows)))
+
+
+def _stacked(frame: Table) -> Table:
+    """The columns end to end, in their common dtype."""
+    dtypes = set(frame.dtypes)
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return pd.Series(frame.to_numpy(np.result_type(*dtypes) if dtypes else float).ravel("K"))
+    return pd.concat(columns_of(frame), ignore_index=True)

@@ -1,0 +1,116 @@
+"""The `nf` accessor of pandas's Series and DataFrame.
+
+It is there as soon as both libraries are imported. Methods take pandas's arguments and defaults,
+and results have its labels and dtypes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from ndfold._accessors.facade import Facade, named, refuse_options
+from ndfold._accessors.pandas_columns import Statistic, Table
+from ndfold._accessors.pandas_groups import GroupBy, Resampler
+from ndfold._accessors.pandas_tables import only_numeric, reduce_table
+from ndfold._accessors.pandas_windows import Rolling
+
+__all__ = ["Accessor"]
+
+
+def _method(name: str, title: str, *own: str) -> Callable[..., Any]:
+    def method(
+        self: "Accessor",
+        axis: Any = 0,
+        *,
+        skipna: bool = True,
+        numeric_only: bool = False,
+        **options: Any,
+    ) -> Any:
+        if strange := options.keys() - own:
+            raise TypeError(f"{name}: unexpected keyword argument {min(strange)!r}")
+        return self._reduce(Statistic(name, skipna, **options), axis, numeric_only)
+
+    return named(method, name, f"The {title} along `axis`.")
+
+
+class Accessor(Facade):
+    """ndfold's reductions, groups and windows, with the arguments and results of pandas."""
+
+    _title = "the nf accessor"
+    _PASSED_ON = frozenset({"all", "any", "argmax", "argmin", "idxmax", "idxmin", "nunique"})
+
+    def __init__(self, table: Table) -> None:
+        self._theirs = table
+
+    sum = _method("sum", "exact sum, if there are `min_count` values,", "min_count")
+    mean = _method("mean", "exact mean")
+    var = _method("var", "exact variance, with `ddof` 1 by default,", "ddof")
+    std = _method("std", "exact standard deviation, with `ddof` 1 by default,", "ddof")
+    skew = _method("skew", "exact skewness, corrected for bias,")
+    kurt = kurtosis = _method("kurt", "exact excess kurtosis, corrected for bias,")
+    median = _method("median", "median")
+    min = _method("min", "minimum")
+    max = _method("max", "maximum")
+
+    def count(self, axis: Any = 0, numeric_only: bool = False) -> Any:
+        """The number of values along `axis`."""
+        return self._reduce(Statistic("count"), axis, numeric_only)
+
+    def quantile(
+        self,
+        q: Any = 0.5,
+        *,
+        axis: Any = 0,
+        numeric_only: bool = False,
+        interpolation: str = "linear",
+        method: str = "single",
+    ) -> Any:
+        """The quantiles `q` along `axis`."""
+        refuse_options("quantile", method=None if method == "single" else method)
+        statistic = Statistic("quantile", q=q, interpolation=interpolation)
+        return self._reduce(statistic, axis, numeric_only)
+
+    def agg(self, func: str | list[str]) -> Any:
+        """Statistics of the columns by name: one, or a list."""
+        names = [Statistic(name).name for name in (func if isinstance(func, list) else [func])]
+        if isinstance(func, str):
+            return getattr(self, func)()
+        table = self._theirs
+        if table.ndim == 1:
+            return pd.Series([getattr(self, name)() for name in names], names, name=table.name)
+        columns = [Accessor(column).agg(names) for _, column in table.items()]
+        return pd.concat(columns, axis=1).set_axis(table.columns, axis=1)
+
+    aggregate = agg
+
+    def groupby(self, *arguments: Any, **options: Any) -> GroupBy:
+        """As pandas's `groupby`, with ndfold's reductions."""
+        return GroupBy(self._theirs.groupby(*arguments, **options))
+
+    def resample(self, *arguments: Any, **options: Any) -> Resampler:
+        """As pandas's `resample`, with ndfold's reductions."""
+        return Resampler(self._theirs.resample(*arguments, **options))
+
+    def rolling(self, *arguments: Any, **options: Any) -> Rolling:
+        """As pandas's `rolling`, with ndfold's statistics. Infinities count as values."""
+        refuse_options("rolling", win_type=options.get("win_type"))  # pandas would need SciPy.
+        return Rolling(self._theirs.rolling(*arguments, **options))
+
+    def _reduce(self, statistic: Statistic, axis: Any, numeric_only: bool) -> Any:
+        table = only_numeric(statistic.name, self._theirs) if numeric_only else self._theirs
+        return reduce_table(statistic, table, axis)
+
+
+class _UnlessLabel:
+    """A registered accessor would hide a column of its name, and take assignments meant for it."""
+
+    def __get__(self, table: Table, _owner: type | None = None) -> Any:
+        if table is None:
+            return Accessor
+        if "nf" in table.axes[-1]:
+            raise AttributeError("nf")  # pandas then looks among the labels.
+        return Accessor(table)
+
+
+pd.Series.nf = pd.DataFrame.nf = _UnlessLabel()
