@@ -132,7 +132,7 @@ def test_the_accessor_is_exact_and_skips_nat():
     for name in ARITHMETIC:
         want = [expected(f"nan{name}", row) for row in TICKS]
         assert_ticks(getattr(spell.nf, name)("t").data, name, want, spell.dtype)
-        grouped = getattr(spell.chunk(row=2).nf.groupby("side"), name)()
+        grouped = getattr(spell.chunk(row=2).assign_coords(spell.coords).nf.groupby("side"), name)()
         assert_ticks(grouped.data[:, 0], name, want, spell.dtype)
     dataset = xr.Dataset({"x": ("row", [1.0, 3, 5]), "spell": spell})
     assert set(dataset.nf.mean("row")) == {"x", "spell"}

@@ -114,7 +114,7 @@ class GroupBy(Facade):
             data = only_numeric("transform", data)
         if strange := options.keys() - {"ddof", "interpolation", "min_count", "q", "skipna"}:
             raise TypeError(f"transform: unexpected keyword argument {min(strange)!r}")
-        if np.ndim(options.get("q")):
+        if np.ndim(options.get("q", 0)):
             raise TypeError("transform: q must be one number")
         statistic = _statistic(func, **options)
         repeated = [
@@ -138,7 +138,7 @@ class GroupBy(Facade):
         return len(self._theirs)
 
     def __iter__(self) -> Iterator[tuple[Hashable, Table]]:
-        return iter(self._theirs)
+        yield from self._theirs
 
     # pandas has no public way to its codes, so what is private is kept together here.
     def _data(self) -> Table:
@@ -200,7 +200,9 @@ class Resampler(GroupBy):
 
 
 def _statistic(name: Any, **options: Any) -> Statistic:
-    return Statistic(name, **({"q": 0.5} if name == "quantile" else {}) | options)
+    if name == "quantile":
+        options.setdefault("q", 0.5)
+    return Statistic(name, **options)
 
 
 def _like(data: Table, arrays: list[Array], index: Any) -> Table:

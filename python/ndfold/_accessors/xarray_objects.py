@@ -54,7 +54,7 @@ class GroupBy(Reductions, Facade):
         return len(self._theirs)
 
     def __iter__(self) -> Iterator[tuple[Any, Labelled]]:
-        return iter(self._theirs)
+        yield from self._theirs
 
     def __getitem__(self, label: Any) -> Labelled:
         return self._theirs[label]
@@ -199,5 +199,5 @@ class Rolling(Facade):
             center=windows.center[0],
             **options,
         )
-        result = xr.Variable([QUANTILE] * np.ndim(options.get("q")) + list(x.dims), found)
+        result = xr.Variable([QUANTILE] * np.ndim(options.get("q", 0)) + list(x.dims), found)
         return result.where(result >= windows.min_periods) if name == "count" else result

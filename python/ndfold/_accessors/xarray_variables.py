@@ -148,7 +148,7 @@ class Reduction:
         reduced = [dim for dim in x.dims if dim in dims]
         axes = tuple(map(x.dims.index, reduced))
         skip = "nan" if self.skipna is None or self.skipna else None
-        options = {"skip": skip} | self.options
+        options: dict[str, Any] = {"skip": skip} | self.options
         if operands.where is not None:
             where = operands.where
             options["where"] = along(where, x.dims).data if is_labelled(where) else where

@@ -247,7 +247,8 @@ class _Finish(NamedTuple):
         return self._shown(np.where(is_nat, _NAT, wrapped).view(self.dtype), least, count)
 
     def position(self, least: Array, count: Array, position: Array, of_least: Array) -> Array:
-        found = np.where(self._is_nat(least, count, 0), _plain(of_least), _plain(position))
+        is_nat = self._is_nat(least, count, 0)
+        found: Array = np.where(is_nat, _plain(of_least), _plain(position))
         if self.min_count:
             found = np.where(_plain(count) < self.min_count, np.nan, found)
         found = self._shown(found, least, count)

@@ -195,8 +195,9 @@ def _joined(axes: tuple[int, ...], pieces: Sequence[_Piece]) -> _Piece:
 def _state_of(tree: _Tree, pieces: Sequence[_Piece]) -> Accumulator:
     axes, attributes = tree.request.axes, tree.request.attributes
     offset, x, labels, weights, where = _joined(axes, pieces)
+    names = dict.fromkeys((*attributes["statistics"], "count", "nan_count"))
     state = Accumulator(
-        dict.fromkeys((*attributes["statistics"], "count", "nan_count")),
+        names,
         axes,
         size=attributes["size"],
         **{key: attributes[key] for key in _OPTIONS if attributes.get(key) is not None},
@@ -205,7 +206,7 @@ def _state_of(tree: _Tree, pieces: Sequence[_Piece]) -> Accumulator:
         lambda: state.update(
             x,
             labels=labels.reshape([x.shape[axis] for axis in axes]),
-            weights=weights,
+            weights=weights if any(STATISTICS[name].takes_weights for name in names) else None,
             where=True if where is None else where,
             offset=offset,
             extents=[starts[-1] for starts in tree.starts],
@@ -218,8 +219,8 @@ def _finish(tree: _Tree, nest: Any, computing_meta: bool = False, **_: Any) -> A
         return nest
     request, part = tree.request, _merged(tree, list(_parts(nest)), is_root=True)
     if part.state is None:
-        _, *operands = _joined(request.axes, part.pieces)
-        return reduce_block(request._replace(is_declared_masked=part.is_masked), *operands)
+        whole = _joined(request.axes, part.pieces)
+        return reduce_block(request._replace(is_declared_masked=part.is_masked), *whole[1:])
     found = call_on_one_thread(part.state.result)
     names = request.attributes["statistics"]
     return {name: _shown(name, found, request.attributes, part.is_masked) for name in names}

@@ -16,7 +16,7 @@ from ndfold._interop.masks import place_weights, stand_in
 from ndfold._lazy.blocks import as_operand, cut_like, has_mask, in_memory, map_bundles, unbundle
 from ndfold._lazy.group_tree import GroupRequest, group_in_tree, reduce_block
 from ndfold._lazy.quantiles import require_whole_slices
-from ndfold._ndfold_core import STATISTICS, result_dtypes
+from ndfold._ndfold_core import STATISTICS, DType, parse_dtype, result_dtypes
 from ndfold._typing import Array
 
 # Moving the edges of chunks to those of groups may make the longest this many times as long.
@@ -57,14 +57,16 @@ def group_lazily(inputs: Sequence[Array], where: Array, attributes: dict[str, An
     labels = labels[tuple(slice(None) if i in axes else None for i in range(x.ndim))]
     operands = (x, *(cut_like(x, y) for y in (labels, weights, where)))
     if firsts is not None:
-        bundles = _block_by_block(request, operands, firsts)
+        bundles = dict.fromkeys(call.statistics, _block_by_block(request, operands, firsts))
     else:
         if not all(STATISTICS[name].streams for name in call.statistics):
             require_whole_slices("grouped", x, axes)
-        bundles = group_in_tree(request, operands)
+        bundles = {}
+        for part in _by_rounding(request, x.dtype, dtypes):
+            bundles |= dict.fromkeys(part.attributes["statistics"], group_in_tree(part, operands))
     return [
         unbundle(
-            bundles,
+            bundles[name],
             name,
             dtype.dtype,
             is_masked=is_masked,
@@ -73,6 +75,25 @@ def group_lazily(inputs: Sequence[Array], where: Array, attributes: dict[str, An
         )
         for name, dtype in zip(call.statistics, dtypes, strict=True)
     ]
+
+
+def _by_rounding(request: GroupRequest, dtype: Any, results: list[DType]) -> list[GroupRequest]:
+    """With `min_count`, a sum of integers is rounded once to float64, which a state must be told.
+
+    Any statistic with a narrower result then needs a state of its own.
+    """
+    given = request.attributes
+    cast = parse_dtype(dtype if given.get("dtype") is None else given["dtype"])
+    if not given.get("min_count") or given.get("round_to") is not None or cast.kind not in "biu":
+        return [request]
+    pairs = list(zip(given["statistics"], results, strict=True))
+    narrow = tuple(name for name, y in pairs if y.kind == "f" and y is not DType.float64)
+    wide = tuple(name for name, _ in pairs if name not in narrow)
+    changes: list[dict[str, Any]] = [
+        {"statistics": wide, "round_to": DType.float64},
+        {"statistics": narrow},
+    ]
+    return [request._replace(attributes=given | y) for y in changes if y["statistics"]]
 
 
 def _edges_of_groups(

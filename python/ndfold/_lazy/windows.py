@@ -49,8 +49,8 @@ def roll_lazily(inputs: Sequence[Array], attributes: dict[str, Any]) -> list[Arr
     depth = (before, after) if len(lengths) > 1 else (0, 0)
     operands = [_overlapped(x, axis, depth), None]
     if times:
-        operands[1] = _overlapped(da.from_array(np.asarray(times[0]), (lengths,)), 0, depth)
-        operands[1] = operands[1][tuple(slice(None) if i == axis else None for i in range(x.ndim))]
+        ticks = _overlapped(da.from_array(np.asarray(times[0]), (lengths,)), 0, depth)
+        operands[1] = ticks[tuple(slice(None) if i == axis else None for i in range(x.ndim))]
 
     request = _Request(axis, before, lengths, q, attributes)
     bundles = map_bundles(partial(_of_block, request), "rolling", operands, x.chunks)
