@@ -8,6 +8,7 @@ from typing import Any
 
 import xarray as xr
 
+from ndfold._accessors.facade import Facade
 from ndfold._accessors.xarray_call import Labelled
 from ndfold._accessors.xarray_methods import Reductions
 from ndfold._accessors.xarray_objects import GroupBy, Resample, Rolling, Weighted
@@ -16,7 +17,7 @@ from ndfold._interop.xarray_dtypes import teach_xarray
 __all__ = ["Accessor"]
 
 
-class Accessor(Reductions):
+class Accessor(Reductions, Facade):
     """ndfold's reductions, by the names of dimensions.
 
     Their shared parameters are:
@@ -34,8 +35,10 @@ class Accessor(Reductions):
     ndfold lacks, such as text, is left to xarray's own method.
     """
 
+    _title = "the nf accessor"
+
     def __init__(self, data: Labelled) -> None:
-        self._data = data
+        self._data = self._theirs = data
 
     def groupby(self, *arguments: Any, **options: Any) -> GroupBy:
         """As xarray's `groupby`, with ndfold's reductions."""

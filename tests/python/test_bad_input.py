@@ -55,6 +55,9 @@ def test_where_that_does_not_broadcast(op):
 @pytest.mark.parametrize("op", OPS, ids=str)
 @pytest.mark.parametrize("dtype", ["object", "U3", "datetime64[s]", "i4,i4"])
 def test_unsupported_input_dtype(op, dtype):
+    if dtype == "datetime64[s]" and op.name.endswith(("mean", "min", "max")):
+        assert op.call(nf, np.zeros(3, dtype)).astype(int) == 0
+        return
     with raises(TypeError, op, ""):
         op.call(nf, np.zeros(3, dtype))
 

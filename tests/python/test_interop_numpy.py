@@ -138,7 +138,6 @@ def test_a_memmap_as_input_and_out(tmp_path):
         np.array([Fraction(1, 2)]),
         np.array(["a"]),
         np.array(["a"], np.dtypes.StringDType()),
-        np.zeros(2, "datetime64[s]"),
         np.zeros(2, "i2,i2"),
         np.zeros(2, "V2"),
         np.zeros(2, ml_dtypes.float8_e5m2),

@@ -85,7 +85,6 @@ def test_a_frame_with_text(call):
         lambda x: x.sum(skipna=False),
         lambda x: x.max(skipna=False),
         lambda x: x.var(ddof=0),
-        lambda x: x.std(ddof=60),
         lambda x: x.mean(axis=None),
         lambda x: x.quantile([0.1, 0.9]),
         lambda x: x.quantile(0.3, interpolation="lower"),
@@ -95,6 +94,10 @@ def test_a_frame_with_text(call):
 def test_arguments_of_reductions(call):
     for chosen in ("heat", "visits", "sales", ["heat", "visits"]):
         check(call, FRAME[chosen])
+
+
+def test_too_few_values_give_nan_and_not_infinity():
+    check(lambda x: x.std(ddof=60), FRAME[["heat", "visits"]])
 
 
 def test_nullable_rows():
@@ -183,7 +186,7 @@ def test_windows(name, options):
         lambda x: x.rolling("1D", on="time").mean(numeric_only=True),
         lambda x: x.rolling("1D", on="time")["heat"].var(ddof=2),
         lambda x: x.rolling(3, on="time")[["heat", "sales"]].quantile(0.3),
-        lambda x: x.rolling(3)["heat"].agg(["sum", "std"]),
+        lambda x: x.rolling(3).heat.agg(["sum", "std"]),
         lambda x: x.rolling(3)[["heat", "small"]].agg(["sum", "std"]),
     ],
 )

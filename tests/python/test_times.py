@@ -127,12 +127,14 @@ def test_columns_and_labelled_arrays():
         assert np.isnat(nf.min(column))
 
 
-def test_the_accessor_is_exact_and_skips_nat():
+def test_the_accessor_is_exact():
     spell = xr.DataArray(TICKS.view("m8[ns]"), {"side": ("t", [0] * 6)}, ("row", "t"))
     for name in ARITHMETIC:
         want = [expected(f"nan{name}", row) for row in TICKS]
-        assert_ticks(getattr(spell.nf, name)("t").data, name, want, spell.dtype)
-        grouped = getattr(spell.chunk(row=2).assign_coords(spell.coords).nf.groupby("side"), name)()
+        assert_ticks(getattr(spell.nf, name)("t", skipna=True).data, name, want, spell.dtype)
+        grouped = getattr(spell.chunk(row=2).assign_coords(spell.coords).nf.groupby("side"), name)(
+            skipna=True
+        )
         assert_ticks(grouped.data[:, 0], name, want, spell.dtype)
     dataset = xr.Dataset({"x": ("row", [1.0, 3, 5]), "spell": spell})
     assert set(dataset.nf.mean("row")) == {"x", "spell"}

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from xarray.groupers import BinGrouper, UniqueGrouper
+from xarray.groupers import BinGrouper, SeasonGrouper, UniqueGrouper
 
 import ndfold as nf  # noqa: F401
 from harness import data
@@ -100,7 +100,6 @@ def test_groups_of_a_dataset(grouping):
         lambda x: x.groupby("time.month").sum(min_count=5),
         lambda x: x.groupby("time.month").any(),
         lambda x: x.resample(time="W").max(),
-        lambda x: x.groupby("time.month").first(skipna=False),
         lambda x: x.sum("time", min_count=42),
         lambda x: x.median(["lat", "time"]),
         lambda x: x.quantile(0.3, "time"),
@@ -116,7 +115,7 @@ def test_arguments(call, source):
 @pytest.mark.parametrize("q", [0.25, [0.125, 0.5]])
 def test_quantiles_of_groups(grouping, q):
     method = "nearest" if grouping == "map" else "linear"
-    source = HEAT.round().astype("f4")
+    source = HEAT[::-1].round().astype("f4")  # NumPy takes its dtype from the first slice.
     check(lambda x: GROUPINGS[grouping](x).quantile(q, method=method), source, {})
 
 
@@ -136,8 +135,19 @@ def test_a_position_counts_within_its_group(by):
     assert (HEAT.nf.argmax("time", by="time.month")[0, :, 0] == -1).all()
 
 
-def test_groups_that_are_not_reduced():
+def test_arguments_that_xarray_gets_right_only_for_an_array():
+    check(lambda x: x.resample(time="W").first(skipna=False), HEAT)
     check(lambda x: x.groupby("time.month").mean("lat"), HEAT)
+
+
+def test_seasons_that_overlap():
+    check(lambda x: x.groupby(time=SeasonGrouper(["DJFM", "MAMJ"])).mean(), HEAT)
+
+
+def test_a_plain_where_keeps_its_place_in_a_map():
+    x = xr.DataArray(np.ones((2, 2, 2)), {"map": (("a", "b"), [[0, 0], [1, 1]])}, ("a", "b", "c"))
+    got = x.nf.groupby("map").sum(where=np.array([True, False]))
+    assert got.to_numpy().tolist() == [[2, 2], [0, 0]]
 
 
 def test_anomalies():
@@ -155,8 +165,7 @@ def test_groups_that_dask_holds():
 
 @pytest.mark.parametrize("name", ["min", "max", "mean", "count", "first"])
 def test_groups_of_other_dtypes(name):
-    """Times without NaT, since xarray does not skip it in every statistic."""
-    when = HEAT.time.data
+    when = HEAT.time.where(HEAT.time.dt.day != 3).data
     dataset = DATASET[["visits"]].assign(
         when=("time", when), wait=("time", when - when[0]), word=("time", list("abc") * 16)
     )
@@ -168,7 +177,8 @@ def test_groups_of_other_dtypes(name):
     assert set(got) == set(want)
     for key in want:
         if want[key].dtype.kind in "mM":  # xarray's means of times pass through float64.
-            assert (abs(got[key] - want[key]) <= np.timedelta64(1, "us")).all()
+            assert got[key].isnull().equals(want[key].isnull())
+            assert not (abs(got[key] - want[key]) > np.timedelta64(1, "us")).any()
         else:
             (xr.testing.assert_equal if key == "word" else assert_like)(got[key], want[key])
 
@@ -193,7 +203,7 @@ def test_weights(name, dim):
         return getattr(x.weighted(WEIGHTS), name)(dim)
 
     check(call, HEAT, {"lat": 3})
-    check(call, DATASET)
+    check(call, DATASET if dim is None else DATASET[["heat"]].assign(twice=HEAT.T * 2))
     if name != "sum_of_weights":
         assert_like(getattr(HEAT.nf, name)(dim, weights=WEIGHTS), call(HEAT))
 
@@ -211,6 +221,7 @@ REFUSALS = {
     "several dimensions": lambda x: x.rolling(time=2, lat=2),
     "construct": lambda x: x.rolling(time=2).construct("window"),
     "skipna": lambda x: x.rolling(time=2).mean(skipna=False),
+    "cumsum": lambda x: x.cumsum(),
     "prod": lambda x: x.groupby("zone").prod(),
     "engine": lambda x: x.groupby("zone").sum(engine="numpy"),
     "ffill": lambda x: x.resample(time="D").ffill(),

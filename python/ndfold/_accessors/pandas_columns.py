@@ -146,9 +146,8 @@ def read_numbers(caller: str, column: Table) -> tuple[Array, Array]:
             refuse_unit(column.array)
         except TypeError as error:
             raise TypeError(f"{caller}: {error}") from None
-        raise TypeError(
-            f"{caller}: the column {column.name!r} has the unsupported dtype {column.dtype}"
-        )
+        place = "" if column.name is None else f" in the column {column.name!r}"
+        raise TypeError(f"{caller}: unsupported dtype {column.dtype}{place}")
     dtype = column.dtype.numpy_dtype
     if dtype.kind == "f":
         return column.to_numpy(dtype, na_value=np.nan), None

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ndfold._accessors.facade import Facade, named, refuse_options
+from ndfold._accessors.facade import named, refuse_options
 from ndfold._accessors.pandas_columns import Codes, Statistic, Table
-from ndfold._accessors.pandas_tables import columns_of, frame_of, only_numeric
+from ndfold._accessors.pandas_tables import ByColumns, columns_of, frame_of, only_numeric
 from ndfold._interop.versions import OLDEST_PANDAS, require
 from ndfold._typing import Array
 
@@ -59,7 +59,7 @@ def _shape(name: str, title: str) -> Callable[..., Table]:
     return named(method, name, f"The exact {title} of each group, corrected for bias.")
 
 
-class GroupBy(Facade):
+class GroupBy(ByColumns):
     """Groups of the rows of a Series or a DataFrame."""
 
     _title = "nf.groupby"
@@ -70,7 +70,7 @@ class GroupBy(Facade):
 
     def __init__(self, groupby: Any) -> None:
         require("pandas", OLDEST_PANDAS, "for groups")
-        self._theirs = groupby
+        super().__init__(groupby)
 
     sum = _counted("sum", "exact sum")
     min = _counted("min", "minimum")
@@ -123,17 +123,6 @@ class GroupBy(Facade):
         ]
         return _like(data, repeated, data.index)
 
-    def __getitem__(self, key: Any) -> "GroupBy":
-        return GroupBy(self._theirs[key])
-
-    def __getattr__(self, name: str) -> Any:
-        table = (
-            None if name.startswith("_") or hasattr(type(self._theirs), name) else self._theirs.obj
-        )
-        if table is not None and table.ndim == 2 and name in table.columns:
-            return self[name]
-        return super().__getattr__(name)
-
     def __len__(self) -> int:
         return len(self._theirs)
 
@@ -165,20 +154,24 @@ class GroupBy(Facade):
         """The results' labels, and for each a column and a statistic."""
         if data.ndim == 1 and isinstance(func, Mapping):
             raise TypeError("agg: a dict is not supported on one column; use keywords")
-        if data.ndim == 1 and (named or isinstance(func, list)):
+        if data.ndim == 1 and (named or isinstance(func, list | tuple)):
             return list(named or func), [(data, name) for name in named.values() or func]
-        if isinstance(func, list):
+        if isinstance(func, list | tuple):
             pairs = [(column, name) for column in columns_of(data) for name in func]
             return _two_levels(data, [(column.name, name) for column, name in pairs]), pairs
         # These may name a key too, unless columns were chosen.
         table = data if self._theirs._selection is not None else self._theirs.obj
-        if isinstance(func, Mapping) and not any(isinstance(x, list) for x in func.values()):
+        if isinstance(func, Mapping) and not any(
+            isinstance(x, list | tuple) for x in func.values()
+        ):
             labels = pd.Index(
                 list(func), name=data.columns.name if data.columns.nlevels < 2 else None
             )
             return labels, [(table[key], name) for key, name in func.items()]
         if isinstance(func, Mapping):
-            keys = [(k, y) for k, x in func.items() for y in (x if isinstance(x, list) else [x])]
+            keys = [
+                (k, y) for k, x in func.items() for y in (x if isinstance(x, list | tuple) else [x])
+            ]
             return _two_levels(data, keys), [(table[key], name) for key, name in keys]
         if func is None and named:
             return list(named), [(table[key], name) for key, name in map(_pair, named.values())]

@@ -6,8 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ndfold._accessors.facade import Facade
 from ndfold._accessors.pandas_columns import Codes, Statistic, Table, with_nan
 from ndfold._typing import Array
+
+
+class ByColumns(Facade):
+    """For pandas's groups and windows, where a column may be chosen as an attribute."""
+
+    def __init__(self, theirs: Any) -> None:
+        self._theirs = theirs
+
+    def __getitem__(self, key: Any) -> "ByColumns":
+        return type(self)(self._theirs[key])
+
+    def __getattr__(self, name: str) -> Any:
+        is_theirs = name.startswith("_") or hasattr(type(self._theirs), name)
+        if not is_theirs and name in getattr(self._theirs.obj, "columns", ()):
+            return self[name]
+        return super().__getattr__(name)
 
 
 def columns_of(table: Table) -> list[Table]:

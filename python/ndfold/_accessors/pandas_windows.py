@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ndfold._accessors.facade import Facade, named, refuse_options
+from ndfold._accessors.facade import named, refuse_options
 from ndfold._accessors.pandas_columns import Table, read_numbers
-from ndfold._accessors.pandas_tables import columns_of, frame_of, only_numeric
+from ndfold._accessors.pandas_tables import ByColumns, columns_of, frame_of, only_numeric
 from ndfold._interop.columns import Nullable
 from ndfold._interop.kinds import convert
 from ndfold._typing import Array
@@ -35,7 +35,7 @@ def _spread(name: str, title: str) -> Callable[..., Table]:
     return named(method, name, f"The exact {title} of each window.")
 
 
-class Rolling(Facade):
+class Rolling(ByColumns):
     """Windows of so many rows, or of a span of time. Results are float64, as in pandas."""
 
     _title = "nf.rolling"
@@ -50,7 +50,7 @@ class Rolling(Facade):
             window=windows.window if hasattr(windows.window, "get_window_bounds") else None,
             center=windows.center if windows.center and not _is_count(windows.window) else None,
         )
-        self._theirs = windows
+        super().__init__(windows)
 
     sum = _method("sum", "exact sum")
     mean = _method("mean", "exact mean")
@@ -84,9 +84,6 @@ class Rolling(Facade):
         return frame_of(results, labels, data.index)
 
     aggregate = agg
-
-    def __getitem__(self, key: Any) -> "Rolling":
-        return Rolling(self._theirs[key])
 
     def _data(self) -> Table:
         return self._theirs._create_data(self._theirs._selected_obj)

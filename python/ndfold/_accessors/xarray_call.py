@@ -47,15 +47,18 @@ def reduce_labelled(
     if dim is ... or (dim is None and found is None):
         dims = list(data.dims)
     elif dim is None and found is not None:
-        dims = list(found.dims)
+        dims = [dim for dim in found.dims if dim in data.dims]
     else:
         dims = list(dim) if isinstance(dim, Iterable) and not isinstance(dim, str) else [dim]
     _require_dims(name, data, dims, "dim has")
 
     if found is not None and not set(found.dims) & set(dims):
         data, found = found.without_strays(data), None
-    if found is not None and not set(found.dims) <= set(dims):
-        raise ValueError(f"{name}: by spans {found.dims}, so dim needs all or none")
+    if found is not None:
+        # Groups that overlap, as seasons may, have codes with a dimension of their own.
+        dims += [dim for dim in found.dims if dim not in data.dims]
+        if not set(found.dims) <= set(dims):
+            raise ValueError(f"{name}: by spans {found.dims}, so dim needs all or none")
     return _Call(reduction, data, dims, found).result()
 
 
@@ -125,6 +128,8 @@ class _Call:
     def _of_variable(self, name: Hashable, x: Any, *, may_drop: bool) -> dict[str, Any]:
         """A Dataset's variable that has no such statistic is dropped, as text is from a mean."""
         reduction, groups = self._reduction, self._groups
+        if reduction.finds_labels and self._dims[0] not in x.dims:
+            raise ValueError(f"{reduction.name}: {name!r} lacks the dimension {self._dims[0]!r}")
         if groups is not None and not set(groups.dims) & set(x.dims):
             groups = None
         arguments = (x, self._dims, self._operands, groups)

@@ -67,7 +67,7 @@ class Groups:
     def without_strays(self, data: Any) -> Any:
         """The data that belongs to some group."""
         belongs = self.codes >= 0
-        if self.codes.chunks or belongs.all():
+        if self.codes.chunks or not set(self.dims) <= set(data.dims) or belongs.all():
             return data
         return (
             data.isel({self.dims[0]: belongs.data}) if len(self.dims) == 1 else data.where(belongs)

@@ -28,6 +28,7 @@ _POSITIONS = {"idxmin": "argmin", "idxmax": "argmax"}
 _WEIGHTED = {"mean": "average", "sum": "weighted_sum", "var": "weighted_var", "std": "weighted_std"}
 _ARITHMETIC = frozenset({"mean", "median", "quantile", "std", "sum", "var"})
 _IN_XARRAY = _ARITHMETIC | {"all", "any", "argmax", "argmin", "count", "max", "min"}
+_SKIPPING_NAT = frozenset({"count", "first", "last", "mean"})
 _OPTIONS = frozenset({"bias", "ddof", "dtype", "fisher", "keepdims", "round_to", "skip", "where"})
 
 
@@ -84,6 +85,9 @@ class Reduction:
         """Variables by the statistics' names. Groups lie along the dimension `GROUP`."""
         if groups is not None and x.dtype.kind == "c":  # `grouped` is for real values.
             return self._group_by_group(x, dims, operands, groups)
+        if is_time(x) and len(self.statistics) > 1:  # They differ in whether they skip NaT.
+            parts = (self.only(name).of(x, dims, operands, groups) for name in self.statistics)
+            return {name: result for part in parts for name, result in part.items()}
         attrs = x.attrs if self.keep_attrs else None
         weights = operands.weights
         if weights is not None and (self.weighs_all or set(dims) & set(x.dims)):
@@ -91,6 +95,8 @@ class Reduction:
         else:
             weights = None
         if groups is not None and len(groups.dims) > 1:  # As xarray stacks them.
+            if not is_labelled(where := operands.where) and np.ndim(where):
+                operands = operands._replace(where=xr.Variable(x.dims[-np.ndim(where) :], where))
             others = {dim: n for dim, n in x.sizes.items() if dim not in groups.dims}
             x = x.set_dims(others | dict(groups.codes.sizes))
 
@@ -124,9 +130,11 @@ class Reduction:
         return {self.statistics[0]: self._ask_xarray(x, dims, operands)}
 
     def _skips(self, x: Any) -> bool:
-        """As in xarray, by default only a dtype that has a missing value skips it."""
+        """Whether missing values are left out, with xarray's defaults for the dtype."""
         if self.skipna is not None:
             return self.skipna
+        if is_time(x):
+            return self.statistics[0] in _SKIPPING_NAT
         return not isinstance(x.dtype, np.dtype) or x.dtype.kind not in "biu"
 
     @contextmanager
@@ -147,7 +155,7 @@ class Reduction:
     ) -> dict[str, Any]:
         reduced = [dim for dim in x.dims if dim in dims]
         axes = tuple(map(x.dims.index, reduced))
-        skip = "nan" if self.skipna is None or self.skipna else None
+        skip = "nan" if self._skips(x) or (self.skipna is None and not is_time(x)) else None
         options: dict[str, Any] = {"skip": skip} | self.options
         if operands.where is not None:
             where = operands.where

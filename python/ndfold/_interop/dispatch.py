@@ -63,7 +63,7 @@ def _apply_now(
 
         ours, renamed = without_dialect(op, attributes)
         if ours.name in LAZY_OPS:
-            return apply_lazily(ours, inputs, where, out, renamed)
+            return apply_lazily(op.name, ours, inputs, where, out, renamed)
     if any(isinstance(x, Nullable) for x in inputs):
         return apply_nullable(op, inputs, where, out, attributes)
     if any(map(is_masked, (*inputs, out))):

@@ -29,7 +29,12 @@ LAZY_OPS = frozenset(
 
 
 def apply_lazily(
-    op: Op, inputs: tuple[Array, ...], where: Array, out: Array, attributes: dict[str, Any]
+    caller: str,
+    op: Op,
+    inputs: tuple[Array, ...],
+    where: Array,
+    out: Array,
+    attributes: dict[str, Any],
 ) -> Any:
     """As the extension's `apply`. Bad arguments are refused at once, and nothing is computed."""
     name = op.name
@@ -41,7 +46,7 @@ def apply_lazily(
         if is_given:
             raise TypeError(f"{name}: {option} cannot be used with a Dask array")
     if name in QUANTILES:
-        return quantile_lazily(op, inputs, where, attributes)
+        return quantile_lazily(caller, op, inputs, where, attributes)
     if name == "grouped":
         results = group_lazily(inputs, where, attributes)
     elif name == "rolling":

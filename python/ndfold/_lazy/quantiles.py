@@ -28,9 +28,9 @@ def require_whole_slices(caller: str, x: Array, axes: Sequence[int]) -> None:
 
 
 def quantile_lazily(
-    op: Op, inputs: Sequence[Array], where: Array, attributes: dict[str, Any]
+    caller: str, op: Op, inputs: Sequence[Array], where: Array, attributes: dict[str, Any]
 ) -> Array:
-    """The op on each block."""
+    """The op on each block. `caller` is its name in the dialect that was called."""
     name, axis = op.name, attributes.get("axis")
     x, *others = inputs
     x, where = da.asanyarray(as_operand(name, x)), as_operand(name, where)
@@ -41,7 +41,7 @@ def quantile_lazily(
         op, stand_in(x), *fractions, *given, where=stand_in(where), **attributes
     )
     axes = normalize_axis_tuple(range(x.ndim) if axis is None or x.ndim == 0 else axis, x.ndim)
-    require_whole_slices(name, x, axes)
+    require_whole_slices(caller, x, axes)
     if weights is not None:
         weights = place_weights(weights, x.shape, axis)
     bundles = map_bundles(
