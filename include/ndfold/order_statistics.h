@@ -18,6 +18,9 @@ struct QuantileOptions {
   QuantileMethod method = QuantileMethod::kLinear;
   /// Receives the result, and may overlap the input.
   std::optional<Tensor> out = {};
+  /// Of the shape of the input, or of its reduced axes. Only for quantiles and percentiles, and
+  /// only with `QuantileMethod::kInvertedCdf`.
+  std::optional<Tensor> weights = {};
 };
 
 /// A slice with a NaN gives NaN, except in the `nan` forms, which skip it.

@@ -59,16 +59,19 @@ def quantile(
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: None = None,
+    weights: Array = None,
 ) -> Array:
     """The value a fraction `q` of the way through each sorted slice.
 
     `q` is a number or an array in [0, 1], whose axes come first in the result. Between two
-    elements, `method` is "linear", "lower", "higher", "nearest" or "midpoint". A slice with a NaN
-    gives NaN. `weights` are not supported. `help(ndfold)` describes the other parameters.
+    elements, `method` is "linear", "lower", "higher", "nearest" or "midpoint". "inverted_cdf" gives
+    the least element at which the share of those so far reaches `q`. It alone takes `weights`, of
+    the shape of `a` or of its reduced axes. A slice with a NaN gives NaN. `help(ndfold)` describes
+    the other parameters.
     """
-    refuse_weights(_QUANTILE, weights)
-    return apply(_QUANTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
+    return _find_quantile(
+        _QUANTILE, a, q, weights, axis=axis, out=out, method=method, keepdims=keepdims
+    )
 
 
 def nanquantile(
@@ -80,11 +83,12 @@ def nanquantile(
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: None = None,
+    weights: Array = None,
 ) -> Array:
     """As `quantile`, leaving out NaN."""
-    refuse_weights(_NANQUANTILE, weights)
-    return apply(_NANQUANTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
+    return _find_quantile(
+        _NANQUANTILE, a, q, weights, axis=axis, out=out, method=method, keepdims=keepdims
+    )
 
 
 def percentile(
@@ -96,11 +100,12 @@ def percentile(
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: None = None,
+    weights: Array = None,
 ) -> Array:
     """As `quantile`, with `q` in [0, 100]."""
-    refuse_weights(_PERCENTILE, weights)
-    return apply(_PERCENTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
+    return _find_quantile(
+        _PERCENTILE, a, q, weights, axis=axis, out=out, method=method, keepdims=keepdims
+    )
 
 
 def nanpercentile(
@@ -112,44 +117,62 @@ def nanpercentile(
     method: str = "linear",
     keepdims: bool = False,
     *,
-    weights: None = None,
+    weights: Array = None,
 ) -> Array:
     """As `percentile`, leaving out NaN."""
-    refuse_weights(_NANPERCENTILE, weights)
-    return apply(_NANPERCENTILE, a, q, axis=axis, out=out, method=method, keepdims=keepdims)
+    return _find_quantile(
+        _NANPERCENTILE, a, q, weights, axis=axis, out=out, method=method, keepdims=keepdims
+    )
+
+
+def _find_quantile(op: Op, a: Array, q: Array, weights: Array, **options: Any) -> Array:
+    if weights is None:
+        return apply(op, a, q, **options)
+    return apply(op, a, q, weights, has_weights=True, **options)
 
 
 def histogram(
-    a: Array, bins: Any = 10, range: Any = None, density: bool | None = None, weights: None = None
+    a: Array, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Array = None
 ) -> tuple[Array, Array]:
     """The number of elements in each bin, and the edges of the bins.
 
     `bins` is a vector of edges, or a number of equal bins over `range`, which by default runs from
     the least element to the greatest. A bin holds its lower edge, and the last its upper one too.
-    `density` divides each count by its bin's width and by the total. `weights` and named rules for
-    the number of bins are not supported.
+    `density` divides each count by its bin's width and by the total. With `weights`, of the shape
+    of `a`, a bin holds the sum of its elements' weights. Named rules for the number of bins are not
+    supported.
     """
-    return find_histogram(_HISTOGRAM, a, bins, range, density, weights)
+    return find_weighted_histogram(_HISTOGRAM, a, bins, range, density, weights)
 
 
 def find_histogram(
     op: Op, a: Array, bins: Any, range: Any, density: bool | None, weights: None
 ) -> tuple[Array, Array]:
-    """`histogram`, or a dialect's."""
+    """The histogram of a dialect that takes no weights."""
     refuse_weights(op, weights)
+    return find_weighted_histogram(op, a, bins, range, density, None)
+
+
+def find_weighted_histogram(
+    op: Op, a: Array, bins: Any, range: Any, density: bool | None, weights: Array
+) -> tuple[Array, Array]:
+    """`histogram`, or a dialect's."""
+    last = () if weights is None else (weights,)
     if isinstance(bins, str):
         raise ValueError(f"{op.name}: bins must be a number or edges, not the rule {bins!r}")
     if getattr(bins, "ndim", hasattr(bins, "__len__")):
-        counts, edges = apply(op, a, bins, density=density)
+        counts, edges = apply(op, a, bins, *last, density=density, has_weights=bool(last))
     else:
         if range is not None and len(range) != 2:
             raise ValueError(f"{op.name}: range must be two numbers, got {len(range)}")
         ends = () if range is None else range
-        counts, edges = apply(op, a, *ends, bins=bins, density=density)
+        counts, edges = apply(
+            op, a, *ends, *last, bins=bins, density=density, has_weights=bool(last)
+        )
     return counts, edges
 
 
 def refuse_weights(op: Op, weights: object) -> None:
-    """Quantiles and histograms have the parameter only to match NumPy's signatures."""
+    """For the dialects that have the parameter only to match their frameworks' signatures."""
     if weights is not None:
         raise ValueError(f"{op.name}: weights are not supported")

@@ -108,6 +108,21 @@ inline constexpr std::int64_t kStretchesPerRound = tuned(256);
 inline constexpr std::int64_t kLongestNetwork = tuned(384);
 inline constexpr std::int64_t kWorthSampling = tuned(4096);
 
+// Windows, on Zen 5. A tile holds whole ones up to this length, and blocks of it of longer ones.
+inline constexpr std::int64_t kShortWindow = tuned(256);
+// A tile repeats the window before it, so it serves so many windows, or rows if that is more.
+inline constexpr std::int64_t kWindowsPerTile = tuned(4);
+inline constexpr std::int64_t kWindowRows = tuned(128);
+// Where neighbouring series share cache lines, a tile takes as many as give it so many elements.
+inline constexpr std::int64_t kWindowTile = tuned(24 << 10);
+inline constexpr std::int64_t kWindowColumns = tuned(256);
+// A task slides over so many positions, unless its windows are long or its lanes are segments.
+inline constexpr std::int64_t kWindowSpan = tuned(8 << 10);
+// Over longer windows, the error bound of a float32 variance leaves too much to the redo.
+inline constexpr std::int64_t kNarrowWindow = tuned(2048);
+// Windows of up to so many positions, times the square of the lanes, are quicker to keep sorted.
+inline constexpr std::int64_t kSortedWindow = tuned(6);
+
 // Slices are swept several times. A batch of short ones holds this many elements, to stay in L1.
 inline constexpr std::int64_t kSliceBatch = tuned(4 << 10);
 // Settling a batch stalls the processor, so rows of a large input go in larger ones, from L2.

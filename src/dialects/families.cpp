@@ -31,7 +31,7 @@ constexpr auto kFamilies = std::to_array<Members>({
      kReducing | kNanAmongValues | kOnlyNan | kTiedPositions | kOtherPositionDType},
     {Family::kCount, "any all count_nonzero", kAxisCases},
     {Family::kMedian, "median", kReducing | kEvenCount | kTiedGradient},
-    {Family::kQuantile, "quantile percentile", kReducing | kTiedGradient},
+    {Family::kQuantile, "quantile percentile", kReducing | kMethodByShare | kTiedGradient},
     {Family::kAverage, "average", kAxisCases | kZeroWeights | kBroadcastWeights},
     {Family::kVectorNorm, "vector_norm", kAnyNorm},
     {Family::kMatrixNorm, "matrix_norm", kAnyNorm | kOfMatrices},

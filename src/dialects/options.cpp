@@ -116,6 +116,11 @@ void translate_options(Call& call) {
     case Family::kMedian:
       if (function.does(kEvenCount, kLower)) attributes.method = QuantileMethod::kLower;
       break;
+    case Family::kQuantile:
+      if (attributes.method == QuantileMethod::kInvertedCdf) {
+        function.meet(kMethodByShare, "there is no method 'inverted_cdf'");
+      }
+      break;
     case Family::kVectorNorm:
     case Family::kMatrixNorm:
     case Family::kNorm:

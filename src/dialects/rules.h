@@ -75,8 +75,9 @@ enum Case : Cases {
   kWeightsWithoutAxis = kNoAxis << 40,  // kAccepted, as for the next two
   kWeightsOfOtherRank = kNoAxis << 41,
   kWeightsOfOtherLength = kNoAxis << 42,
+  kMethodByShare = kNoAxis << 43,  // kAccepted
 };
-inline constexpr int kCaseCount = kDTypes.size() + 43;
+inline constexpr int kCaseCount = kDTypes.size() + 44;
 
 inline constexpr Cases kSeveralAxes = kTupleOfAxes | kListOfAxes;
 inline constexpr Cases kAxisCases =

@@ -178,6 +178,8 @@ std::string_view in_words(Case one) {
       return "Weights that only broadcast, of another rank than the axes";
     case kWeightsOfOtherLength:
       return "Weights that only broadcast, of other lengths than the axes";
+    case kMethodByShare:
+      return "The method inverted_cdf";
     case kZeroOrder:
       return "Order 0 of a vector";
     case kOtherPositionDType:

@@ -12,8 +12,10 @@ from harness.compare import assert_same_bits
 from harness.dtypes import BF16, DTYPES, F32, F64, FLOATS, I64, INTEGERS, U64
 from harness.like_numpy import assert_like_numpy
 from harness.ordered import EXACT_SUMS, assert_within, everywhere, exact_values, slices_of
+from ndfold import numpy as nf_numpy, paddle as nf_paddle, torch as nf_torch
+from ndfold.jax import numpy as nf_jax
 
-METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
+METHODS = ("linear", "lower", "higher", "nearest", "midpoint", "inverted_cdf")
 # Sorted in lanes, selected whole, sampled, and shared between threads.
 CASES = [
     ((70, 1), 1),
@@ -198,3 +200,82 @@ def test_a_masked_nan_is_left_out_and_any_other_spreads():
     x = np.ma.array([[1, np.nan, 4], [1, np.nan, 4]], mask=[[0, 1, 0], [0, 0, 1]])
     np.testing.assert_array_equal(nf.median(x, 1).filled(0), [2.5, np.nan])
     assert nf.nanmedian(x, 1).tolist() == [2.5, 1]
+
+
+def weighted(module, name, *arguments, **options):
+    return getattr(module, name)(*arguments, method="inverted_cdf", **options)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", ">i4", "i8", "u8", "f2", "f4", ">f8"])
+@pytest.mark.parametrize(("shape", "axis"), [*CASES[1:5], ((30001,), None), *CASES[7:]], ids=str)
+def test_whole_weights_give_what_numpy_gives(shape, axis, dtype):
+    rng, dtype = np.random.default_rng(3), np.dtype(dtype)
+    x, weights = random_values(rng, shape, dtype.newbyteorder("=")), rng.integers(0, 4, shape)
+    weights += np.sum(weights, axis, keepdims=True) == 0
+    q = [0, 0.1, 0.25, 1 / 3, 0.5, 0.9, 1]
+    want = weighted(np, "quantile", x, q, axis, weights=weights)
+    for module in (nf, nf_numpy):
+        got = weighted(module, "quantile", x.astype(dtype), q, axis, weights=weights.T.copy().T)
+        assert_same_bits(got, want)
+
+
+@pytest.mark.parametrize("scale", [0.1, 1e-320, 1e308, None])
+def test_a_share_is_exact_and_rounded_once(scale):
+    rng = np.random.default_rng(4)
+    weights = np.full(200, scale) if scale else np.exp(rng.normal(size=200) * 20)
+    totals = np.cumsum([Fraction(weight) for weight in weights])
+    shares = np.array([float(total / totals[-1]) for total in totals])
+    q = np.concatenate([shares, np.nextafter(shares, 0), np.nextafter(shares, 1)])
+    order = rng.permutation(200)
+    got = weighted(nf, "quantile", order, q, weights=weights[order])
+    assert_same_bits(got, np.searchsorted(shares, q))
+
+
+GAPS = np.array([[3, np.nan, 1, 7], [2, 8, 5, 4], [np.nan] * 4])
+CUBE = np.arange(24.0).reshape(2, 3, 4) * 7 % 24
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN", "ignore:invalid value")
+@pytest.mark.parametrize(
+    ("name", "x", "q", "axis", "weights"),
+    [
+        ("quantile", GAPS, [0, 0.6], 1, [0, 1, 2, 0.5]),
+        ("nanquantile", GAPS, [0, 0.6], 1, np.arange(12).reshape(3, 4)),
+        ("nanpercentile", GAPS[0], 50, None, [1, np.nan, 2, 1]),
+        ("percentile", CUBE, [10, 75], (2, 0), np.arange(8).reshape(4, 2)),
+        ("quantile", CUBE, np.float32([0.1, 0.7]), -1, [1, 6, 2, 1]),
+        ("quantile", CUBE, 1, 0, [True, False]),
+        ("quantile", CUBE, 0.5, None, [1, 2]),
+        ("quantile", CUBE, 0.5, 1, [1, 2]),
+        ("quantile", CUBE, 0.5, 1, [[1], [2], [3]]),
+        *(("quantile", CUBE, 0.5, 0, [0, bad]) for bad in (0, -1, np.nan, np.inf)),
+    ],
+)
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_weights_like_numpy(name, x, q, axis, weights, keepdims):
+    def call(module):
+        return weighted(module, name, x, q, axis, weights=weights, keepdims=keepdims)
+
+    assert_like_numpy(call)
+    assert_like_numpy(lambda module: call(nf_numpy if module is nf else module))
+
+
+def test_a_mask_leaves_out_weights_too():
+    x = np.ma.array([1.0, 2, 3, 4], mask=[0, 1, 0, 0])
+    assert weighted(nf, "quantile", x, 0.5, weights=[1, 9, 1, 3]) == 4
+
+
+def test_the_picked_element_gets_the_gradient():
+    def median(x):
+        return weighted(nf, "quantile", x, 0.5, weights=[1, 0, 3, 1])
+
+    assert_same_bits(nf.grad(median)(np.array([1.0, 2, 2, 4])), [0.0, 0, 1, 0])
+
+
+def test_dialects_refuse_what_they_lack():
+    with pytest.raises(RuntimeError, match="inverted_cdf"):
+        nf_torch.quantile(CUBE, 0.5, interpolation="inverted_cdf")
+    with pytest.raises(ValueError, match="inverted_cdf"):
+        nf_paddle.quantile(CUBE, 0.5, interpolation="inverted_cdf")
+    with pytest.raises(ValueError, match="weights are not supported"):
+        weighted(nf_jax, "quantile", X, 0.5, weights=X)

@@ -5,7 +5,7 @@ from typing import Any
 from ndfold._dialects.function import Function
 from ndfold._dtypes import isdtype
 from ndfold._ndfold_core import DType, parse_dtype
-from ndfold._order_statistics import find_histogram
+from ndfold._order_statistics import find_histogram, refuse_weights
 from ndfold._typing import Array, DialectAxes as Axes, DTypeLike, Initial
 
 
@@ -47,6 +47,23 @@ class Vecdot(Function):
         if dtype is not None and isdtype(parse_dtype(dtype), "real floating"):
             return self._apply(x1, x2, axis=axis, round_to=dtype)
         return self._apply(x1, x2, axis=axis, dtype=dtype)
+
+
+class Quantile(Function):
+    def __call__(
+        self,
+        a: Array,
+        q: Array,
+        axis: Axes = None,
+        out: Array = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+        *,
+        weights: None = None,
+    ) -> Array:
+        refuse_weights(self._op, weights)
+        return self._apply(a, q, axis=axis, out=out, method=method, keepdims=keepdims)
 
 
 class Histogram(Function):

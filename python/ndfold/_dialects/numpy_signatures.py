@@ -3,7 +3,7 @@
 from typing import Any, SupportsIndex
 
 from ndfold._dialects.function import Function, given
-from ndfold._order_statistics import find_histogram, refuse_weights
+from ndfold._order_statistics import find_weighted_histogram
 from ndfold._typing import Array, DialectAxes as Axes, DTypeLike, Initial
 
 
@@ -139,10 +139,12 @@ class Quantile(Function):
         method: str = "linear",
         keepdims: bool = False,
         *,
-        weights: None = None,
+        weights: Array = None,
     ) -> Array:
-        refuse_weights(self._op, weights)
-        return self._apply(a, q, axis=axis, out=out, method=method, keepdims=keepdims)
+        options = {"axis": axis, "out": out, "method": method, "keepdims": keepdims}
+        if weights is None:
+            return self._apply(a, q, **options)
+        return self._apply(a, q, weights, **options, has_weights=True)
 
 
 class Average(Function):
@@ -197,9 +199,9 @@ class Histogram(Function):
         bins: Any = 10,
         range: Any = None,
         density: bool | None = None,
-        weights: None = None,
+        weights: Array = None,
     ) -> tuple[Array, Array]:
-        return find_histogram(self._current_op(), a, bins, range, density, weights)
+        return find_weighted_histogram(self._current_op(), a, bins, range, density, weights)
 
 
 class VectorNorm(Function):

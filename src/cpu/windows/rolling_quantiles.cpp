@@ -3,16 +3,15 @@
 // that moves about one member at a step.
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "cpu/runtime/interrupt.h"
 #include "cpu/runtime/tasks.h"
+#include "cpu/select/sort_by_key.h"
+#include "cpu/select/wide_keys.h"
 #include "cpu/windows/rank_set.h"
 #include "cpu/windows/rolling.h"
 #include "cpu/windows/strips.h"
-#include "cpu/windows/window_keys.h"
-#include "cpu/windows/window_tuning.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -76,7 +75,7 @@ class SortedSlider {
  private:
   const RankedJob& job_;
   const WindowExtents& extents_;
-  WindowKeys keys_;
+  WideKeys keys_;
   std::int64_t chunk_;
   std::int64_t counts_;  // How many numbers of values a window can have.
   Scratch scratch_;
@@ -127,11 +126,6 @@ class RankedSlider {
  private:
   static constexpr std::int64_t kNoRank = -1;
 
-  struct Entry {
-    std::int64_t key;
-    std::int64_t position;
-  };
-
   struct Cursor {
     std::int64_t rank = 0;
     std::int64_t below = 0;  // The members of lower rank.
@@ -149,32 +143,10 @@ class RankedSlider {
         if (!keys_.is_missing(words[i])) sorted_.push_back({keys_.turned(words[i]), first + i});
       }
     }
-    sort();
+    sort_by_key(sorted_, spare_);
     ranks_.assign(stop - origin_, kNoRank);
     for (std::int64_t rank = 0; rank < std::ssize(sorted_); ++rank) {
-      ranks_[sorted_[rank].position - origin_] = rank;
-    }
-  }
-
-  // By bytes, from the lowest up. It passes over those in which all keys agree.
-  void sort() {
-    const auto digit = [](const Entry& entry, int place) {
-      return static_cast<std::uint64_t>(entry.key ^ kLeastKey<std::int64_t>) >> (8 * place) & 0xff;
-    };
-    std::array<std::array<std::int64_t, 256>, 8> counts{};
-    for (const Entry& entry : sorted_) {
-      NDFOLD_UNROLL
-      for (int place = 0; place < 8; ++place) ++counts[place][digit(entry, place)];
-    }
-    spare_.resize(sorted_.size());
-    for (int place = 0; place < 8 && !sorted_.empty(); ++place) {
-      poll_interrupt();
-      auto& next = counts[place];
-      if (next[digit(sorted_[0], place)] == std::ssize(sorted_)) continue;
-      std::int64_t total = 0;
-      for (std::int64_t& count : next) total += std::exchange(count, total);
-      for (const Entry& entry : sorted_) spare_[next[digit(entry, place)]++] = entry;
-      sorted_.swap(spare_);
+      ranks_[sorted_[rank].word - origin_] = rank;
     }
   }
 
@@ -211,14 +183,14 @@ class RankedSlider {
 
   const RankedJob& job_;
   const WindowExtents& extents_;
-  WindowKeys keys_;
+  WideKeys keys_;
   std::int64_t chunk_;
   Scratch scratch_;
   StripTiles tiles_;
   std::vector<std::int64_t> starts_;
   std::vector<double> results_;
-  std::vector<Entry> sorted_;
-  std::vector<Entry> spare_;
+  std::vector<Keyed> sorted_;  // With their positions.
+  std::vector<Keyed> spare_;
   std::vector<std::int64_t> ranks_;  // Of each position from `origin_` on.
   std::int64_t origin_ = 0;
   RankSet members_;

@@ -10,7 +10,6 @@
 #include "cpu/windows/exact_window.h"
 #include "cpu/windows/rolling.h"
 #include "cpu/windows/strips.h"
-#include "cpu/windows/window_tuning.h"
 
 namespace ndfold::cpu {
 namespace {

@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "cpu/runtime/interrupt.h"
-#include "cpu/windows/window_tuning.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -77,8 +76,9 @@ LaneStrips::LaneStrips(const Tensor& input, int axis, const WindowExtents& exten
     }
     if (plan_.pattern == Pattern::kAcross && window <= tuning::kShortWindow) {
       // An odd number of cache lines spreads the rows of a tile over the sets of L1.
-      const std::int64_t vectors = tuning::kWindowTile / (tile_outputs_ + window) / kFloat64Lanes;
-      lanes_ = (vectors | 1) * kFloat64Lanes;
+      const std::int64_t columns =
+          std::min(tuning::kWindowTile / (tile_outputs_ + window), tuning::kWindowColumns);
+      lanes_ = (columns / kFloat64Lanes | 1) * kFloat64Lanes;
     }
     lanes_ = std::min(lanes_, series);
   }

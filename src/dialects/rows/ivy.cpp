@@ -18,6 +18,7 @@ constexpr auto kRules = std::to_array<Rule>({
     // Its default dtypes are those of 32 bits.
     {"sum prod cumsum cumprod", kBools | kInputs<kInt8, kInt16, kInt32>, kInt32},
     {"sum prod cumsum cumprod", kInputs<kUInt8, kUInt16, kUInt32>, kUInt32},
+    {"*", kMethodByShare, kValueError},
     {"mean var std median quantile vector_norm matrix_norm softmax log_softmax", kBools | kIntegers,
      kFloat32},
     {"*", kNoFreedom, kNan},

@@ -41,6 +41,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {".nanargmin .nanargmax", kOnlyNan, kValueError},
     {"*", kTiedPositions, kFirst},
     {"*", kEvenCount, kMidpoint},
+    {"*", kMethodByShare, kAccepted},
     {"*", kDefaultCorrection, kZero},
     {"*", kNoFreedom, kDividesByZero},
     {"*", kZeroWeights, ErrorKind::kZeroDivision},

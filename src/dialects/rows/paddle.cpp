@@ -43,6 +43,7 @@ constexpr auto kRules = std::to_array<Rule>({
 
     {"argmin argmax", kNanAmongValues, kSkipped},
     {".median(min) .median(min,axis) .nanmedian(min) .nanmedian(min,axis)", kEvenCount, kLower},
+    {"*", kMethodByShare, kValueError},
     {"*", kDefaultCorrection, kOne},
 
     // Its manual has `max` and `min` give each tied element the whole gradient. Its kernels share

@@ -54,6 +54,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"matrix_norm", kEmptyLeastNorm, kIndexError},
 
     {"*", kEvenCount, kLower},
+    {"*", kMethodByShare, kRuntimeError},
     {"*", kDefaultCorrection, kOne},
     {"matrix_norm", kVectorAsMatrix, kRuntimeError},
     {"*", kUnknownOrder | kOtherBadValue | kOtherBadType, kRuntimeError},

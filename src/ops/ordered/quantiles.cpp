@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/float_format.h"
+#include "cpu/select/weighted_quantiles.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/order_statistics.h"
 #include "ndfold/reductions.h"
@@ -13,27 +14,35 @@
 #include "ops/core/op_forms.h"
 #include "ops/core/registry.h"
 #include "ops/derivatives/tools.h"
+#include "ops/reductions/weighting.h"
 
 namespace ndfold {
 namespace {
 
-// Of {x, q}, or of {x} for a median, and then `where` if there is one. A slice of which that leaves
-// nothing gives NaN, or 0 if the result is an integer.
+// Of {x, q} or {x, q, weights}, or of {x} for a median, and then `where` if there is one. A slice
+// of which that leaves nothing gives NaN, or 0 if the result is an integer.
 class QuantileOp final : public KernelOp {
  public:
   // The value of q that names the greatest element.
   enum Scale : std::uint8_t { kMedian = 0, kFraction = 1, kPercent = 100 };
 
   constexpr QuantileOp(std::string_view name, Scale scale, Skip skip)
-      : KernelOp(name, {unmasked(scale), unmasked(scale) + 1}), scale_(scale), skip_(skip) {}
+      : KernelOp(name, scale == kMedian ? Arity{1, 2} : Arity{2, 4}), scale_(scale), skip_(skip) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     for (const Tensor& input : inputs) {
       if (is_complex(input.dtype())) fail(ErrorKind::kType, "complex numbers have no order");
     }
     const Tensor& x = inputs[0];
-    if (has_mask(inputs)) strides_of_mask(inputs.back(), x.shape());
+    if (attributes.has_weights && scale_ == kMedian)
+      fail(ErrorKind::kValue, "a median takes no weights");
+    if (inputs.size() < unmasked(attributes) || inputs.size() > unmasked(attributes) + 1) {
+      fail(ErrorKind::kType, "expected ", unmasked(attributes), " inputs and perhaps a mask, got ",
+           inputs.size());
+    }
+    if (has_mask(inputs, attributes)) strides_of_mask(inputs.back(), x.shape());
     const AxisSet reduced = resolve_axes(attributes.axis, x.ndim());
+    if (attributes.has_weights) check_weights(inputs, attributes);
     Shape shape = scale_ == kMedian ? Shape() : inputs[1].shape();
     for (const std::int64_t extent : reduced_shape(x.shape(), reduced, attributes.keepdims)) {
       shape.push_back(extent);
@@ -51,10 +60,12 @@ class QuantileOp final : public KernelOp {
   Tensor differentiate(const Backward& call) const override {
     const Tensor& x = call.inputs[0];
     const QuantileMethod method = call.attributes.method;
-    if (x.size() == 0 || (call.input == 1 && method != QuantileMethod::kLinear)) return {};
+    if (x.size() == 0 || (call.input > 0 && method != QuantileMethod::kLinear)) return {};
     ReducedAxes slices(x.shape(), call.attributes.axis);
-    if (has_mask(call.inputs)) slices.keep_only(call.inputs.back(), call.attributes.where_inverted);
+    if (has_mask(call.inputs, call.attributes))
+      slices.keep_only(call.inputs.back(), call.attributes.where_inverted);
     slices.skip(x, skip_);
+    if (method == QuantileMethod::kInvertedCdf) return gradient_of_pick(call, slices);
     const auto quantiles_of = [&](const Tensor& values, const Tensor& kept, QuantileMethod wanted) {
       std::vector<Tensor> inputs{values};
       if (scale_ != kMedian) inputs.push_back(call.inputs[1]);
@@ -83,8 +94,68 @@ class QuantileOp final : public KernelOp {
   }
 
  private:
-  static constexpr std::size_t unmasked(Scale scale) { return scale == kMedian ? 1 : 2; }
-  bool has_mask(Inputs inputs) const { return inputs.size() > unmasked(scale_); }
+  std::size_t unmasked(const Attributes& attributes) const {
+    return scale_ == kMedian ? 1 : attributes.has_weights ? 3 : 2;
+  }
+  bool has_mask(Inputs inputs, const Attributes& attributes) const {
+    return inputs.size() > unmasked(attributes);
+  }
+
+  static void check_weights(Inputs inputs, const Attributes& attributes) {
+    if (attributes.method != QuantileMethod::kInvertedCdf) {
+      fail(ErrorKind::kValue, "only the method 'inverted_cdf' takes weights");
+    }
+    const Shape& shape = inputs[0].shape();
+    const Shape& weights = inputs[2].shape();
+    if (weights == shape) return;
+    if (attributes.axis.is_all()) {
+      fail(ErrorKind::kType, "weights of shape ", weights,
+           " need an axis, since the input has shape ", shape);
+    }
+    Shape along;
+    for (const std::int64_t axis : attributes.axis.list()) {
+      along.push_back(shape[resolve_axis(axis, inputs[0].ndim())]);
+    }
+    if (weights != along) {
+      fail(ErrorKind::kValue, "the weights must have shape ", shape, " or ", along, ", got ",
+           weights);
+    }
+  }
+
+  // An element of no weight is never picked.
+  Tensor gradient_of_pick(const Backward& call, ReducedAxes& slices) const {
+    const Tensor& x = call.inputs[0];
+    if (call.attributes.has_weights) {
+      slices.keep_only(place_weights(call.inputs[2], x, call.attributes.axis) > 0);
+    }
+    Shape shape = scale_ == kMedian ? Shape() : call.inputs[1].shape();
+    for (const std::int64_t extent :
+         reduced_shape(x.shape(), resolve_axes(call.attributes.axis, x.ndim()), true)) {
+      shape.push_back(extent);
+    }
+    return slices.deal_out(widened(reshape(call.gradient(), shape)), x,
+                           reshape(call.result(), shape), *call.attributes.ties);
+  }
+
+  void run_weighted(Inputs inputs, const Attributes& attributes, std::span<const double> q,
+                    const Tensor& output) const {
+    const auto native = [](const Tensor& tensor, DType dtype) {
+      require_cpu(tensor);
+      return tensor.dtype() == dtype && !tensor.byte_swapped() ? tensor : astype(tensor, dtype);
+    };
+    const DType own = inputs[0].dtype();
+    const Tensor x = native(inputs[0], is_wide_integer(own) ? own : DType::kFloat64);
+    const Tensor weights = place_weights(native(inputs[2], DType::kFloat64), x, attributes.axis);
+    const Tensor* mask = has_mask(inputs, attributes) ? &inputs.back() : nullptr;
+    const Strides of_weights = broadcast_strides(weights, x.shape(), "weights");
+    const Strides of_mask = mask != nullptr ? strides_of_mask(*mask, x.shape()) : of_weights;
+    const std::array strides{&x.strides(), &of_mask, &of_weights};
+    const Plan plan = make_ordered_plan(x.shape(), resolve_axes(attributes.axis, x.ndim()), strides,
+                                        /*in_order=*/false);
+    cpu::find_weighted_quantiles({plan, x, x.dtype(), mask, attributes.where_inverted}, weights,
+                                 {q, q_dtype(inputs), attributes.method, skip_ == Skip::kNan},
+                                 output);
+  }
 
   void run(Inputs inputs, const Attributes& attributes,
            std::span<const Tensor> outputs) const override {
@@ -93,7 +164,8 @@ class QuantileOp final : public KernelOp {
     const std::vector<double> q = fractions(inputs);
     if (outputs[0].size() == 0) return;
     if (x.size() == 0) return assign(outputs[0], kNan);
-    const Tensor* mask = has_mask(inputs) ? &inputs.back() : nullptr;
+    if (attributes.has_weights) return run_weighted(inputs, attributes, q, outputs[0]);
+    const Tensor* mask = has_mask(inputs, attributes) ? &inputs.back() : nullptr;
     const Strides of_mask = mask != nullptr ? strides_of_mask(*mask, x.shape()) : Strides();
     const std::array strides{&x.strides(), &of_mask};
     const Plan plan = make_ordered_plan(x.shape(), resolve_axes(attributes.axis, x.ndim()),
@@ -158,10 +230,14 @@ constexpr QuantileOp kNanQuantile("nanquantile", QuantileOp::kFraction, Skip::kN
 constexpr QuantileOp kPercentile("percentile", QuantileOp::kPercent, Skip::kNothing);
 constexpr QuantileOp kNanPercentile("nanpercentile", QuantileOp::kPercent, Skip::kNan);
 
-Tensor find(const Op& op, std::initializer_list<Tensor> inputs, const QuantileOptions& options) {
-  return call(op, inputs,
-              {.axis = options.axis, .keepdims = options.keepdims, .method = options.method},
-              options.out ? &*options.out : nullptr);
+Tensor find(const Op& op, std::vector<Tensor> inputs, const QuantileOptions& options) {
+  if (options.weights) inputs.push_back(*options.weights);
+  return apply(op, inputs,
+               {.axis = options.axis,
+                .keepdims = options.keepdims,
+                .method = options.method,
+                .has_weights = options.weights.has_value()},
+               options.out ? &*options.out : nullptr)[0];
 }
 
 }  // namespace

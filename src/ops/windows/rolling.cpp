@@ -8,6 +8,7 @@
 #include "ops/core/dimensions.h"
 #include "ops/core/op_forms.h"
 #include "ops/core/registry.h"
+#include "ops/windows/rolling_gradient.h"
 #include "ops/windows/window_call.h"
 
 namespace ndfold {
@@ -17,7 +18,7 @@ namespace {
 // `reverse`, each window is mirrored: it holds the elements in whose own windows its element lies.
 class RollingOp final : public KernelOp {
  public:
-  constexpr RollingOp() : KernelOp("rolling", {1, 3}) {}
+  constexpr RollingOp() : KernelOp("rolling", {1, 3}, rolling_gradient) {}
 
   OutputSpecs infer(Inputs inputs, const Attributes& attributes) const override {
     const WindowCall call(inputs, attributes);
@@ -70,7 +71,10 @@ constexpr RollingOp kRolling;
 
 }  // namespace
 
-void list_rolling(std::vector<const Op*>& ops) { ops.push_back(&kRolling); }
+void list_rolling(std::vector<const Op*>& ops) {
+  ops.push_back(&kRolling);
+  list_rolling_adjoints(ops);
+}
 
 std::vector<Tensor> rolling_each(const Tensor& x, const Scalar& window,
                                  const std::vector<std::string>& statistics,

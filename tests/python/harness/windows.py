@@ -139,7 +139,7 @@ def check(x, window, names=STATISTICS, axis=-1, *, views=(layouts.row_major,), n
 
 
 def _is_near(got, want):
-    """A median is bounded: a second rounding may move it by one place, and its zero has any sign."""
+    """A median is only bounded: it may be one place off, and its zero has any sign."""
     with np.errstate(all="ignore"):
         near = (got == want) | (got == np.nextafter(want, got)) & np.isfinite(got)
     return got.dtype == want.dtype and (near | np.isnan(got) & np.isnan(want)).all()

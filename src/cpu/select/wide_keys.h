@@ -1,6 +1,6 @@
 #pragma once
 
-// Order statistics of windows work on the keys of rank_kernels.h, for values widened to 64 bits.
+// The keys of rank_kernels.h, for values that have been widened to 64 bits.
 
 #include <cstdint>
 
@@ -10,9 +10,9 @@
 
 namespace ndfold::cpu {
 
-class WindowKeys {
+class WideKeys {
  public:
-  explicit WindowKeys(DType input) : reads_(is_wide_integer(input) ? input : DType::kFloat64) {}
+  explicit WideKeys(DType input) : reads_(is_wide_integer(input) ? input : DType::kFloat64) {}
 
   DType reads() const { return reads_; }
 
