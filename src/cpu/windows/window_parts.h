@@ -8,13 +8,13 @@
 //   merge(other)             Joins a front and a back.
 //   finish(recipe)           The results of the window, and which of them are proven.
 //
-// A variance finishes in stages instead: variance(recipe), root(variance) and finish(result, pivot,
-// recipe).
+// A variance finishes in stages instead: variance(pivot, recipe), root(variance) and finish(result,
+// pivot, recipe).
 
 #include "cpu/select/rank_kernels.h"
 #include "cpu/windows/window_kernels.h"
 #include "exact/wide_ball.h"
-#include "statistics/reducers/sum.h"
+#include "statistics/reducers/reducer.h"
 
 namespace ndfold::cpu {
 
@@ -195,83 +195,6 @@ struct WideSumPart : PeakPart<L> {
   }
 };
 
-// Sums that need measure no errors, because Note [Span proof] shows beforehand that a whole tile of
-// short windows makes none. In place of a pivot they take the splitter that `splitter_for` gives,
-// which is NaN where the proof fails.
-static_assert(kMaxWindowSteps <= 0x1p8);
-
-template <class L>
-struct SpannedNarrowPart : CountPart<L> {
-  using F64 = typename L::F64;
-
-  F64 total{};
-
-  // Partial sums stay within 2^8 peak, and the values have at most 24 bits.
-  static NDFOLD_INLINE F64 splitter_for(const Span<L, double>& span,
-                                        const WindowRecipe& /*recipe*/) {
-    return span.peak * 0x1p-21 < span.least ? F64{} : splat<F64>(kNan);
-  }
-
-  NDFOLD_INLINE void add(F64 x, F64& /*splitter*/, const WindowRecipe& /*recipe*/) {
-    total += this->counted(x);
-  }
-
-  NDFOLD_INLINE void merge(const SpannedNarrowPart& other) {
-    this->count += other.count;
-    total += other.total;
-  }
-
-  // See Ball::round_quotient.
-  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& recipe) const {
-    return Verdict<L>::certain(recipe.takes_mean ? total / this->count : total);
-  }
-};
-
-template <class L>
-struct SpannedWidePart : CountPart<L> {
-  using F64 = typename L::F64;
-
-  F64 high{};
-  F64 low{};
-
-  // With 2^e <= peak < 2^(e + 1), the splitter rounds each value to a multiple of 2^(e - 42), and
-  // 2^8 of those sum exactly. The rests sum to at most 2^(e - 35), so they do too if the least
-  // value is no smaller. The limits of the range keep a quotient's remainder exact.
-  static NDFOLD_INLINE F64 splitter_for(const Span<L, double>& span, const WindowRecipe& recipe) {
-    const F64 binade = reinterpret<F64>(bits(span.peak) & bits(splat<F64>(kInfinity)));
-    const double top = !recipe.format.is_float64() ? 0
-                       : recipe.has_wide_integers  ? 0x1p53
-                                                   : 0x1p900;
-    const auto holds =
-        (span.peak < top) & (L::max(binade * 0x1p-35, splat<F64>(0x1p-800)) <= span.least);
-    return holds ? binade * 0x1.8p10 : splat<F64>(kNan);
-  }
-
-  NDFOLD_INLINE void add(F64 x, F64& splitter, const WindowRecipe& /*recipe*/) {
-    x = this->counted(x);
-    const F64 upper = L::add_aside(x, splitter) - splitter;
-    high = L::add_aside(upper, high);
-    low += x - upper;
-  }
-
-  NDFOLD_INLINE void merge(const SpannedWidePart& other) {
-    this->count += other.count;
-    high += other.high;
-    low += other.low;
-  }
-
-  // As in round_wide_quotient. Here t is exact: it is under 2^10 places of the quotient, and under
-  // 2^(e - 35), and it is a multiple of that place or of what all the values are multiples of.
-  NDFOLD_INLINE Verdict<L> finish(const WindowRecipe& recipe) const {
-    if (!recipe.takes_mean) return Verdict<L>::certain(high + low);
-    const F64 n = this->count;
-    const auto total = two_sum_aside<L>(high, low);
-    const F64 quotient = total.rounded / n;
-    return Verdict<L>::certain(quotient +
-                               (remainder_of<L>(total.rounded, quotient, n) + total.error) / n);
-  }
-};
-
 // Variances come from the sums S and Q of d = x - pivot and of its square, as (nQ - S^2) / (n (n -
 // ddof)). Any pivot gives the right answer, but one from the window keeps that from cancelling. So
 // the pivot is the first finite value that is offered, which is the one next to the boundary.
@@ -313,7 +236,7 @@ struct NarrowVariancePart : CountPart<L> {
   // As in NarrowVariance, Q errs by at most (n + 3) u Q, and S by (n + 1) u sqrt(nQ). Since S^2 <=
   // nQ, the spread errs by (3n + 5) u nQ, and its own three operations add 3u nQ. The divisor
   // rounds twice, and so does the division: 4u of a quotient that nQ bounds too.
-  NDFOLD_INLINE Ball<L> variance(const WindowRecipe& recipe) const {
+  NDFOLD_INLINE Ball<L> variance(F64 /*pivot*/, const WindowRecipe& recipe) const {
     const F64 n = this->count;
     const F64 scaled = n * squares;
     const F64 inverse = 1 / (n * (n - recipe.ddof));
@@ -335,28 +258,64 @@ struct NarrowVariancePart : CountPart<L> {
   }
 };
 
+// A float64 sum, and the float64 sum of what it left out.
+template <class L>
+struct LoosePair {
+  using F64 = typename L::F64;
+
+  F64 high{};
+  F64 low{};
+
+  NDFOLD_INLINE void add(F64 term, F64 rest) {
+    const auto sum = two_sum_aside<L>(high, term);
+    *this = {sum.rounded, low + (sum.error + rest)};
+  }
+
+  NDFOLD_INLINE void tidy() {
+    const auto sum = two_sum(high, low);
+    *this = {sum.rounded, sum.error};
+  }
+};
+
+// The variance of n values, given a bound on the error of the spread nQ - S^2. That must cover nine
+// roundings of the spread's low word, and 40u^2 of the spread for the division.
+//
+// Underflow loses a few times 2^-1074 at each step. Multiplied by n and divided by n (n - ddof),
+// where n - ddof >= 2^-53 n, that stays below kUnderflowLoss.
+template <class L>
+NDFOLD_INLINE WideBall<L> wide_variance(typename L::F64 n, const LoosePair<L>& sum,
+                                        const LoosePair<L>& squares, typename L::F64 error,
+                                        const WindowRecipe& recipe) {
+  using F64 = typename L::F64;
+  const auto scaled = two_product<L>(squares.high, n);
+  const auto square = two_product<L>(sum.high, sum.high);
+  const F64 lows = L::multiply_add(squares.low, n, scaled.error) -
+                   L::multiply_add(sum.high + sum.high + sum.low, sum.low, square.error);
+  // Dekker's two-sum is exact, unless the difference is negative and so no larger than `lows`.
+  const F64 high = scaled.rounded - square.rounded;
+  const F64 low = ((scaled.rounded - high) - square.rounded) + lows;
+  const F64 spread = high + low;
+
+  Split<F64> divisor{n * (n - recipe.ddof), F64{}};
+  if (!recipe.has_exact_divisor) {
+    const auto freedom = two_sum(n, splat<F64>(-recipe.ddof));
+    divisor = two_product<L>(n, freedom.rounded);
+    divisor.error = L::multiply_add(n, freedom.error, divisor.error);
+  }
+  const F64 inverse = 1 / divisor.rounded;
+  const F64 first = spread * inverse;
+  const F64 rest = (remainder_of<L>(spread, first, divisor.rounded) + (low - (spread - high))) -
+                   first * divisor.error;
+
+  return {first, rest * inverse, L::multiply_add(error, inverse, splat<F64>(kUnderflowLoss))};
+}
+
 template <class L>
 struct WideVariancePart : PeakPart<L> {
   using F64 = typename L::F64;
 
-  // A float64 sum, and the float64 sum of what it left out.
-  struct Pair {
-    F64 high{};
-    F64 low{};
-
-    NDFOLD_INLINE void add(F64 term, F64 rest) {
-      const auto sum = two_sum_aside<L>(high, term);
-      *this = {sum.rounded, low + (sum.error + rest)};
-    }
-
-    NDFOLD_INLINE void tidy() {
-      const auto sum = two_sum(high, low);
-      *this = {sum.rounded, sum.error};
-    }
-  };
-
-  Pair sum{};
-  Pair squares{};
+  LoosePair<L> sum{};
+  LoosePair<L> squares{};
 
   NDFOLD_INLINE void add(F64 x, F64& pivot, const WindowRecipe& /*recipe*/) {
     offer_pivot(pivot, x);
@@ -385,38 +344,14 @@ struct WideVariancePart : PeakPart<L> {
   // merge as two more steps, S errs by (n + 2)(k + 4) u^2 A and Q by (n + 2)(k + 8) u^2 Q. In the
   // spread, S's error counts twice, which makes (n + 2)(3k + 16) u^2 nQ.
   //
-  // The spread's low word is within (3k + 14) u nQ, and takes eight roundings. The division adds
-  // under 40u^2 of the quotient. All of it is below (n + 12)(3k + 16) u^2 nQ, over the divisor.
-  //
-  // Underflow loses a few times 2^-1074 at each step. Multiplied by n and divided by n (n - ddof),
-  // where n - ddof >= 2^-53 n, that stays below kUnderflowLoss.
-  NDFOLD_INLINE WideBall<L> variance(const WindowRecipe& recipe) const {
+  // The spread's low word is within (3k + 14) u nQ. With what wide_variance asks for, all of it is
+  // below (n + 14)(3k + 16) u^2 nQ.
+  NDFOLD_INLINE WideBall<L> variance(F64 /*pivot*/, const WindowRecipe& recipe) const {
     const F64 n = this->count;
-    const auto scaled = two_product<L>(squares.high, n);
-    const auto square = two_product<L>(sum.high, sum.high);
-    const F64 lows = L::multiply_add(squares.low, n, scaled.error) -
-                     L::multiply_add(sum.high + sum.high + sum.low, sum.low, square.error);
-    // Dekker's two-sum is exact here, since S^2 is at most about nQ.
-    const F64 high = scaled.rounded - square.rounded;
-    const F64 low = ((scaled.rounded - high) - square.rounded) + lows;
-    const F64 spread = high + low;
-
-    Split<F64> divisor{n * (n - recipe.ddof), F64{}};
-    if (!recipe.has_exact_divisor) {
-      const auto freedom = two_sum(n, splat<F64>(-recipe.ddof));
-      divisor = two_product<L>(n, freedom.rounded);
-      divisor.error = L::multiply_add(n, freedom.error, divisor.error);
-    }
-    const F64 inverse = 1 / divisor.rounded;
-    const F64 first = spread * inverse;
-    const F64 rest = (remainder_of<L>(spread, first, divisor.rounded) + (low - (spread - high))) -
-                     first * divisor.error;
-
     constexpr double kUnit = kRoundoff * kRoundoff;
     const F64 steps = L::min(n, splat<F64>(static_cast<double>(kMaxWindowSteps)));
-    const F64 relative = (n + 12) * (3 * kUnit * steps + 16 * kUnit);
-    return {first, rest * inverse,
-            L::multiply_add(relative, scaled.rounded * inverse, splat<F64>(kUnderflowLoss))};
+    const F64 relative = (n + 14) * (3 * kUnit * steps + 16 * kUnit);
+    return wide_variance(n, sum, squares, relative * (n * squares.high), recipe);
   }
 
   // As WideBall::sqrt, with |t| <= 10u s^2 since `low` is within 8u of `high`. The Newton step then

@@ -1,9 +1,8 @@
 // The error bounds and proofs of rolling statistics, against MPFR.
 
-#include "cpu/windows/window_parts.h"
-
 #include <vector>
 
+#include "cpu/windows/spanned_parts.h"
 #include "real.h"
 
 namespace ndfold::window_parts_test {
@@ -11,8 +10,8 @@ namespace ndfold::window_parts_test {
 using L = ScalarLanes;
 
 // A front of `cut` values and a back of the rest, merged.
-template <class Part>
-Part window_of(const std::vector<double>& values, std::size_t cut, double pivot = kNan) {
+template <class Part, class Pivot = double>
+Part window_of(const std::vector<double>& values, std::size_t cut, Pivot pivot = kNan) {
   Part parts[2];
   for (std::size_t i = 0; i < values.size(); ++i) {
     Part& part = parts[i < cut ? 0 : 1];
@@ -38,9 +37,17 @@ Real variance_of(const std::vector<double>& values, double ddof) {
 }
 
 template <class Part>
-void expect_bounded_variance(const std::vector<double>& values, std::size_t cut, double ddof) {
-  const auto ball =
-      window_of<Part>(values, cut).variance({.ddof = ddof, .has_exact_divisor = ddof == 1});
+auto prepared(const std::vector<double>& values) {
+  typename Part::Survey survey;
+  for (const double x : values) survey.note(x);
+  return Part::prepare(survey, {});
+}
+
+template <class Part, class Pivot = double>
+void expect_bounded_variance(const std::vector<double>& values, std::size_t cut, double ddof,
+                             Pivot pivot = kNan) {
+  const auto ball = window_of<Part>(values, cut, pivot)
+                        .variance(pivot, {.ddof = ddof, .has_exact_divisor = ddof == 1});
   const Real exact = variance_of(values, ddof);
   EXPECT_TRUE(holds(ball, exact)) << values.size();
   EXPECT_TRUE(holds(Part::root(ball), exact.sqrt())) << values.size();
@@ -87,12 +94,17 @@ TEST_F(Exact, WideQuotientsSettleTiesAndNoMore) {
   }
 }
 
-// The splitter for these values, or NaN.
-template <class Part>
-double splitter_of(const std::vector<double>& values) {
-  Span<L, double> span;
-  for (const double x : values) span.add(x);
-  return Part::splitter_for(span, {});
+TEST_F(Exact, BoundsOfSpannedWindowsHoldTheExactVariance) {
+  using Part = cpu::SpannedVariancePart<L>;
+  for (int round = 0; round < 400 && !HasFailure(); ++round) {
+    std::vector<double> values(3 + random_() % (cpu::kMaxWindowSteps - 2), draw(0, 0));
+    const double offset = round % 4 < 2 ? 0 : draw(0, 6);
+    for (double& x : values) x = offset + (round % 2 == 0 ? x : draw(-30, 0));
+    values[0] = offset + draw(-3, 0);
+    const auto [grid, part_holds] = prepared<Part>(values);
+    ASSERT_TRUE(part_holds);
+    expect_bounded_variance<Part>(values, random_() % values.size(), 1, grid);
+  }
 }
 
 TEST_F(Exact, SpannedWindowsSumWithNoError) {
@@ -103,14 +115,14 @@ TEST_F(Exact, SpannedWindowsSumWithNoError) {
                                2 - 0x1p-20 + std::ldexp(0.99, round % 8 - 46));
     values[0] = std::ldexp(1.5 + draw(-1, -1), -(round % 45));
     using Wide = cpu::SpannedWidePart<L>;
-    if (const double splitter = splitter_of<Wide>(values); !is_nan(splitter)) {
+    if (const auto [splitter, part_holds] = prepared<Wide>(values); part_holds) {
       const Wide part = window_of<Wide>(values, 100, splitter);
       EXPECT_TRUE((total_of(values) - part.high - part.low).is_within(0));
       ++spanned;
     }
     for (double& x : values) x = static_cast<float>(x);
     using Narrow = cpu::SpannedNarrowPart<L>;
-    if (!is_nan(splitter_of<Narrow>(values))) {
+    if (prepared<Narrow>(values).proven) {
       EXPECT_TRUE((total_of(values) - window_of<Narrow>(values, 100).total).is_within(0));
       ++spanned;
     }

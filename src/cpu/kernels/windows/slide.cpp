@@ -4,8 +4,8 @@
 #include "cpu/kernels/entries.h"
 #include "cpu/kernels/simd/vector_lanes.h"
 #include "cpu/kernels/windows/sorted.h"
+#include "cpu/windows/spanned_parts.h"
 #include "cpu/windows/window_kernels.h"
-#include "cpu/windows/window_parts.h"
 
 namespace ndfold::cpu::NDFOLD_ISA {
 namespace {
@@ -27,8 +27,8 @@ struct TwoStacks {
 
   // Leaves in fronts[i] the part with the rows from i on.
   static NDFOLD_INLINE void fold_rows(const WindowRecipe& recipe, const double* values,
-                                      std::int64_t pitch, std::int64_t rows, Part& part, F64& pivot,
-                                      Part* fronts) {
+                                      std::int64_t pitch, std::int64_t rows, Part& part,
+                                      auto& pivot, Part* fronts) {
     fronts[rows] = part;
     for (std::int64_t row = rows; row-- > 0;) {
       part.add(load_bytes<F64>(values + row * pitch), pivot, recipe);
@@ -53,9 +53,9 @@ struct TwoStacks {
   // The arithmetic of one result is a longer chain than a processor looks ahead. So each stage goes
   // over this many windows, whose chains overlap.
   static constexpr std::int64_t kBatch = 16;
-  static constexpr bool kHasPivot = requires(Part part) { part.variance(WindowRecipe{}); };
-
-  static constexpr bool kIsSpanned = requires { &Part::splitter_for; };
+  static constexpr bool kIsVariance = requires { &Part::root; };
+  static constexpr bool kIsSpanned = requires { typename Part::Survey; };
+  static constexpr bool kHasPivot = kIsVariance && !kIsSpanned;
 
   struct Batch {
     Uninitialised<Part, kBatch> wholes;
@@ -63,25 +63,31 @@ struct TwoStacks {
   };
 
   // Calls give(i, verdict) for each of `count` windows.
-  template <class Give>
+  template <class Pivot, class Give>
   static NDFOLD_INLINE void finish(const WindowRecipe& recipe, const Batch& batch,
-                                   std::int64_t count, const Give& give) {
+                                   const Pivot& last_pivot, std::int64_t count, const Give& give) {
     const Part* wholes = batch.wholes.values;
-    if constexpr (kHasPivot) {
-      Uninitialised<decltype(wholes->variance(recipe)), kBatch> room;
+    if constexpr (kIsVariance) {
+      Uninitialised<decltype(wholes->variance(last_pivot, recipe)), kBatch> room;
       auto* balls = room.values;
-      for (std::int64_t i = 0; i < count; ++i) balls[i] = wholes[i].variance(recipe);
+      const auto pivot = [&](std::int64_t i) __attribute__((always_inline)) {
+        if constexpr (kHasPivot) {
+          return batch.pivots.values[i];
+        } else {
+          return last_pivot;
+        }
+      };
+      for (std::int64_t i = 0; i < count; ++i) balls[i] = wholes[i].variance(pivot(i), recipe);
       for (std::int64_t i = 0; i < count && recipe.takes_root; ++i) balls[i] = Part::root(balls[i]);
-      for (std::int64_t i = 0; i < count; ++i) {
-        give(i, wholes[i].finish(balls[i], batch.pivots.values[i], recipe));
-      }
+      for (std::int64_t i = 0; i < count; ++i)
+        give(i, wholes[i].finish(balls[i], pivot(i), recipe));
     } else {
       for (std::int64_t i = 0; i < count; ++i) give(i, wholes[i].finish(recipe));
     }
   }
 
   static NDFOLD_INLINE bool slide_column(const WindowRecipe& recipe, WindowTile& tile,
-                                         const Stacks& stacks, std::int64_t column, F64 pivot) {
+                                         const Stacks& stacks, std::int64_t column, auto pivot) {
     const std::int64_t pitch = tile.columns;
     const double* values = tile.values + column;
     const bool resumes = !kIsSpanned && stacks.backs != nullptr;
@@ -92,7 +98,7 @@ struct TwoStacks {
     if (resumes) {
       back = *parts_at(stacks.backs, column, 1);
       back.tidy();
-      pivot = load_bytes<F64>(stacks.pivots + column);
+      if constexpr (kHasPivot) pivot = load_bytes<F64>(stacks.pivots + column);
     }
 
     Batch batch;
@@ -120,7 +126,7 @@ struct TwoStacks {
         if constexpr (kHasPivot) batch.pivots.values[i] = pivot;
       }
       finish(
-          recipe, batch,
+          recipe, batch, pivot,
           count, [&](std::int64_t i, Verdict<VectorLanes> verdict) __attribute__((always_inline)) {
             tile.upcoming[1].fetch_line();
             const F64 unproven = reinterpret<F64>(Vector<std::int64_t>{} + kUnprovenBits);
@@ -130,33 +136,30 @@ struct TwoStacks {
             store_bytes(tile.results + (first + i) * pitch + column, result);
             open |= bits(result) == kUnprovenBits;
           });
+      if (kIsSpanned && kIsVariance && !all_columns(open == 0, tile, column)) return false;
     }
 
     if (resumes) {
       *parts_at(stacks.backs, column, 1) = back;
-      store_bytes(stacks.pivots + column, pivot);
+      if constexpr (kHasPivot) store_bytes(stacks.pivots + column, pivot);
     }
     return all_columns(open == 0, tile, column);
   }
 
-  // For a spanned part: slides if the column's span allows it, and tells whether it did.
+  // For a spanned part: tells whether it has given and proven all the column's results.
   static NDFOLD_INLINE bool try_column(const WindowRecipe& recipe, WindowTile& tile,
                                        const Stacks& stacks, std::int64_t column) {
     if (stacks.backs != nullptr) return false;
-    const auto value = [&](std::int64_t row) __attribute__((always_inline)) {
-      const F64 x = load_bytes<F64>(tile.values + row * tile.columns + column);
-      return is_nan(x) ? F64{} : x;
-    };
-    Span<VectorLanes, double> span;
-    Span<VectorLanes, double> other;
+    const double* values = tile.values + column;
+    typename Part::Survey survey;
+    typename Part::Survey other;
     for (std::int64_t row = 0; 2 * row < tile.rows; ++row) {
-      span.add(value(row));
-      other.add(value(tile.rows - 1 - row));
+      survey.note(load_bytes<F64>(values + row * tile.columns));
+      other.note(load_bytes<F64>(values + (tile.rows - 1 - row) * tile.columns));
     }
-    span.join(other);
-    const F64 splitter = Part::splitter_for(span, recipe);
-    return all_columns(!is_nan(splitter), tile, column) &&
-           slide_column(recipe, tile, stacks, column, splitter);
+    survey.join(other);
+    const auto [pivot, holds] = Part::prepare(survey, recipe);
+    return all_columns(holds, tile, column) && slide_column(recipe, tile, stacks, column, pivot);
   }
 
   template <class Spanned>
@@ -195,7 +198,7 @@ SlideKernels sliding_kernels(Summary summary) {
     case Summary::kWideVariance:
       break;
   }
-  return kSlideKernels<WideVariancePart>;
+  return kSlideKernels<WideVariancePart, TwoStacks<SpannedVariancePart>>;
 }
 
 }  // namespace
