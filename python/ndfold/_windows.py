@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ndfold._interop.kinds import to_native
 from ndfold._ndfold_core import apply, find_op
 from ndfold._typing import Array
 
@@ -90,6 +91,8 @@ def times_as_numbers(times: Any, window: Any) -> tuple[Any, Any]:
     dtype = getattr(times, "dtype", None)
     if getattr(dtype, "kind", None) not in ("m", "M") and not is_duration:
         return times, window
+    if not hasattr(dtype, "tz"):  # A mask is refused, and a Dask array is not loaded.
+        times = to_native("rolling", times)
     # With a time zone, pandas would give objects. Its dtype's base is that of the instants in UTC.
     ticks = np.asarray(times, getattr(dtype, "base", None) if hasattr(dtype, "tz") else None)
     if ticks.dtype.kind not in "mM":
