@@ -123,6 +123,19 @@ def test_chunks_change_no_bit_of_windows(window, kind):
     assert_same_results(got, nf.rolling(x, window, names, 1, **options))
 
 
+def test_empty_chunks_beside_an_extent_of_one_and_empty_arrays():
+    x = da.from_array(np.array([[1.0, 2, 4]]), ((0, 1, 0), (2, 1)))
+    assert_computes_to(nf.grouped(x, [0, 1, 0], "sum"), np.array([[5.0, 2]]))
+    assert_computes_to(nf.rolling(x, 2, "sum", min_count=1), np.array([[1.0, 3, 6]]))
+    assert_computes_to(nf.rolling(da.ones((0, 5), chunks=2), 2, "sum"), np.ones((0, 5)))
+
+
+@pytest.mark.usefixtures("any_tree")
+def test_min_count_rounds_a_sum_of_integers_once():
+    x = da.from_array(np.full(8, 2**62 + 1), 1)
+    assert_computes_to(nf.grouped(x, np.arange(8) % 2, "sum", min_count=1), np.full(2, 2.0**64))
+
+
 def test_a_window_has_the_exact_mean():
     x = data.make(data.offset, F32, (30,), 0)
     windows = np.lib.stride_tricks.sliding_window_view(x, 9)

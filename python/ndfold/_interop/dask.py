@@ -1,5 +1,6 @@
 """Dask's collections, which are never loaded behind the caller's back."""
 
+import math
 import sys
 from typing import Any
 
@@ -11,6 +12,13 @@ from ndfold._typing import Array
 def is_dask_array(x: object) -> bool:
     """Whether `x` is a Dask array itself, and not something that holds one."""
     return isinstance(x, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def without_empty_chunks(x: Array) -> Array:
+    """Dask misplaces them where it overlaps blocks, or takes an extent of 1 for a broadcast."""
+    if not any(0 in lengths for lengths in x.chunks) or math.isnan(x.size):
+        return x
+    return x.rechunk(tuple(tuple(filter(None, lengths)) or (0,) for lengths in x.chunks))
 
 
 class DaskKind(Kind):

@@ -54,10 +54,10 @@ def _apply_now(
         if eager.can_take(inputs, attributes):
             return eager.apply_eagerly(op, inputs, attributes)
     inputs, where = convert(op.name, _unwrap_operands, op.name, inputs, where, attributes)
-    if any(map(is_time, (*inputs, where, out))):
-        return apply_to_times(op, inputs, where, out, attributes)
     if op.name == "grouped" and isinstance(inputs[1], Nullable):
         inputs = (inputs[0], plain_labels(inputs[1]), *inputs[2:])
+    if any(map(is_time, (*inputs, where, out))):
+        return apply_to_times(op, inputs, where, out, attributes)
     if any(map(is_dask_array, (*inputs, where))):
         from ndfold._lazy.calls import LAZY_OPS, apply_lazily
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ndfold._interop.dask import is_dask_array
+from ndfold._interop.dask import is_dask_array, without_empty_chunks
 from ndfold._interop.groups import Grouping
 from ndfold._interop.kinds import to_native
 from ndfold._interop.masked import without_dialect
@@ -94,7 +94,7 @@ def _statistics(
 def _ticks(x: Array) -> Array:
     integers = np.dtype(np.int64).newbyteorder(x.dtype.byteorder)
     if is_dask_array(x):
-        return x.map_blocks(_ticks, meta=_ticks(x._meta))
+        return without_empty_chunks(x).map_blocks(_ticks, meta=_ticks(x._meta))
     if is_masked(x):
         return np.ma.MaskedArray(np.asarray(x).view(integers), np.ma.getmask(x))
     return np.asarray(x).view(integers)

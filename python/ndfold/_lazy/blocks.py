@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 from ndfold._interop.columns import Nullable
-from ndfold._interop.dask import is_dask_array
+from ndfold._interop.dask import is_dask_array, without_empty_chunks
 from ndfold._interop.kinds import convert, to_native
 from ndfold._interop.wrappers import is_masked
 from ndfold._typing import Array
@@ -21,7 +21,9 @@ def as_operand(caller: str, x: Array) -> Array:
         return x
     if isinstance(x, Nullable):
         x = convert(caller, x.as_array)
-    return x if is_dask_array(x) or is_masked(x) else np.asarray(to_native(caller, x))
+    if is_dask_array(x):
+        return without_empty_chunks(x)
+    return x if is_masked(x) else np.asarray(to_native(caller, x))
 
 
 def in_memory(caller: str, role: str, x: Array) -> Array:

@@ -44,8 +44,11 @@ def roll_lazily(inputs: Sequence[Array], attributes: dict[str, Any]) -> list[Arr
     else:
         after = (int(window) - 1) // 2 if attributes.get("center") else 0
         before = int(window) - 1 - after
-    lengths = _at_least(max(before, after, 1), x.chunks[axis])
-    x = x.rechunk({axis: lengths})
+    if x.size == 0:  # Dask can neither join nor overlap blocks that have no elements.
+        before = after = 0
+    else:
+        x = x.rechunk({axis: _at_least(max(before, after), x.chunks[axis])})
+    lengths = x.chunks[axis]
     depth = (before, after) if len(lengths) > 1 else (0, 0)
     operands = [_overlapped(x, axis, depth), None]
     if times:
@@ -83,7 +86,7 @@ def _at_least(least: int, lengths: Sequence[int]) -> tuple[int, ...]:
     """Chunks joined until each has that many elements, so that windows reach only neighbours."""
     joined = [0]
     for length in lengths:
-        if joined[-1] >= least:
+        if joined[-1] >= max(least, 1):
             joined.append(0)
         joined[-1] += length
     if len(joined) > 1 and joined[-1] < least:

@@ -44,7 +44,7 @@ def _index_add(dim: int, alpha: float, operands: list[Tensor]) -> list[Tensor]:
     index = nf.astype(index, DType.int64, copy=False)
     # A negative label would be left out, but one that is too large is an error.
     labels = nf.concatenate([nf.arange(size), nf.where(index < 0, size, index)])
-    if dtype.kind != "f" and alpha != 1:  # Integers wrap, so nothing rounds.
+    if dtype.kind in "biu" and alpha != 1:  # Integers wrap, so nothing rounds.
         source, alpha = source * nf.astype(nf.asarray(alpha), dtype), 1
     reduce = partial(nf.grouped, nf.concatenate([target, source], dim), labels, axis=dim, size=size)
     if alpha == 1:
