@@ -52,12 +52,10 @@ def cut_like(x: Array, operand: Array) -> Array:
     return operand if operand.chunks == chunks else operand.rechunk(chunks)
 
 
-def map_bundles(
-    function: Callable[..., Any], name: str, operands: Sequence[Array], chunks: Chunks
-) -> Array:
+def map_bundles(function: Callable[..., Any], operands: Sequence[Array], chunks: Chunks) -> Array:
     """An array whose blocks are whatever `function` makes of the operands' blocks."""
     meta = np.empty((0,) * len(chunks), object)
-    return da.map_blocks(function, *operands, chunks=chunks, meta=meta, token=name)
+    return da.map_blocks(function, *operands, chunks=chunks, meta=meta)
 
 
 def unbundle(

@@ -82,7 +82,7 @@ def group_in_tree(request: GroupRequest, operands: Sequence[Array]) -> Array:
     chunks = [(1,) * len(c) if axis in axes else c for axis, c in enumerate(x.chunks)]
     meta = np.empty((0,) * x.ndim, object)
     roots = da.reduction(
-        map_bundles(partial(_leaf, tree), "grouped-part", operands, tuple(chunks)),
+        map_bundles(partial(_leaf, tree), operands, tuple(chunks)),
         _itself,
         partial(_finish, tree),
         axis=axes,
@@ -95,7 +95,7 @@ def group_in_tree(request: GroupRequest, operands: Sequence[Array]) -> Array:
     )
     chunks = list(roots.chunks)
     chunks[axes[0]] = (request.attributes["size"],)
-    return map_bundles(_itself, "grouped-root", [roots], tuple(chunks))
+    return map_bundles(_itself, [roots], tuple(chunks))
 
 
 class _Tree(NamedTuple):

@@ -127,7 +127,7 @@ def _block_by_block(
     chunks[axis] = tuple(np.diff(firsts).tolist())
     starts = tuple(accumulate(x.chunks[axis], initial=0))
     function = partial(_of_block, request, tuple(firsts), starts)
-    return map_bundles(function, "grouped", operands, tuple(chunks))
+    return map_bundles(function, operands, tuple(chunks))
 
 
 def _of_block(

@@ -46,7 +46,6 @@ def quantile_lazily(
         weights = place_weights(weights, x.shape, axis)
     bundles = map_bundles(
         partial(_of_block, name, fractions, attributes),
-        name,
         (x, cut_like(x, weights), cut_like(x, where)),
         tuple((1,) if i in axes else chunks for i, chunks in enumerate(x.chunks)),
     )

@@ -56,7 +56,7 @@ def roll_lazily(inputs: Sequence[Array], attributes: dict[str, Any]) -> list[Arr
         operands[1] = ticks[tuple(slice(None) if i == axis else None for i in range(x.ndim))]
 
     request = _Request(axis, before, lengths, q, attributes)
-    bundles = map_bundles(partial(_of_block, request), "rolling", operands, x.chunks)
+    bundles = map_bundles(partial(_of_block, request), operands, x.chunks)
     return [
         unbundle(
             bundles,
