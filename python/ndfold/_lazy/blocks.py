@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 from ndfold._interop.columns import Nullable
-from ndfold._interop.dask import is_dask_array
+from ndfold._interop.dask import is_dask_array, without_empty_chunks
 from ndfold._interop.kinds import convert, to_native
 from ndfold._interop.wrappers import is_masked
 from ndfold._typing import Array
@@ -21,7 +21,9 @@ def as_operand(caller: str, x: Array) -> Array:
         return x
     if isinstance(x, Nullable):
         x = convert(caller, x.as_array)
-    return x if is_dask_array(x) or is_masked(x) else np.asarray(to_native(caller, x))
+    if is_dask_array(x):
+        return without_empty_chunks(x)
+    return x if is_masked(x) else np.asarray(to_native(caller, x))
 
 
 def in_memory(caller: str, role: str, x: Array) -> Array:
@@ -50,12 +52,10 @@ def cut_like(x: Array, operand: Array) -> Array:
     return operand if operand.chunks == chunks else operand.rechunk(chunks)
 
 
-def map_bundles(
-    function: Callable[..., Any], name: str, operands: Sequence[Array], chunks: Chunks
-) -> Array:
+def map_bundles(function: Callable[..., Any], operands: Sequence[Array], chunks: Chunks) -> Array:
     """An array whose blocks are whatever `function` makes of the operands' blocks."""
     meta = np.empty((0,) * len(chunks), object)
-    return da.map_blocks(function, *operands, chunks=chunks, meta=meta, token=name)
+    return da.map_blocks(function, *operands, chunks=chunks, meta=meta)
 
 
 def unbundle(
