@@ -110,6 +110,14 @@ FAULTS = {
         ("(magnitude(x) < range.below)", "(magnitude(x) < kInfinity)"),
         ("any_lane(total.error != 0)", "false"),
     ],
+    "cpu/windows/window_parts.h": [
+        ("(n + 14) * (3 * kUnit * steps + 16 * kUnit)", "kUnit + 0 * steps"),
+        ("total.radius + magnitude(rest.error)", "total.radius"),
+    ],
+    "cpu/windows/spanned_parts.h": [
+        ("binade * 0x1p-35", "binade * 0x1p-40"),
+        ("0x1p-104", "0x1p-118"),
+    ],
     "exact/grid_sum.h": [
         ("kCoarseSplitter = 6", "kCoarseSplitter = 5"),
         ("kGridBlockTerms = 2048", "kGridBlockTerms = 8192"),
@@ -139,6 +147,7 @@ TESTS = {
     "paired_test.cpp": ("paired.h",),
     "moments_test.cpp": ("moments.h",),
     "records_test.cpp": ("records.cpp",),
+    "window_parts_test.cpp": ("window_parts.h", "spanned_parts.h"),
     "grid_sum_test.cpp": ("grid_sum.h",),
     "cells_test.cpp": ("cell_sums.h", "cells.cpp"),
 }

@@ -20,7 +20,8 @@ def parameters(function):
 
 @pytest.mark.parametrize("name", REDUCTIONS)
 def test_signatures_are_numpys(name):
-    assert parameters(getattr(nf, name)) == parameters(getattr(np, name))
+    added = [("weights", inspect.Parameter.KEYWORD_ONLY)] if name.endswith(("var", "std")) else []
+    assert parameters(getattr(nf, name)) == parameters(getattr(np, name)) + added
 
 
 def test_vector_norm_extends_numpys_signature():

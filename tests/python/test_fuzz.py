@@ -12,6 +12,7 @@ from harness import data, groups, layouts
 from harness.dtypes import BOOL, DTYPES, FLOATS
 from harness.op_table import taking
 from harness.runner import THREAD_COUNTS, check
+from harness.windows import check_random_windows
 
 EXTENTS = (0, *(1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 33, 64, 130, 1025) * 3)
 SMALL = range(6000)
@@ -122,4 +123,5 @@ def test_fresh_seeds_for_as_long_as_asked(device, request):
     for seed in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(first)):
         check_random_calls(device, seed)
         check_random_groups(seed)
+        check_random_windows(seed)
     print(f"seeds {first} to {seed}")

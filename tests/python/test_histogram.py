@@ -83,7 +83,7 @@ def test_like_numpy(call):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"weights": [1, 1]}, "weights are not supported"),
+        ({"weights": [1, 1, 1]}, "weights have shape"),
         ({"bins": "auto"}, "not the rule 'auto'"),
         ({"bins": [0, np.nan]}, "monotonically"),
         ({"range": (1, 1 + 1e-15)}, "cannot cut"),

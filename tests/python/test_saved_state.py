@@ -121,7 +121,7 @@ def test_every_flipped_bit_is_refused():
 def test_other_files_and_newer_states_are_named():
     assert "not a saved accumulator" in refusal(b"\x93NUMPY" + bytes(100))
     words = words_of(fresh().to_bytes())[:-1]
-    assert "version 2, and needs a newer ndfold" in refusal(sealed([words[0], 2, *words[2:]]))
+    assert "version 3, and needs a newer ndfold" in refusal(sealed([words[0], 3, *words[2:]]))
     with pytest.raises(TypeError, match="str"):
         nf.Accumulator.from_bytes("NDFOLDAC")
 

@@ -64,7 +64,7 @@ def test_hard_weights(dtype, of_weights, shape, axis):
 
 @pytest.mark.parametrize("dtype", [F32, F64], ids=str)
 def test_weighted_spreads_between_threads_need_no_redo(dtype):
-    x = (1e6 + data.make(data.normal, F64, (37_001, 2))).astype(dtype)
+    x = (1e6 + data.make(data.normal, F64, (37_001, 2)) ** 2).astype(dtype)
     before = nf.redo_counts()
     check_spreads(x, abs(data.make(data.normal, dtype, (37_001, 1))), 0, threads=(1, 3))
     nf.skew(x), nf.kurtosis(x)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import ndfold as nf
-from harness import data
+from harness import data, window_gradients
 from ndfold._ndfold_core import apply, find_op
 
 MASK = np.array([[1, 0, 1, 1], [0, 1, 1, 1], [1, 1, 0, 1]], bool)
@@ -536,6 +536,7 @@ CASES = [
     *ORDER_STATISTICS,
     *SOFTMAX_FAMILY,
     *GROUPS_AND_WEIGHTS,
+    *(real(*record) for record in window_gradients.RECORDS),
 ]
 
 # A case and a dtype.
@@ -552,7 +553,7 @@ STEPWISE = """
 """
 INNER = """
     sum_of_products weighted_mean singular_values singular_values_adjoint index_adjoint
-    diagonal_adjoint cumprod_adjoint sum_at extreme_sum weighted_statistic
+    diagonal_adjoint cumprod_adjoint sum_at extreme_sum weighted_statistic rolling_deal rolling_collect
 """
 
 
