@@ -180,6 +180,8 @@ def _result_as_columns(library: str, job: Job, result: Any) -> np.ndarray:
         ordered = np.zeros(job.size)
         ordered[result["key"].to_numpy()] = result["x"].to_numpy()
         result = ordered
+    if library == "numbagg" and job.family == "grouped":
+        result = np.moveaxis(result, -1, job.axis)
     return np.asarray(result) if library == "pandas" else job.as_columns(result)
 
 

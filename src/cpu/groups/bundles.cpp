@@ -38,7 +38,7 @@ class Stripes {
  public:
   Stripes(std::int64_t line, std::int64_t expected) : line_(line) { closed_.reserve(expected); }
 
-  void append(Stripe next) {
+  NDFOLD_INLINE void append(Stripe next) {
     if (next.label < 0) return;
     if (open_.label == next.label && touches(open_, next)) {
       open_.length += next.length;
@@ -62,7 +62,7 @@ class Stripes {
     return before.end() == after.first && (after.first < line_ || after.first % line_ != 0);
   }
 
-  void close(const Stripe& next) {
+  NDFOLD_INLINE void close(const Stripe& next) {
     if (next.label < 0) return;
     Stripe* const last = closed_.empty() ? nullptr : &closed_.back();
     if (last != nullptr && last->label + last->runs == next.label && last->length == next.length &&
@@ -206,7 +206,8 @@ std::vector<std::int64_t> order_by_length(const std::vector<std::int64_t>& lengt
   return order;
 }
 
-Bundling gathered_bundles(const Groups& groups, const StripeParts& stripes) {
+std::optional<Bundling> gathered_bundles(const Groups& groups, const StripeParts& stripes,
+                                         std::int64_t most_runs) {
   Bundling bundling;
   bundling.width = choose_width(groups, kBundleElements);
   std::vector<std::int64_t> lengths(groups.size);
@@ -215,6 +216,7 @@ Bundling gathered_bundles(const Groups& groups, const StripeParts& stripes) {
     lengths[label] += run.length;
     ++cursors[label];
   });
+  if (std::reduce(cursors.begin(), cursors.end()) > most_runs) return std::nullopt;
   bundling.order = order_by_length(lengths);
   bundling.starts.reserve(groups.size + 1);
   bundling.starts.push_back(0);
@@ -222,14 +224,13 @@ Bundling gathered_bundles(const Groups& groups, const StripeParts& stripes) {
     const std::int64_t start = bundling.starts.back();
     bundling.starts.push_back(start + std::exchange(cursors[group], start));
   }
-  bundling.stretches.resize(bundling.starts.back());
-  for_each_run(stripes, [&](std::int64_t label, Stretch run) {
-    bundling.stretches[cursors[label]++] = run;
-  });
+  bundling.stretches = std::make_unique_for_overwrite<Stretch[]>(bundling.starts.back());
+  for_each_run(stripes, [to = bundling.stretches.get(), next = cursors.data()](
+                            std::int64_t label, Stretch run) { to[next[label]++] = run; });
   for (std::int64_t first = 0, end = 0; first < groups.size; first = end) {
     const std::int64_t length = lengths[bundling.order[first]];
     while (end < groups.size && lengths[bundling.order[end]] == length) ++end;
-    append_in_parts({length, end - first, first}, kBundleElements, bundling);
+    append_in_parts({length, end - first, first}, kBundleElements / 4, bundling);
   }
   for (const Bundle& bundle : bundling.bundles) {
     bundling.longest_gathered = std::max(bundling.longest_gathered, bundle.length * bundle.groups);
@@ -251,14 +252,12 @@ std::optional<Bundling> bundle_groups(const Groups& groups, bool at_any_cost) {
   if (groups.size == 0) return Bundling{};
   if (const auto sorted = sorted_stripes(groups, *stripes))
     return bundles_in_place(groups, *sorted);
-  std::int64_t runs = 0;
-  for_each_run(*stripes, [&](std::int64_t /*label*/, Stretch /*run*/) { ++runs; });
-  if (runs > most_runs) return std::nullopt;
-  Bundling bundling = gathered_bundles(groups, *stripes);
+  std::optional<Bundling> bundling = gathered_bundles(groups, *stripes, most_runs);
+  if (!bundling) return std::nullopt;
   const std::int64_t affordable =
-      kMostGatheredElements / std::max<std::int64_t>(bundling.longest_gathered, 1);
-  if (affordable < std::min(bundling.width, kMaxLanes) && !at_any_cost) return std::nullopt;
-  bundling.width = std::clamp<std::int64_t>(affordable, 1, bundling.width);
+      kMostGatheredElements / std::max<std::int64_t>(bundling->longest_gathered, 1);
+  if (affordable < std::min(bundling->width, kMaxLanes) && !at_any_cost) return std::nullopt;
+  bundling->width = std::clamp<std::int64_t>(affordable, 1, bundling->width);
   return bundling;
 }
 

@@ -4,6 +4,7 @@
 // of the input if they lie one after the other, and otherwise a gathered copy that stays in cache.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -36,7 +37,7 @@ struct Bundling {
   std::int64_t longest_gathered = 0;  // In positions.
   std::vector<std::int64_t> order;
   // Those of the group order[i] lie from starts[i] to starts[i + 1].
-  std::vector<Stretch> stretches;
+  std::unique_ptr<Stretch[]> stretches;
   std::vector<std::int64_t> starts;
 };
 

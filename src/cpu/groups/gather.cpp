@@ -80,10 +80,10 @@ class BundleWorker {
   // Packs the bundle's rows of `all`, which has one for each position.
   void gather(const Region& all, Role role, int size, const Bundle& bundle, std::byte* to) const {
     const Bundling& bundling = job_.bundling;
-    const Stretch* stretch = bundling.stretches.data() + bundling.starts[bundle.first];
+    const Stretch* stretch = bundling.stretches.get() + bundling.starts[bundle.first];
     const Stretch* const end =
-        bundling.stretches.data() + bundling.starts[bundle.first + bundle.groups];
-    const Stretch* const last = bundling.stretches.data() + bundling.stretches.size();
+        bundling.stretches.get() + bundling.starts[bundle.first + bundle.groups];
+    const Stretch* const last = bundling.stretches.get() + bundling.starts.back();
     const std::int64_t row_bytes = all.columns * size;
     for (; stretch != end; to += stretch++->length * row_bytes) {
       if (last - stretch > kStretchesAhead) {

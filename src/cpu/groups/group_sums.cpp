@@ -34,10 +34,10 @@ GroupSums::GroupSums(const RecordGrid& grid, const Recipe& reading, const cells:
       layout_(layout),
       slots_(round_up(slots + 1, kMaxLanes)),
       records_(allocate_on_host(slots_ * grid.words * 8)),
-      planes_(scratch.take<std::uint64_t>(std::int64_t{grid.words} * kRecordBatch)),
+      planes_(scratch.take<std::uint64_t>(std::int64_t{grid.words + 1} * kRecordBatch)),
       stray_places_(scratch.take<std::int64_t>(capacity)),
       strays_(divide_up(slots_, kFinishedCells)) {
-  std::fill_n(planes_, grid.words * kRecordBatch, 0);
+  std::fill_n(planes_, (grid.words + 1) * kRecordBatch, 0);
 }
 
 void GroupSums::clear() {

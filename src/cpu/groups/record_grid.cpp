@@ -12,6 +12,8 @@ constexpr std::int64_t kGridSamples = 1024;
 // The binades that a grid reaches beyond its sample, at the least.
 constexpr int kMarginAbove = 2;
 constexpr int kMarginBelow = 8;
+// The least of a sample are no guide to it: they vary too much from one sample to the next.
+constexpr std::size_t kOneInRare = 256;
 // Records may grow past their usual size until all together have so many words.
 constexpr std::int64_t kAffordableWords = 2 << 20;
 
@@ -34,10 +36,13 @@ class SampledOperand {
     std::ranges::sort(exponents_);
   }
 
+  bool has_nan() const { return has_nan_; }
+
   // Those of all but the `outliers` at either end, and `spare` more binades.
   Bits bits(std::size_t outliers, int spare) const {
     outliers = std::min(outliers, (exponents_.size() - 1) / 2);
-    const int least = exponents_[outliers] - kMarginBelow - (spare - spare / 3);
+    const int least = exponents_[std::max(outliers, exponents_.size() / kOneInRare)] -
+                      kMarginBelow - (spare - spare / 3);
     const int top = exponents_[exponents_.size() - 1 - outliers] + 1 + kMarginAbove + spare / 3;
     return {std::max(least + 1 - precision_, limits_.bottom),
             std::clamp(top, limits_.bottom + 1, limits_.top)};
@@ -69,6 +74,7 @@ class SampledOperand {
     const auto* values =
         reinterpret_cast<const double*>(source.read({packed, 1, count, 0, size}).data);
     for (const double value : std::span(values, count)) {
+      has_nan_ |= is_nan(value);
       const int exponent = exponent_of(value);
       const bool can_fit =
           exponent < limits_.top && exponent >= limits_.bottom + (is_integer_ ? 0 : precision_ - 1);
@@ -76,6 +82,7 @@ class SampledOperand {
     }
   }
 
+  bool has_nan_ = false;
   bool is_integer_;
   int precision_;
   Bits limits_;  // Within which products are exact, and their sums fit a cell's words.
@@ -103,7 +110,7 @@ RecordGrid levels_for(const cells::Layout& layout, Bits x, Bits y, std::int64_t 
 }  // namespace
 
 RecordGrid fit_grid(const Groups& groups, const Recipe& reading, const cells::Layout& layout,
-                    std::int64_t records) {
+                    std::int64_t records, bool needs_counts) {
   const int degree = std::max(layout.degree, 1);
   const SampledOperand values(groups, kInput, reading.input, degree);
   const SampledOperand weights(groups, kSecond, reading.second, degree);
@@ -127,8 +134,9 @@ RecordGrid fit_grid(const Groups& groups, const Recipe& reading, const cells::La
   if (grid.words > kMostRecordWords) fail(ErrorKind::kOverflow, "there are too many positions");
   grid.values = layout.degree == 0 ? RecordGrid::Magnitudes{0, kInfinity} : values.magnitudes(x);
   grid.weights = weights.magnitudes(y);
-  grid.words = round_up(grid.words, kRecordQuantum);
-  grid.counts_nans = groups.positions() < std::int64_t{1} << 31;
+  const bool is_pair = grid.words <= 3 && !needs_counts && !values.has_nan();
+  grid.words = is_pair ? 2 : round_up(grid.words, kRecordQuantum);
+  grid.counts_nans = !is_pair && groups.positions() < std::int64_t{1} << 31;
   return grid;
 }
 

@@ -42,6 +42,10 @@ struct RecordGrid {
   int words;
   // The upper half of the first word counts NaN. Otherwise they are strays.
   bool counts_nans;
+
+  // A total needs no count, so two levels of it can make a record half the usual size. Its words
+  // are then numbered from 1.
+  NDFOLD_INLINE bool is_pair() const { return words == 2; }
 };
 
 // What will be read next, for the loops that wait for their states.
@@ -49,11 +53,18 @@ struct NextTile {
   const std::byte* data[2];
   std::int64_t bytes_per_element[2];
 
-  // Called for every eighth element, or more often.
-  NDFOLD_INLINE void prefetch(std::int64_t element) const {
+  // Called for every eighth element, or more often. Lines that only pass through leave the caches
+  // to the states.
+  NDFOLD_INLINE void prefetch(std::int64_t element, bool passes_through = false) const {
     for (int i = 0; i < 2; ++i) {
-      Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(data[i]) +
-                               element * bytes_per_element[i]);
+      const auto address =
+          reinterpret_cast<std::uintptr_t>(data[i]) + element * bytes_per_element[i];
+      if (passes_through) {
+        __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                           0);  // NOLINT(*-no-int-to-ptr)
+      } else {
+        Lookahead::prefetch_line(address);
+      }
     }
   }
 };
@@ -74,7 +85,7 @@ struct RecordKernels {
   std::int64_t (*place)(const std::byte* labels, std::int64_t count, std::int64_t size,
                         std::int64_t* slots);
   // Lists the strays by their places in the tile, and returns how many they are. `planes` is room
-  // for kRecordBatch records.
+  // for kRecordBatch records and their counts.
   std::int64_t (*add)(const RecordGrid&, const RecordTile&, std::uint64_t* records,
                       std::uint64_t* planes, std::int64_t* strays);
   // Adds whole vectors of records to as many cells.

@@ -36,7 +36,14 @@ struct ScatterJob : Scattering {
         lines_are_groups(width >= std::min(groups.size, kMaxLanes)),
         slots(groups.size * width),
         spans(groups.plan.reduced, kScatterTile / width) {
-    if (layout.planes > 0) grid = fit_grid(groups, reading, layout, slots + 1);
+    const auto needs_counts = [](const Recipe& recipe) {
+      const Finish finish = recipe.statistic.finish;
+      return recipe.statistic.merge == Merge::kCells && finish != Finish::kTotal &&
+             finish != Finish::kWrappedTotal;
+    };
+    if (layout.planes == 0) return;
+    grid = fit_grid(groups, reading, layout, slots + 1,
+                    cells != nullptr || std::ranges::any_of(recipes, needs_counts));
   }
 
   std::int64_t width;

@@ -179,7 +179,7 @@ template <int kQuanta>
   planes += word * kRecordBatch;
   records += word;
   for (int i = 0; i < count; i += 4) {
-    if (word == 0 && i % 8 == 0) tile.next.prefetch(first + i);
+    if (word == 0 && i % 8 == 0) tile.next.prefetch(first + i, tile.records_are_far);
     if (tile.records_are_far) {
       NDFOLD_UNROLL
       for (int j = 0; j < 4; ++j)
@@ -199,6 +199,29 @@ template <int kQuanta>
   }
 }
 
+// The same for the two planes after the counts.
+[[gnu::noinline]] void scatter_pairs(const std::uint64_t* planes, const RecordTile& shared_tile,
+                                     std::int64_t first, int count, std::uint64_t* records) {
+  using Pair = Vector<std::uint64_t, 2>;
+  const RecordTile tile = shared_tile;  // A copy that the stores cannot alias.
+  const std::int64_t* const slots = tile.slots + first;
+  const std::uint64_t* const lows = planes + kRecordBatch;
+  const std::uint64_t* const highs = lows + kRecordBatch;
+  for (int i = 0; i < count; i += 4) {
+    if (i % 8 == 0) tile.next.prefetch(first + i, tile.records_are_far);
+    NDFOLD_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      if (tile.records_are_far) __builtin_prefetch(records + 2 * slots[i + j + kRecordsAhead], 1);
+      const auto low = load_bytes<Pair>(lows + i + j / 2 * 2);
+      const auto high = load_bytes<Pair>(highs + i + j / 2 * 2);
+      std::uint64_t* const at = records + 2 * slots[i + j];
+      store_bytes(at,
+                  load_bytes<Pair>(at) + (j % 2 == 0 ? __builtin_shufflevector(low, high, 0, 2)
+                                                     : __builtin_shufflevector(low, high, 1, 3)));
+    }
+  }
+}
+
 std::int64_t add_to_records(const RecordGrid& grid, const RecordTile& shared_tile,
                             std::uint64_t* records, std::uint64_t* planes, std::int64_t* strays) {
   const RecordTile tile = shared_tile;  // A copy that the stores cannot alias.
@@ -210,6 +233,10 @@ std::int64_t add_to_records(const RecordGrid& grid, const RecordTile& shared_til
     end = tile.weights.data != nullptr ? batch.take<true>(tile, first, count, end)
                                        : batch.take<false>(tile, first, count, end);
     batch.split();
+    if (grid.is_pair()) {
+      scatter_pairs(planes, tile, first, count, records);
+      continue;
+    }
     for (int word = 0; word < words; word += 2 * kRecordQuantum) {
       (words - word > kRecordQuantum ? scatter_planes<2> : scatter_planes<1>)(planes, tile, first,
                                                                               count, records, word,
@@ -226,14 +253,16 @@ void records_to_cells(const RecordGrid& grid, const std::uint64_t* records, std:
   const auto as_real = [](I64 small) __attribute__((always_inline)) {
     return reinterpret<F64>(small + bits(0x1.8p52)) - 0x1.8p52;
   };
+  const int absent = grid.is_pair() ? 1 : 0;
   constexpr std::int64_t kLowerHalf = 0xffffffff;
   for (std::int64_t first = 0; first < count; first += kLanes<double>) {
     const auto word = [&](int number) __attribute__((always_inline)) {
       return load_stepping<std::int64_t>(
-          reinterpret_cast<const std::byte*>(records + first * words + number), words * 8);
+          reinterpret_cast<const std::byte*>(records + first * words + (number - absent)),
+          words * 8);
     };
     const LaneCells<false> lanes{target, overflow, first, 0};
-    const I64 counts = word(0);
+    const I64 counts = grid.is_pair() ? I64{} : word(0);
     lanes.count(cells::kFinite, grid.counts_nans ? counts & kLowerHalf : counts);
     if (grid.counts_nans) lanes.count(cells::kNans, counts >> 32);
     for (int sum = 0; sum < kSums; ++sum) {
