@@ -25,7 +25,7 @@ std::int64_t parse_integer(nb::handle value, const char* expectation,
   const std::int64_t integer = PyLong_AsLongLong(value.ptr());
   if (integer != -1 || PyErr_Occurred() == nullptr) return integer;
   if (PyErr_ExceptionMatches(PyExc_OverflowError) != 0) {
-    reject(too_large, "an axis, length or offset must fit in 64 bits", value);
+    reject(too_large, (std::string(expectation) + ", and must fit in 64 bits").c_str(), value);
   }
   reject(ErrorKind::kType, expectation, value);
 }

@@ -12,6 +12,7 @@ __all__ = ["grouped"]
 
 _GROUPED = find_op("grouped")
 _DESCRIBE = find_op("describe")
+_TAKING_Q = tuple(name for name, row in STATISTICS.items() if row.takes_q)
 
 
 def grouped(
@@ -61,8 +62,7 @@ def grouped(
     if not isinstance(stat, Iterable):
         raise TypeError(f"grouped: stat must be a name or names, got {stat!r}")
     names = (stat,) if isinstance(stat, str) else tuple(stat)
-    rows = [STATISTICS.get(name) if isinstance(name, str) else None for name in names]
-    if all(rows) and (q is not None) != any(row and row.takes_q for row in rows):
+    if (q is not None) != any(name in _TAKING_Q for name in names):
         raise ValueError("grouped: 'quantile' and 'nanquantile' need q, and nothing else takes it")
     results = apply(
         _GROUPED,

@@ -29,12 +29,10 @@ _VAR = find_op("var")
 _NANVAR = find_op("nanvar")
 _STD = find_op("std")
 _NANSTD = find_op("nanstd")
-_WEIGHTED = {
-    "var": find_op("weighted_var"),
-    "nanvar": find_op("nanweighted_var"),
-    "std": find_op("weighted_std"),
-    "nanstd": find_op("nanweighted_std"),
-}
+_WEIGHTED_VAR = find_op("weighted_var")
+_WEIGHTED_NANVAR = find_op("nanweighted_var")
+_WEIGHTED_STD = find_op("weighted_std")
+_WEIGHTED_NANSTD = find_op("nanweighted_std")
 
 
 @shortcut
@@ -165,7 +163,7 @@ def var(
     and N is their sum. `help(ndfold)` describes the other parameters.
     """
     return _spread(
-        _VAR,
+        _VAR if weights is None else _WEIGHTED_VAR,
         a,
         mean,
         weights,
@@ -199,7 +197,7 @@ def nanvar(
     describes the other parameters.
     """
     return _spread(
-        _NANVAR,
+        _NANVAR if weights is None else _WEIGHTED_NANVAR,
         a,
         mean,
         weights,
@@ -234,7 +232,7 @@ def std(
     `help(ndfold)` describes the other parameters.
     """
     return _spread(
-        _STD,
+        _STD if weights is None else _WEIGHTED_STD,
         a,
         mean,
         weights,
@@ -268,7 +266,7 @@ def nanstd(
     describes the other parameters.
     """
     return _spread(
-        _NANSTD,
+        _NANSTD if weights is None else _WEIGHTED_NANSTD,
         a,
         mean,
         weights,
@@ -297,6 +295,6 @@ def _spread(
     if weights is not None:
         if mean is not None:
             raise ValueError(f"{op.name}: give either mean or weights")
-        return apply(_WEIGHTED[op.name], a, weights, ddof=lost, **arguments)
+        return apply(op, a, weights, ddof=lost, **arguments)
     inputs = (a,) if mean is None else (a, mean)
     return apply(op, *inputs, has_mean=mean is not None, ddof=lost, **arguments)

@@ -85,12 +85,23 @@ NDFOLD_INLINE Verdict<L> prove_weighted_variance(const Recipe& recipe, typename 
 // Skewness or kurtosis. Too few values for the correction are left to the redo.
 template <class L, class Mask>
 NDFOLD_INLINE Verdict<L> prove_shape(const Recipe& recipe, typename L::F64 count,
-                                     const WideBall<L>* s, Mask constant) {
+                                     const WideBall<L>* sums, Mask constant) {
   using F64 = typename L::F64;
   using Wide = WideBall<L>;
   const auto whole = [](double n) __attribute__((always_inline)) {
     return Wide::exactly(splat<F64>(n));
   };
+  // Neither result depends on the unit. One near the deviation keeps their powers in range.
+  Wide s[5] = {sums[0], sums[1], sums[2], sums[3], sums[4]};
+  const F64 size = s[2].estimate();
+  if (!L::all(((size > 0x1p-100) & (size < 0x1p100)) | constant)) {
+    const Wide scale = Wide::exactly(1 / reinterpret<F64>(bits(L::sqrt(size)) & bits(kInfinity)));
+    NDFOLD_NO_UNROLL
+    for (int round = 1; round <= 4; ++round) {
+      NDFOLD_NO_UNROLL
+      for (int j = round; j <= 4; ++j) s[j] = s[j] * scale;
+    }
+  }
   const Formulas<Wide, decltype(whole)> formulas{s, whole};
   const Wide second = formulas.second();
   const bool is_skewness = recipe.statistic.finish == Finish::kSkewness;

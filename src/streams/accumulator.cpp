@@ -94,7 +94,7 @@ Shape result_shape(const Tensor& chunk, AxisSet reduced, const AccumulatorOption
   }
   if (!given.labels) return reduced_shape(chunk.shape(), reduced, options.keepdims);
   require_readable(*given.labels, "labels");
-  return grouped_shape(chunk.shape(), reduced, *given.labels, *options.size);
+  return grouped_shape(chunk.shape(), options.axis, *given.labels, *options.size);
 }
 
 cells::Cells empty_cells(const cells::Layout& layout, const Shape& shape) {

@@ -124,6 +124,7 @@ const std::vector<Case>& cases() {
 std::vector<std::string> every_statistic() {
   std::vector<std::string> names;
   for (const StatisticDeclaration& row : kDeclarations) {
+    if (row.statistic.reducer == Reducer::kMoments) continue;  // They have no GPU kernels.
     if ((row.offered & kInDescribe) != 0) names.emplace_back(row.name);
   }
   return names;

@@ -78,7 +78,9 @@ def check_random_groups(seed):
     rng = np.random.default_rng(seed)
     for sizes in [range(2000)] * 8 + [LARGE]:
         shape, dtype = random_shape(rng, sizes), pick(rng, DTYPES + FLOATS * 2)
-        axis = tuple(rng.permutation(len(shape))[: rng.integers(1, len(shape) + 1)].tolist())
+        axis = tuple(
+            sorted(rng.permutation(len(shape))[: rng.integers(1, len(shape) + 1)].tolist())
+        )
         kind, size = (
             pick(rng, data.kinds_of(dtype)),
             pick(rng, (1, 2, 7, 40)[: 2 if sizes is LARGE else 4]),

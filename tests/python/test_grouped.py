@@ -148,6 +148,17 @@ def test_medians_honour_where_skip_and_dtype():
     assert nf.grouped([3, 5], [0, 2], "quantile", q=0.5, method="lower").tolist() == [3, 0, 5]
 
 
+def test_a_method_leaves_the_median_alone():
+    got = nf.grouped([0.0, 1, 4], [0, 1, 0], ("median", "quantile"), q=0.5, method="lower")
+    assert (got["median"].tolist(), got["quantile"].tolist()) == ([2, 1], [0, 1])
+
+
+def test_labels_that_fit_their_axes_either_way_round_are_refused():
+    with pytest.raises(ValueError, match="rising order"):
+        nf.grouped(np.ones((2, 2)), [[0, 1], [0, 0]], "sum", (1, 0))
+    assert nf.grouped(np.ones((2, 3)), [[0, 1, 1], [0, 1, 1]], "sum", (1, 0)).tolist() == [2, 4]
+
+
 def test_min_count_gives_nan_and_leaves_counts_alone():
     x, labels = np.array([2**62, 2**62, 2**62 + 2**10 + 1, 7]), [0, 0, 0, 2]
     got = nf.grouped(x, labels, ("sum", "min", "argmax", "median", "count"), min_count=2)
@@ -159,6 +170,7 @@ def test_min_count_gives_nan_and_leaves_counts_alone():
     }.items():
         assert_same_bits(got[name], np.array([float(first), NAN, NAN]))
     assert_same_bits(got["count"], np.array([3, 0, 1]))
+    assert nf.grouped([2, 3], [0, 0], "mean", dtype="i4", min_count=1).tolist() == [2.0]
     gaps = np.float32([1, NAN, 2, 3])
     assert_same_bits(nf.grouped(gaps, [0, 0, 1, 1], "nansum", min_count=2), np.float32([NAN, 5]))
 
@@ -204,6 +216,8 @@ def test_a_label_out_of_range_is_named(length, stat):
         ([0, 1, 2], {"q": 0.5}, ValueError, "need q"),
         ([0, 1, 2], {"stat": "quantile", "q": 2}, ValueError, "q must be in"),
         ([0, 1, 2], {"stat": "mode"}, ValueError, "unknown statistic 'mode'"),
+        ([0, 1, 2], {"method": "lower"}, ValueError, "take a method"),
+        ([0, 1, 2], {"size": 2**70}, OverflowError, "size"),
         (0, {"axis": ()}, ValueError, "need an axis"),
     ],
 )

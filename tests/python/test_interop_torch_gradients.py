@@ -284,6 +284,16 @@ def test_an_exported_graph_has_gradients():
     close(two_orders(exported, args), two_orders(lambda a: a.std(1), args))
 
 
+def test_groups_and_weights_stay_in_the_graph(compile_whole):
+    def f(x):
+        return nf.grouped(x, CLASSES, "sum", size=4) + nf.var(x, weights=x * x)
+
+    x = normal(3)
+    weights = x * x / (x * x).sum()
+    spread = (weights * (x - (weights * x).sum()) ** 2).sum()
+    close(compile_whole(f)(x), x.new_zeros(4).index_add(0, CLASSES, x) + spread)
+
+
 def test_make_fx_takes_no_result_for_a_constant():
     from torch.fx.experimental.proxy_tensor import make_fx
 

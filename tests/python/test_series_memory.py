@@ -6,12 +6,13 @@ import sys
 import pytest
 
 SCRIPT = """
-import resource
+import re
+from pathlib import Path
 import numpy as np
 import ndfold as nf
 
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+def peak():  # getrusage would count the parent's too.
+    return 1024 * int(re.search("VmHWM:(.*)kB", Path("/proc/self/status").read_text())[1])
 
 nf.set_num_threads(2)
 rng = np.random.default_rng(0)

@@ -147,3 +147,34 @@ def test_weighted_histograms_are_numpys():
         np.testing.assert_array_equal(got, want, strict=True)
     with pytest.raises(ValueError, match="weights have shape"):
         nf.histogram(x, weights=weights[0])
+
+
+@pytest.mark.parametrize("fill", [1e160, 1e308])
+@pytest.mark.parametrize("unit", [1, 1e-20, 1e-290])
+def test_a_huge_value_with_no_weight_leaves_gradients_alone(fill, unit):
+    x, weights = np.array([unit, 2 * unit, fill]), [1, 1, 0]
+    np.testing.assert_allclose(nf.grad(lambda x: nf.std(x, weights=weights))(x), [-0.5, 0.5, 0])
+    np.testing.assert_allclose(
+        nf.grad(lambda x: nf.var(x, weights=weights))(x), [-unit / 2, unit / 2, 0]
+    )
+
+
+def test_gradients_beside_weights_whose_total_overflows():
+    x, weights = np.array([0.0, 3, 6]), np.full(3, 1e308)
+    mean = nf.grad(lambda x: nf.grouped(x, [0, 0, 0], "average", weights=weights)[0])
+    np.testing.assert_allclose(mean(x), [1 / 3] * 3)
+    np.testing.assert_allclose(nf.grad(lambda x: nf.var(x, weights=weights))(x), [-2, 0, 2])
+
+
+def test_the_gradient_by_a_weight_of_zero():
+    by_weights = nf.grad(lambda w: nf.var([0.0, 2, 5], weights=w))(np.array([1.0, 1, 0]))
+    np.testing.assert_allclose(by_weights, [0, 0, 7.5])
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_shapes_in_any_unit_need_no_redo(unit):
+    x = data.make(data.normal, F64, (50, 20)) ** 2 * unit
+    before, slices = nf.redo_counts(), Reference(x, 1).slices
+    assert_same_bits(nf.skew(x, 1), oracle.skewness(slices, F64))
+    assert_same_bits(nf.kurtosis(x, 1), oracle.kurtosis(slices, F64))
+    assert nf.redo_counts() == before

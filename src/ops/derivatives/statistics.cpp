@@ -62,44 +62,55 @@ Tensor extreme_magnitude_gradient(const StatisticBackward& call, std::string_vie
 }
 
 // Weights and distances from the weighted mean, with the input's shape and zero where it is left
-// out. The distances are scaled.
+// out. Both are scaled.
 struct Weighted {
-  Tensor weights;
+  Scaled weights;
   Tensor total;
   Scaled distances;
 };
 
+// A value with no weight may be huge, as a fill value is, and so has no part in any scale.
 Weighted weighted_deviations(const StatisticBackward& call) {
   const ReducedAxes& slices = call.slices;
-  const Tensor weights =
-      slices.only_kept(broadcast_to(widened(call.second.values), call.x.shape()));
+  const auto scale_of = [&](const Tensor& values) {
+    return scale_for(slices.reduce("vector_norm", values, {.ord = kInfinity}));
+  };
+  const Tensor given = slices.only_kept(broadcast_to(widened(call.second.values), call.x.shape()));
+  const Tensor weight_scale = scale_of(given);
+  const Tensor weights = given * weight_scale;
   const Tensor total = slices.reduce("sum", weights);
   const Tensor shares = weights / where(total == 0, kNan, total);
   const auto centred = [&](const Tensor& x) {
-    return slices.only_kept(x - slices.reduce("sum", shares * x));
+    return slices.only_kept(x -
+                            slices.reduce("sum", shares * where(isinf(x) & (given == 0), 0, x)));
   };
-  const auto [x, scale] = scaled_input(call);
+  const Tensor scale = scale_of(where(given == 0, 0, widened(call.x)));
   // The second round takes out what rounding the mean has left.
-  return {weights, total, {centred(centred(x)), scale}};
+  return {{weights, weight_scale}, total, {centred(centred(call.x * scale)), scale}};
 }
 
 // With d the distances and D the divisor, a variance v has the slopes 2 w d / D by x, and
-// (d^2 - v) / D by w. Here d is measured in deviations, so that no square leaves the range.
+// (d^2 - v) / D by w. Here d is measured by the largest that counts, so no square leaves the range.
 Tensor weighted_spread_gradient(const StatisticBackward& call, bool of_root) {
-  const auto [weights, total, distances] = weighted_deviations(call);
+  const auto [scaled_weights, total, distances] = weighted_deviations(call);
+  const auto [weights, weight_scale] = scaled_weights;
   const auto [d, scale] = distances;
-  const Tensor freedom = total - call.attributes.ddof;
-  const Tensor peak = call.slices.reduce("vector_norm", d, {.ord = kInfinity});
+  const Tensor freedom = total - call.attributes.ddof * weight_scale;
+  const Tensor peak =
+      call.slices.reduce("vector_norm", where(weights == 0, 0, d), {.ord = kInfinity});
   const Tensor unit = where(peak == 0, 1.0, peak);
   const Tensor z = d / unit;
-  const Tensor variance = call.slices.reduce("sum", weights * z * z) / freedom;
+  const Tensor finite_z = where(isinf(z), 0, z);
+  const Tensor variance = call.slices.reduce("sum", weights * finite_z * finite_z) / freedom;
   const bool by_weights = call.second.is_asked_for;
-  const Tensor slope = (by_weights ? z * z - variance : 2 * weights * z) / freedom;
+  const Tensor slope =
+      (by_weights ? (z * z - variance) * weight_scale : 2 * weights * finite_z) / freedom;
   const Tensor length = unit / scale;
-  if (!of_root) return call.gradient * (by_weights ? slope * length * length : slope * length);
+  const Tensor gradient = where(isnan(call.result), kNan, 1.0) * call.gradient;
+  if (!of_root) return gradient * (by_weights ? slope * length * length : slope * length);
   const Tensor deviation = where(variance == 0, 0.0, sqrt(where(variance == 0, 1.0, variance)));
   const Tensor of_deviation = divide_by_norm(slope, 2 * deviation, *call.attributes.at_zero);
-  return call.gradient * (by_weights ? of_deviation * length : of_deviation);
+  return gradient * (by_weights ? of_deviation * length : of_deviation);
 }
 
 // The values in deviations from their mean, and what a step of one value does to its own.
@@ -188,8 +199,9 @@ Tensor norm_p_gradient(const StatisticBackward& call) {
 
 Tensor average_gradient(const StatisticBackward& call) {
   const auto [weights, total, distances] = weighted_deviations(call);
-  return call.gradient *
-         ((call.second.is_asked_for ? distances.values / distances.scale : weights) / total);
+  return call.gradient * (call.second.is_asked_for
+                              ? distances.values / distances.scale * (weights.scale / total)
+                              : weights.values / total);
 }
 
 Tensor weighted_sum_gradient(const StatisticBackward& call) {

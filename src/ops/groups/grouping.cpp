@@ -30,7 +30,9 @@ void check_group_count(std::int64_t size) {
   if (size > kMostGroups) fail(ErrorKind::kMemory, "size ", size, " is too large to allocate");
 }
 
-Shape grouped_shape(const Shape& shape, AxisSet reduced, const Tensor& labels, std::int64_t size) {
+Shape grouped_shape(const Shape& shape, const Axes& axes, const Tensor& labels, std::int64_t size) {
+  const auto ndim = static_cast<int>(shape.size());
+  const AxisSet reduced = resolve_axes(axes, ndim);
   const Shape extents = reduced_shape(shape, ~reduced, false);
   if (extents.empty()) fail(ErrorKind::kValue, "groups need an axis to reduce");
   // An empty list has no integer to show, and so comes as float64.
@@ -39,7 +41,17 @@ Shape grouped_shape(const Shape& shape, AxisSet reduced, const Tensor& labels, s
   }
   if (labels.shape() != extents) {
     fail(ErrorKind::kValue, "labels have shape ", labels.shape(),
-         ", but the reduced axes have extents ", extents);
+         ", but the reduced axes, in rising order, have extents ", extents);
+  }
+  Dims named;
+  Shape as_named;
+  for (const std::int64_t axis : axes.list()) {
+    named.push_back(resolve_axis(axis, ndim));
+    as_named.push_back(shape[named.back()]);
+  }
+  if (!std::ranges::is_sorted(named) && as_named == extents && labels.size() > 1) {
+    fail(ErrorKind::kValue, "labels of shape ", extents, " fit axes ", axes.list(),
+         " either way round; give those in rising order");
   }
   check_group_count(size);
   return checked_spec(with_group_axis(shape, reduced, size), DType::kInt64, {}).shape;

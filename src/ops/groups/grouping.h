@@ -14,7 +14,7 @@ void check_group_count(std::int64_t size);
 
 // Refuses labels of the wrong dtype or shape. The group axis stands where the first reduced one
 // did.
-Shape grouped_shape(const Shape& shape, AxisSet reduced, const Tensor& labels, std::int64_t size);
+Shape grouped_shape(const Shape& shape, const Axes& axes, const Tensor& labels, std::int64_t size);
 
 // The labels as the vector that a back end reads.
 Tensor label_vector(const Tensor& labels, std::int64_t size);

@@ -31,7 +31,7 @@ GroupRequest::GroupRequest(Inputs inputs, const Attributes& attributes)
     fail(ErrorKind::kType, "takes no initial or keepdims");
   check_rounding_options(attributes);
   check_weights_are_taken(rows, attributes.has_weights);
-  shape = grouped_shape(x.shape(), reduced, labels, size);
+  shape = grouped_shape(x.shape(), attributes.axis, labels, size);
 
   Inputs rest = inputs.subspan(2);
   const auto take = [&](const char* name) {
@@ -40,6 +40,9 @@ GroupRequest::GroupRequest(Inputs inputs, const Attributes& attributes)
   };
   if (attributes.has_weights) weights = take("weights");
   if (std::ranges::any_of(rows, &StatisticDeclaration::takes_q)) q = take("q");
+  if (q == nullptr && attributes.method != QuantileMethod::kLinear) {
+    fail(ErrorKind::kValue, "only 'quantile' and 'nanquantile' take a method");
+  }
   if (!rest.empty()) strides_of_mask(*(mask = take("where")), x.shape());
   if (!rest.empty()) fail(ErrorKind::kType, "has too many inputs");
 
@@ -58,8 +61,8 @@ Recipe GroupRequest::recipe_of(const StatisticDeclaration& row) const {
     return make_weighted_recipe(row, x.dtype(), weights->dtype(), attributes);
   }
   DType result = result_dtype(row, x.dtype(), attributes);
-  // An integer sum that may be NaN is rounded once, and does not wrap.
-  if (has_gaps(row) && row.rounds() && !is_inexact(result)) {
+  // An integer sum that may be NaN is rounded once, and does not wrap. A mean is still truncated.
+  if (has_gaps(row) && row.statistic.finish == Finish::kTotal && !is_inexact(result)) {
     result = attributes.round_to.value_or(DType::kFloat64);
   }
   Recipe recipe = make_recipe(row, x.dtype(), real_dtype(result), attributes);
@@ -67,8 +70,10 @@ Recipe GroupRequest::recipe_of(const StatisticDeclaration& row) const {
   return recipe;
 }
 
-Attributes GroupRequest::quantile_options() const {
-  return {.axis = 1, .round_to = attributes.round_to, .method = attributes.method};
+Attributes GroupRequest::quantile_options(const StatisticDeclaration& row) const {
+  return {.axis = 1,
+          .round_to = attributes.round_to,
+          .method = row.takes_q() ? attributes.method : QuantileMethod::kLinear};
 }
 
 Tensor GroupRequest::quantile_of(const StatisticDeclaration& row, const Tensor& slices,
@@ -82,7 +87,7 @@ Tensor GroupRequest::quantile_of(const StatisticDeclaration& row, const Tensor& 
   const Op& op = skip_of(row) == Skip::kNothing
                      ? quantile_op(row)
                      : find_op(row.takes_q() ? "nanquantile" : "nanmedian");
-  return apply(op, operands, quantile_options())[0];
+  return apply(op, operands, quantile_options(row))[0];
 }
 
 TensorSpec GroupRequest::spec_of(const StatisticDeclaration& row) const {
@@ -90,7 +95,7 @@ TensorSpec GroupRequest::spec_of(const StatisticDeclaration& row) const {
   if (row.is_quantile()) {
     Outputs operands{Tensor::empty({1, 1}, cast())};
     if (row.takes_q()) operands.push_back(*q);
-    spec.dtype = quantile_op(row).infer(operands, quantile_options())[0].dtype;
+    spec.dtype = quantile_op(row).infer(operands, quantile_options(row))[0].dtype;
     if (row.takes_q()) spec.shape = q->shape();
   } else {
     spec.dtype = recipe_of(row).result;

@@ -36,7 +36,7 @@ struct GroupRequest {
 
  private:
   DType cast() const { return attributes.dtype.value_or(x.dtype()); }
-  Attributes quantile_options() const;
+  Attributes quantile_options(const StatisticDeclaration& row) const;
 };
 
 }  // namespace ndfold

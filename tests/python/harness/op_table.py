@@ -41,6 +41,7 @@ class Op:
     needs_values: bool = False  # Whether an empty slice is an error.
     needs_floating_dtype: bool = False
     skips_nan: bool = False
+    needs_cpu: bool = False
 
     def __repr__(self):
         return self.name
@@ -63,7 +64,7 @@ def spread(name, exact):
 
 def shape(name, exact):
     """Unlike the others, its axis is 0 unless given."""
-    traits = {"rounds": True, "needs_floating_dtype": True}
+    traits = {"rounds": True, "needs_floating_dtype": True, "needs_cpu": True}
     return Op(name, exact, floating, "dtype out where", arguments={"axis": None}, **traits)
 
 

@@ -27,6 +27,7 @@ def outcome(device, op, x, shape, options):
 def check(device, ops, x, *, layouts=(row_major,), threads=(2,), note="", **options):
     """Asserts that each op gives the oracle's bits. The option `out` is given as its dtype."""
     assert ops
+    ops = [op for op in ops if device.name == "cpu" or not op.needs_cpu]
     assert len(threads) == 1 or x.size >= max(threads) * ELEMENTS_PER_THREAD, "too small to share"
     shared = Reference(x, **options)
     placed = options.copy()
