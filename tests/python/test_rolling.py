@@ -11,7 +11,7 @@ import pytest
 import ndfold as nf
 from harness import data, layouts
 from harness.compare import assert_same_bits
-from harness.dtypes import DTYPES, F32, F64, I64, U64
+from harness.dtypes import BF16, DTYPES, F16, F32, F64, FORMATS, I64, U64
 from harness.ordered import assert_within
 from harness.windows import MOMENTS, PICKS, STATISTICS, check, check_random_windows, extents
 
@@ -65,6 +65,33 @@ def test_long_windows_that_are_hard_to_prove(kind):
     x = data.make(kind, U64 if kind is data.near_limit else F64, (2, 900), 1)
     x[:, 500:850] = x[:, 499:500]
     check(x, 300, MOMENTS, min_count=1)
+
+
+@pytest.mark.parametrize("center", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "window", "dtype"),
+    [((257,), 257, F32), ((1003,), 700, F64), ((1003,), 5000, U64), ((1501, 2), 300, F64)],
+    ids=str,
+)
+def test_series_of_few_long_windows(shape, window, dtype, center):
+    x = data.make(data.near_limit if dtype == U64 else data.mixed, dtype, shape, 0)
+    check(x, window, STATISTICS, 0, views=layouts.COPIES, min_count=0, center=center)
+
+
+@pytest.mark.parametrize("dtype", [F16, BF16, F32], ids=str)
+def test_narrow_variances_at_ties_and_below_the_normal_range(dtype):
+    bits = FORMATS[dtype].precision
+    steps = np.random.default_rng(3).integers(0, 2 ** (bits // 2 + 2), (60, 8))
+    for scale in (0, FORMATS[dtype].bottom // 2 - 1):
+        for window in (2, 4):
+            check(np.ldexp(steps, scale).astype(dtype), window, ("var", "std"), 0)
+
+
+def test_strips_after_one_that_overflows():
+    x = data.make(data.normal, F64, (40, 300), 1)
+    x[:16] *= 1e200
+    x[16:24, 100:] = 1e-200
+    check(x, 5, ("var", "sum", "std"))
 
 
 def test_variances_beside_overflow():
@@ -280,6 +307,19 @@ def test_gradients_with_gaps_and_ties(stat, ties, where):
     near = np.abs(np.arange(200) - 120) <= 6
     np.testing.assert_allclose(got[~near], want[~near], rtol=1e-12, atol=1e-13)
     np.testing.assert_allclose(got[near], want[near], rtol=1e-12, atol=1e187)
+
+
+@pytest.mark.parametrize("stat", ["var", "std"])
+def test_gradients_of_spreads_about_a_large_offset(stat):
+    x = np.array([0, 1, 3, NAN, 7, 2, 5, 4])
+    want = np.zeros(len(x))
+    for start, stop in zip(*extents(len(x), 3), strict=True):
+        held = start + np.flatnonzero(~np.isnan(x[start:stop]))
+        want[held] += window_gradient(x[held], stat, "shared")
+    gradient = nf.grad(lambda x: nf.nansum(nf.rolling(x, 3, stat, min_count=2, ddof=1)))
+    got = gradient(x + np.array([[0], [1e15], [-1e15]]))
+    np.testing.assert_allclose(got, [want] * 3, rtol=1e-13, atol=1e-14)
+    assert gradient(np.ones((2, 0))).shape == (2, 0)
 
 
 def test_order_statistics_refuse_a_gradient():

@@ -210,7 +210,7 @@ void roll_by(const RankedJob& job) {
 }  // namespace
 
 void roll_quantiles(const Windows& windows, std::span<const RollingQuantile> quantiles) {
-  const LaneStrips in_lanes(windows.input, windows.axis, windows.extents, /*in_lanes=*/true);
+  const LaneStrips in_lanes(windows.input, windows.axis, windows.extents, LaneUse::kSegments);
   // Narrow vectors also lack a minimum of 64-bit integers, so their width counts twice.
   const std::int64_t lanes = kernels().windows->lanes;
   const std::int64_t longest =
@@ -219,7 +219,7 @@ void roll_quantiles(const Windows& windows, std::span<const RollingQuantile> qua
       std::min(longest / std::ssize(quantiles), tuning::kShortWindow)) {
     return roll_by<SortedSlider>({windows, in_lanes, quantiles});
   }
-  const LaneStrips singly(windows.input, windows.axis, windows.extents, /*in_lanes=*/false);
+  const LaneStrips singly(windows.input, windows.axis, windows.extents, LaneUse::kOneLane);
   roll_by<RankedSlider>({windows, singly, quantiles});
 }
 

@@ -98,12 +98,15 @@ class Slider {
     for (const SlidePass& pass : job_.passes) {
       pass_ = &pass;
       redo_started_ = false;
-      scaling_ = pass.may_overflow() ? Scaling::kUntried : Scaling::kOff;
+      scaling_ = !pass.may_overflow() ? Scaling::kOff
+                 : was_scaled_        ? Scaling::kOn
+                                      : Scaling::kUntried;
       for (std::int64_t position = strip_.first; position < strip_.stop;) {
         extents_.find_starts(position, 1, starts_);
         const bool is_short = extents_.stop(position) - starts_[0] <= kBlock;
         position = is_short ? slide_short(position) : slide_long(position);
       }
+      if (pass.may_overflow()) was_scaled_ = scaling_ == Scaling::kOn;
     }
   }
 
@@ -112,14 +115,17 @@ class Slider {
 
   // Where squares overflow, the redo would take a thousand times as long. So a strip that has many
   // such windows goes on with its values scaled down, for as long as that proves most results.
+  // The next strip starts as this one ends.
   enum class Scaling : std::uint8_t { kUntried, kOn, kOff };
   static constexpr double kScale = 0x1p560;
 
   // What would underflow becomes 2^-960, so that only zeros look constant. In a window whose
   // offsets reach 2^-800 that is far below the relative error bound, and in any other far below
-  // kUnderflowLoss.
+  // kUnderflowLoss. Such values come at random, so there is no branch.
   static double scaled_down(double x) {
-    return (x == 0 || !(magnitude(x) < 0x1p-400) ? x : 0x1p-400) * (1 / kScale);
+    const std::int64_t size = bits(magnitude(x));
+    const std::int64_t is_tiny = (-size & (size - bits(0x1p-400))) >> 63;
+    return reinterpret<double>((bits(x) & ~is_tiny) | (bits(0x1p-400) & is_tiny)) * (1 / kScale);
   }
 
   WindowTile read(std::int64_t first, std::int64_t stop) {
@@ -179,9 +185,11 @@ class Slider {
       return std::max(boundary - (block + 1) * kBlock, lowest);
     };
     const auto checkpoint = [&](std::int64_t block) { return checkpoints_ + block * parts_bytes_; };
-    const auto fold = [&](std::int64_t block, std::byte* parts) {
-      pass_->kernels.fold(pass_->recipe, read(bottom(block), boundary - block * kBlock), parts,
-                          stacks_);
+    const auto fold = [&](std::int64_t block, std::byte* parts, bool for_starts) {
+      WindowTile tile = read(bottom(block), boundary - block * kBlock);
+      const std::int64_t next = for_starts ? block - 1 : block + 1;
+      if (next >= 0) tile.upcoming[0] = strips_.input_at(strip_, bottom(next), kBlock);
+      pass_->kernels.fold(pass_->recipe, tile, parts, stacks_, /*keeps_steps=*/for_starts);
     };
 
     std::fill_n(stacks_.pivots, columns_, kNan);
@@ -189,7 +197,7 @@ class Slider {
     std::memset(checkpoints_, 0, parts_bytes_);
     for (std::int64_t block = 0; block < block_of(lowest); ++block) {
       std::memcpy(checkpoint(block + 1), checkpoint(block), parts_bytes_);
-      fold(block, checkpoint(block + 1));
+      fold(block, checkpoint(block + 1), false);
     }
 
     std::int64_t folded = -1;
@@ -199,7 +207,7 @@ class Slider {
       if (starts_[0] >= boundary) break;
       const std::int64_t block = block_of(starts_[0]);
       // This spoils the block's checkpoint, to which no start comes back.
-      if (block != folded) fold(block, checkpoint(block));
+      if (block != folded) fold(block, checkpoint(block), true);
       folded = block;
       count = std::lower_bound(starts_, starts_ + count, boundary - block * kBlock) - starts_;
       WindowTile tile = read(first + extents_.after(), extents_.stop(first + count - 1));
@@ -232,10 +240,8 @@ class Slider {
   void redo(std::int64_t first, std::int64_t count) {
     if (!redo_started_) {
       exact_.resize(strips_.most_lanes());
-      const Tensor& input = strips_.input();
       for (std::int64_t lane = 0; lane < strip_.lanes; ++lane) {
-        exact_[lane].start(input,
-                           input.data() + strip_.origin.input + lane * strip_.lane_step.input,
+        exact_[lane].start(strips_.input(), strips_.held(strip_, lane, 0, 0).series,
                            strips_.step().input);
       }
       redo_started_ = true;
@@ -244,7 +250,8 @@ class Slider {
       for (std::int64_t i = 0; i < count; ++i) {
         double& result = results_[i * strip_.lanes + lane];
         if (bits(result) != kUnprovenBits) continue;
-        result = exact_[lane].result(pass_->exact, starts_[i], extents_.stop(first + i), ratio_);
+        const auto held = strips_.held(strip_, lane, starts_[i], extents_.stop(first + i));
+        result = exact_[lane].result(pass_->exact, held.start, held.stop, ratio_);
       }
     }
   }
@@ -264,6 +271,7 @@ class Slider {
   LaneStrip next_strip_;
   const SlidePass* pass_ = nullptr;
   Scaling scaling_ = Scaling::kOff;
+  bool was_scaled_ = false;
   bool redo_started_ = false;
   std::vector<ExactWindow> exact_;
   ExactRatio ratio_;
@@ -272,7 +280,7 @@ class Slider {
 }  // namespace
 
 void roll_statistics(const Windows& windows, std::span<const RollingResult> results, double ddof) {
-  const LaneStrips strips(windows.input, windows.axis, windows.extents, /*in_lanes=*/true);
+  const LaneStrips strips(windows.input, windows.axis, windows.extents, LaneUse::kPaddedSegments);
   SlideJob job{strips, {}};
   for (const RollingResult& result : results) job.passes.emplace_back(windows, result, ddof);
   share_tasks<Slider>(job, strips.count(), threads_for(windows.input.size()),

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "cpu/runtime/interrupt.h"
+#include "cpu/tiles/loops.h"
 
 namespace ndfold::cpu {
 namespace {
@@ -41,9 +42,10 @@ Upcoming lines_of(Region region, std::int64_t size) {
 
 }  // namespace
 
-LaneStrips::LaneStrips(const Tensor& input, int axis, const WindowExtents& extents, bool in_lanes)
+LaneStrips::LaneStrips(const Tensor& input, int axis, const WindowExtents& extents, LaneUse use)
     : input_(input),
       extents_(extents),
+      length_(extents.length()),
       plan_(plan_series(input, axis)),
       step_(series_offset(plan_.reduced.main.stride)) {
   const std::int64_t length = extents.length();
@@ -61,9 +63,25 @@ LaneStrips::LaneStrips(const Tensor& input, int axis, const WindowExtents& exten
   span_ = round_up(tuning::kWindowSpan, least_span);
 
   const std::int64_t series = plan_.kept.main.extent;
-  if (in_lanes) {
+  if (use != LaneUse::kOneLane) {
     // Transposing takes a whole vector of the input's elements.
     lanes_ = std::min(kVectorPadding / itemsize(input.dtype()), 4 * kFloat64Lanes);
+    // Segments save about 7/8 of the steps, but each series folds one more window in its lanes, at
+    // about 3/8 of a step's cost for each position.
+    const std::int64_t padding = extents.before() + extents.after();
+    is_padded_ = use == LaneUse::kPaddedSegments && !extents.is_timed() &&
+                 window > tuning::kShortWindow && series < kFloat64Lanes &&
+                 3 * padding + length <= 7 * length / series;
+    if (is_padded_) {
+      extents_ = {length + padding, extents.before(), extents.after()};
+      padding_ = extents.before();
+      origin_ = {-padding_ * step_.input, -padding_ * step_.output};
+      if (length < lanes_ * least_span) lanes_ = kFloat64Lanes;
+      spans_ = divide_up(length, lanes_ * least_span);
+      span_ = length / spans_;
+      batches_ = Tiling(plan_.kept, 1);
+      return;
+    }
     const std::int64_t inner = length - extents.before() - extents.after();
     in_segments_ = !extents.is_timed() && series < kFloat64Lanes &&
                    inner >= std::max(2 * series * window, lanes_ * kFloat64Lanes);
@@ -92,6 +110,18 @@ LaneStrip LaneStrips::operator[](std::int64_t number) const {
   const std::int64_t length = extents_.length();
   const SeriesOffset start = series_offset(batch.start);
   const SeriesOffset origin{origin_.input + start.input, origin_.output + start.output};
+  if (is_padded_) {
+    // Segments overlap by what the lanes do not divide, and give those results twice.
+    const std::int64_t first = padding_ + span * span_;
+    const std::int64_t count = span == spans_ - 1 ? length_ - span * span_ : span_;
+    const std::int64_t each = count / lanes_;
+    return {origin,
+            {each * step_.input, each * step_.output},
+            lanes_,
+            first,
+            first + each + count % lanes_,
+            each};
+  }
   if (!in_segments_) {
     return {origin, series_offset(plan_.kept.main.stride), batch.length, span * span_,
             std::min((span + 1) * span_, length)};
@@ -102,12 +132,20 @@ LaneStrip LaneStrips::operator[](std::int64_t number) const {
   if (span == spans_ - 1) return {origin, {}, 1, tail, length};
   const std::int64_t first = head + (span - 1) * lanes_ * span_;
   const std::int64_t each = std::min(span_, (tail - first) / lanes_);
-  return {origin, {each * step_.input, each * step_.output}, lanes_, first, first + each};
+  return {origin, {each * step_.input, each * step_.output}, lanes_, first, first + each, each};
+}
+
+LaneStrips::Held LaneStrips::held(const LaneStrip& strip, std::int64_t lane, std::int64_t first,
+                                  std::int64_t stop) const {
+  const std::int64_t shift = lane * strip.lane_shift - padding_;
+  const std::int64_t start = std::clamp<std::int64_t>(first + shift, 0, length_);
+  return {input_.data() + (strip.origin.input + lane * strip.lane_step.input - shift * step_.input),
+          start, std::clamp<std::int64_t>(stop + shift, 0, length_), start - (first + shift)};
 }
 
 Upcoming LaneStrips::input_at(const LaneStrip& strip, std::int64_t first,
                               std::int64_t count) const {
-  return lines_of({input_.data() + strip.origin.input + first * step_.input, count, strip.lanes,
+  return lines_of({input_.data() + (strip.origin.input + first * step_.input), count, strip.lanes,
                    step_.input, strip.lane_step.input},
                   itemsize(input_.dtype()));
 }
@@ -130,15 +168,40 @@ StripTiles::StripTiles(const LaneStrips& strips, DType reads, std::int64_t most_
           capacity_, scratch),
       writer_(scratch) {}
 
+std::byte* StripTiles::own_buffer() {
+  if (copy_ == nullptr) copy_ = scratch_.take(capacity_ * std::int64_t{sizeof(double)});
+  return copy_;
+}
+
+std::byte* StripTiles::read_padded(const LaneStrip& strip, std::int64_t first, std::int64_t count) {
+  auto* const rows = reinterpret_cast<double*>(own_buffer());
+  const std::int64_t step = strips_.step().input;
+  const std::int64_t lanes = strip.lanes;
+  std::fill_n(rows, count * lanes, kNan);
+  for (std::int64_t lane = 0; lane < lanes; ++lane) {
+    const auto [series, start, stop, skipped] = strips_.held(strip, lane, first, first + count);
+    if (start == stop) continue;
+    const std::byte* values = source_.read({series + start * step, 1, stop - start, 0, step}).data;
+    for (std::int64_t i = 0; i < stop - start; ++i) {
+      rows[(skipped + i) * lanes + lane] = element_at<double>(values, i);
+    }
+  }
+  return copy_;
+}
+
 std::byte* StripTiles::read(const LaneStrip& strip, std::int64_t first, std::int64_t count) {
   poll_interrupt();
+  for (const std::int64_t lane : {std::int64_t{0}, strip.lanes - 1}) {
+    const LaneStrips::Held held = strips_.held(strip, lane, first, first + count);
+    if (held.stop - held.start < count) return read_padded(strip, first, count);
+  }
   const std::int64_t step = strips_.step().input;
-  const Region region = region_of_lanes(strips_.input().data() + strip.origin.input + first * step,
-                                        count, step, strip.lanes, strip.lane_step.input);
+  const Region region =
+      region_of_lanes(strips_.input().data() + (strip.origin.input + first * step), count, step,
+                      strip.lanes, strip.lane_step.input);
   // These rows lie in a buffer of the source's.
   if (!source_.reads_in_place(region)) return const_cast<std::byte*>(source_.read(region).data);
-  if (copy_ == nullptr) copy_ = scratch_.take(capacity_ * std::int64_t{sizeof(double)});
-  kernels().gather(region, sizeof(double), copy_);
+  kernels().gather(region, sizeof(double), own_buffer());
   return copy_;
 }
 

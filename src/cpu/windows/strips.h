@@ -25,14 +25,20 @@ struct LaneStrip {
   std::int64_t lanes = 0;
   std::int64_t first = 0;
   std::int64_t stop = 0;
+  std::int64_t lane_shift = 0;  // The positions from one segment to the next.
 };
 
+// What lanes may hold. See LaneStrips.
+enum class LaneUse : std::uint8_t { kOneLane, kSegments, kPaddedSegments };
+
 // Lanes hold neighbouring series. If those are few and their windows go by count, lanes hold
-// segments of one series instead, but for its ends, where windows are cut short.
+// segments of one series instead, but for its ends, where windows are cut short. Long
+// windows have long ends, so there the series may be padded with NaN until no window is cut short.
+// Positions then count in the padded series, and tiles must be read as float64.
 class LaneStrips {
  public:
-  // `input` has elements. Without `in_lanes`, each strip has one lane.
-  LaneStrips(const Tensor& input, int axis, const WindowExtents& extents, bool in_lanes);
+  // `input` has elements.
+  LaneStrips(const Tensor& input, int axis, const WindowExtents& extents, LaneUse use);
   LaneStrips(const LaneStrips&) = delete;
   LaneStrips& operator=(const LaneStrips&) = delete;
 
@@ -46,6 +52,15 @@ class LaneStrips {
 
   LaneStrip operator[](std::int64_t number) const;
 
+  // The elements that a lane has among positions [first, stop).
+  struct Held {
+    const std::byte* series;
+    std::int64_t start;  // These two count from the first of the series, with no padding.
+    std::int64_t stop;
+    std::int64_t skipped;  // The positions of padding before them.
+  };
+  Held held(const LaneStrip& strip, std::int64_t lane, std::int64_t first, std::int64_t stop) const;
+
   // The memory of `count` positions of a strip, from `first` on.
   Upcoming input_at(const LaneStrip& strip, std::int64_t first, std::int64_t count) const;
   Upcoming output_at(const LaneStrip& strip, std::int64_t first, std::int64_t count,
@@ -53,12 +68,15 @@ class LaneStrips {
 
  private:
   const Tensor& input_;
-  const WindowExtents& extents_;
+  WindowExtents extents_;
+  std::int64_t length_;       // Without padding.
+  std::int64_t padding_ = 0;  // Before the series.
   Plan plan_;
   SeriesOffset origin_;
   SeriesOffset step_;
   Tiling batches_;
   bool in_segments_ = false;
+  bool is_padded_ = false;
   std::int64_t lanes_ = 1;
   std::int64_t tile_outputs_;
   std::int64_t span_;   // The positions of a strip.
@@ -80,6 +98,9 @@ class StripTiles {
              const Tensor& output, std::int64_t plane = 0);
 
  private:
+  std::byte* own_buffer();
+  std::byte* read_padded(const LaneStrip& strip, std::int64_t first, std::int64_t count);
+
   const LaneStrips& strips_;
   std::int64_t capacity_;
   Scratch& scratch_;

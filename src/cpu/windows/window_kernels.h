@@ -40,8 +40,9 @@ struct WindowRecipe {
 // The bits that stand for a result to redo. They are a NaN that no result is.
 inline constexpr std::int64_t kUnprovenBits = -1;
 
-// The most values that a kernel adds to a part before it tidies the part.
+// The most values that one call of a kernel adds to a part, and that it adds before it tidies it.
 inline constexpr std::int64_t kMaxWindowSteps = 256;
+inline constexpr std::int64_t kUntidySteps = 16;
 
 // Equal runs of memory that will be needed next. A kernel fetches a line at each step, so that
 // memory is busy while it computes.
@@ -84,9 +85,10 @@ struct Stacks {
 
 struct SlideKernels {
   int part_bytes;  // For each column.
-  // Adds at most kMaxWindowSteps rows to `parts`, from the last to the first, and keeps each step
-  // in the fronts.
-  void (*fold)(const WindowRecipe&, const WindowTile&, std::byte* parts, const Stacks&);
+  // Adds at most kMaxWindowSteps rows to `parts`, from the last to the first. With `keeps_steps`
+  // each step is kept in the fronts.
+  void (*fold)(const WindowRecipe&, const WindowTile&, std::byte* parts, const Stacks&,
+               bool keeps_steps);
   // Gives the results, and tells whether all are proven. With backs, the starts count in the fronts
   // that `fold` left, and there are at most kMaxWindowSteps outputs. Without, no window is longer
   // than that, and the fronts of one vector of columns are working space.

@@ -4,7 +4,7 @@
 //
 //   Part{}                   No values. All its bits are zero.
 //   add(x, pivot, recipe)    Takes x unless it is NaN. All parts of a window share one pivot.
-//   tidy()                   Is called at least every kMaxWindowSteps values.
+//   tidy()                   Is called at least every kUntidySteps values.
 //   merge(other)             Joins a front and a back.
 //   finish(recipe)           The results of the window, and which of them are proven.
 //
@@ -250,8 +250,27 @@ struct NarrowVariancePart : CountPart<L> {
     return {root, variance.radius / root + kRoundoff * root};
   }
 
+  // In a narrow format's normal range, its midpoints are the float64 values whose bits are odd
+  // multiples of `half`. So none lies between two ends if adding `half` takes both into the same
+  // multiple of twice that. A radius is at least u of its centre, so a third covers their rounding.
+  static NDFOLD_INLINE auto is_between_midpoints(const Ball<L>& ball, FloatFormat format) {
+    const std::uint64_t half = std::uint64_t{1} << (52 - format.precision);
+    const F64 lower = L::multiply_add(ball.radius, splat<F64>(-3.0), ball.centre);
+    const F64 upper = L::multiply_add(ball.radius, splat<F64>(3.0), ball.centre);
+    const auto moved = [](F64 end, std::uint64_t by) __attribute__((always_inline)) {
+      return reinterpret<typename L::template Of<std::uint64_t>>(end) + by;
+    };
+    return (lower >= power_of_two(format.min_exponent())) &
+           ((moved(lower, half - 1) ^ moved(upper, half)) < 2 * half);
+  }
+
+  // A result in that range needs no limit on `freedom`: nothing has underflowed on the way to it.
   NDFOLD_INLINE Verdict<L> finish(const Ball<L>& result, F64 /*pivot*/,
                                   const WindowRecipe& recipe) const {
+    if (L::all((is_between_midpoints(result, recipe.format) & (this->count > recipe.ddof)) |
+               (this->count < recipe.min_count))) {
+      return Verdict<L>::certain(result.centre);
+    }
     return settle_variance(result.round(recipe.format), this->count - recipe.ddof,
                            (squares == 0) | (this->count < 2))
         .overruled(!(squares < kInfinity), splat<F64>(kNan));
@@ -337,7 +356,7 @@ struct WideVariancePart : PeakPart<L> {
     squares.add(other.squares.high, other.squares.low);
   }
 
-  // Let k = min(n, kMaxWindowSteps), and A = sum|d| <= sqrt(nQ). In a part, the low words stay
+  // Let k = min(n, kUntidySteps), and A = sum|d| <= sqrt(nQ). In a part, the low words stay
   // within (k + 2) u A and (k + 4) u Q: each step since tidying adds u of the total, tidying leaves
   // as much, and the rests add up to u A and 3u Q. Each step rounds a low word once, and what it
   // adds to it once more. The squares' rests round by 5u^2 Q in all, and leave out u^2 Q. With the
@@ -349,7 +368,7 @@ struct WideVariancePart : PeakPart<L> {
   NDFOLD_INLINE WideBall<L> variance(F64 /*pivot*/, const WindowRecipe& recipe) const {
     const F64 n = this->count;
     constexpr double kUnit = kRoundoff * kRoundoff;
-    const F64 steps = L::min(n, splat<F64>(static_cast<double>(kMaxWindowSteps)));
+    const F64 steps = L::min(n, splat<F64>(static_cast<double>(kUntidySteps)));
     const F64 relative = (n + 14) * (3 * kUnit * steps + 16 * kUnit);
     return wide_variance(n, sum, squares, relative * (n * squares.high), recipe);
   }

@@ -106,16 +106,30 @@ class RollingBackward {
     return where(mirrored(isnan(terms), "max") > 0, kNan, mirrored(terms, "sum"));
   }
 
+  // The input, less an offset in each series whose values lie within a factor of two of each other,
+  // and so subtract exactly.
+  Tensor without_offset() const {
+    const Tensor x = widened(x_);
+    if (x.size() == 0) return x;
+    const auto extreme = [&](std::string_view op) {
+      return apply(find_op(op), std::span(&x, 1), {.axis = windows_.axis, .keepdims = true})[0];
+    };
+    const Tensor lowest = extreme("nanmin");
+    const Tensor highest = extreme("nanmax");
+    return x - where(highest - lowest < maximum(lowest, -highest), lowest, 0);
+  }
+
   // Each window gives an element `slope` times its distance from the window's mean.
   Tensor of_spread(const Tensor& gradient, bool is_root) const {
     const Tensor freedom = count_ - call_.attributes.ddof;
     const Tensor counts = has_result_ & (freedom > 0);
-    const Tensor mean = where(counts, apply_to(x_, "mean"), 0);
+    const Tensor x = without_offset();
+    const Tensor mean = where(counts, apply_to(x, "mean"), 0);
     Tensor slope = where(counts, gradient, 0) / where(counts, freedom, 1);
     slope = is_root ? divide_by_norm(slope, where(counts, apply_to(x_, "std"), 1),
                                      *call_.attributes.at_zero)
                     : slope * where(isfinite(mean), 2.0, kNan);
-    return where(isnan(x_), 0, widened(x_)) * spread_back(slope) - spread_back(slope * mean);
+    return where(isnan(x), 0, x) * spread_back(slope) - spread_back(slope * mean);
   }
 
   const Backward& call_;

@@ -15,7 +15,7 @@ Part window_of(const std::vector<double>& values, std::size_t cut, Pivot pivot =
   Part parts[2];
   for (std::size_t i = 0; i < values.size(); ++i) {
     Part& part = parts[i < cut ? 0 : 1];
-    if (i % cpu::kMaxWindowSteps == 0) part.tidy();
+    if (i % cpu::kUntidySteps == 0) part.tidy();
     part.add(values[i], pivot, {});
   }
   parts[0].merge(parts[1]);

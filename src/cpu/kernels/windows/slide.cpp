@@ -33,18 +33,27 @@ struct TwoStacks {
     for (std::int64_t row = rows; row-- > 0;) {
       part.add(load_bytes<F64>(values + row * pitch), pivot, recipe);
       fronts[row] = part;
+      if (row % kUntidySteps == 0) part.tidy();
     }
   }
 
   static void fold(const WindowRecipe& given, const WindowTile& tile, std::byte* parts,
-                   const Stacks& stacks) {
+                   const Stacks& stacks, bool keeps_steps) {
     const WindowRecipe recipe = given;
+    Upcoming upcoming = tile.upcoming[0];
+    const std::int64_t pitch = tile.columns;
     for (std::int64_t column = 0; column < tile.columns; column += kWidth) {
       Part part = *parts_at(parts, column, 1);
-      part.tidy();
       F64 pivot = load_bytes<F64>(stacks.pivots + column);
-      fold_rows(recipe, tile.values + column, tile.columns, tile.rows, part, pivot,
-                parts_at(stacks.fronts, column, kMaxWindowSteps + 1));
+      Part* const fronts = parts_at(stacks.fronts, column, kMaxWindowSteps + 1);
+      const double* const values = tile.values + column;
+      fronts[tile.rows] = part;
+      for (std::int64_t row = tile.rows; row-- > 0;) {
+        upcoming.fetch_line();
+        part.add(load_bytes<F64>(values + row * pitch), pivot, recipe);
+        if (keeps_steps) fronts[row] = part;
+        if (row % kUntidySteps == 0) part.tidy();
+      }
       *parts_at(parts, column, 1) = part;
       store_bytes(stacks.pivots + column, pivot);
     }
@@ -53,6 +62,7 @@ struct TwoStacks {
   // The arithmetic of one result is a longer chain than a processor looks ahead. So each stage goes
   // over this many windows, whose chains overlap.
   static constexpr std::int64_t kBatch = 16;
+  static_assert(kBatch <= kUntidySteps);
   static constexpr bool kIsVariance = requires { &Part::root; };
   static constexpr bool kIsSpanned = requires { typename Part::Survey; };
   static constexpr bool kHasPivot = kIsVariance && !kIsSpanned;
@@ -97,7 +107,6 @@ struct TwoStacks {
     std::int64_t boundary = resumes ? kHighestInt64 : -1;
     if (resumes) {
       back = *parts_at(stacks.backs, column, 1);
-      back.tidy();
       if constexpr (kHasPivot) pivot = load_bytes<F64>(stacks.pivots + column);
     }
 
@@ -105,6 +114,7 @@ struct TwoStacks {
     Vector<std::int64_t> open{};
     for (std::int64_t first = 0; first < tile.outputs; first += kBatch) {
       const std::int64_t count = smaller(kBatch, tile.outputs - first);
+      back.tidy();
       for (std::int64_t i = 0; i < count; ++i) {
         const std::int64_t start = tile.starts[first + i];
         const std::int64_t row = tile.entering + first + i;
