@@ -4,7 +4,7 @@ It is there as soon as both libraries are imported. Methods take pandas's argume
 and results have its labels and dtypes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -71,16 +71,27 @@ class Accessor(Facade):
         statistic = Statistic("quantile", q=q, interpolation=interpolation)
         return self._reduce(statistic, axis, numeric_only)
 
-    def agg(self, func: str | list[str]) -> Any:
-        """Statistics of the columns by name: one, or a list."""
-        names = [Statistic(name).name for name in (func if isinstance(func, list) else [func])]
-        if isinstance(func, str):
-            return getattr(self, func)()
+    def agg(self, func: Any, axis: Any = 0, **options: Any) -> Any:
+        """Statistics by name: one, a list, or a dict by column."""
         table = self._theirs
-        if table.ndim == 1:
-            return pd.Series([getattr(self, name)() for name in names], names, name=table.name)
-        columns = [Accessor(column).agg(names) for _, column in table.items()]
-        return pd.concat(columns, axis=1).set_axis(table.columns, axis=1)
+        if func == "size":
+            return table.agg(func, axis)
+        if isinstance(func, str):
+            along = {"axis": axis} if table.ndim == 2 else {}
+            return getattr(self, Statistic(func).name)(**along, **options)
+        refuse_options("agg", axis=None if axis in (0, "index") else axis, **options)
+        if table.ndim == 1 and isinstance(func, list | tuple):
+            return pd.Series([self.agg(name) for name in func], list(func), name=table.name)
+        if table.ndim == 1 or not isinstance(func, list | tuple | Mapping):
+            raise TypeError(f"agg: {func!r} is not supported here; give the names of statistics")
+        if not isinstance(func, Mapping):
+            columns = [Accessor(column).agg(func) for _, column in table.items()]
+            return pd.concat(columns, axis=1).set_axis(table.columns, axis=1)
+        if all(isinstance(x, str) for x in func.values()):
+            return pd.Series({key: Accessor(table[key]).agg(x) for key, x in func.items()})
+        lists = {key: [x] if isinstance(x, str) else x for key, x in func.items()}
+        results = {key: Accessor(table[key]).agg(x) for key, x in lists.items()}
+        return pd.concat(results, axis=1, names=table.columns.names)
 
     aggregate = agg
 
@@ -96,6 +107,10 @@ class Accessor(Facade):
         """As pandas's `rolling`, with ndfold's statistics. Infinities count as values."""
         refuse_options("rolling", win_type=options.get("win_type"))  # pandas would need SciPy.
         return Rolling(self._theirs.rolling(*arguments, **options))
+
+    def expanding(self, min_periods: int = 1) -> Rolling:
+        """As pandas's `expanding`: windows that reach back to the first row."""
+        return self.rolling(max(len(self._theirs), min_periods, 1), min_periods)
 
     def _reduce(self, statistic: Statistic, axis: Any, numeric_only: bool) -> Any:
         table = only_numeric(statistic.name, self._theirs) if numeric_only else self._theirs

@@ -199,3 +199,9 @@ def test_a_cluster_of_two_processes(tmp_path):
     for ours, want in zip(got, results(x), strict=True):
         for name in want:
             assert_same_bits(ours[name], want[name])
+
+
+def test_an_array_of_only_empty_chunks_keeps_its_mask():
+    lazy = da.from_array(np.ma.zeros((0, 3)), ((0, 0), (0, 2, 1)), asarray=False)
+    got = nf.grouped(lazy, np.zeros(0, int), "mean", 0, size=1).compute()
+    assert np.ma.getmaskarray(got).tolist() == [[True] * 3]

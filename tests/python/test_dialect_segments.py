@@ -107,3 +107,8 @@ def test_index_add_rounds_once():
     source = np.array([1e16, 1, -1e16, 0.7])
     got = nf.torch.index_add(np.array([0.3]), 0, np.zeros(4, int), source, alpha=0.1)
     assert got.tolist() == [float(Fraction(0.3) + Fraction(0.1) * sum(map(Fraction, source)))]
+
+
+def test_index_add_refuses_alpha_for_complex_values():
+    with pytest.raises(NotImplementedError, match=r"^torch.index_add: alpha"):
+        nf.torch.index_add(np.ones(1, complex), 0, np.zeros(1, int), np.ones(1, complex), alpha=2)

@@ -69,6 +69,8 @@ def test_reductions(name):
     "call",
     [
         lambda x: x.mean(numeric_only=True),
+        lambda x: x.agg({"heat": "mean", "visits": "max"}),
+        lambda x: x.agg({"heat": ["std", "mean"], "visits": "max"}),
         lambda x: x.count(),
         lambda x: x.count(axis="columns"),
         lambda x: x.idxmax(numeric_only=True),
@@ -89,11 +91,17 @@ def test_a_frame_with_text(call):
         lambda x: x.quantile([0.1, 0.9]),
         lambda x: x.quantile(0.3, interpolation="lower"),
         lambda x: x.agg(["mean", "max"]),
+        lambda x: x.agg(("sum", "size")),
+        lambda x: x.agg("var", ddof=0),
     ],
 )
 def test_arguments_of_reductions(call):
     for chosen in ("heat", "visits", "sales", ["heat", "visits"]):
         check(call, FRAME[chosen])
+
+
+def test_no_quantiles():
+    check(lambda x: x.quantile([]), FRAME[["heat", "visits"]])
 
 
 def test_too_few_values_give_nan_and_not_infinity():
@@ -139,7 +147,11 @@ def test_groups(grouping, name):
         lambda g: g.agg({"heat": "mean", "sales": "sum"}),
         lambda g: g.agg({"heat": ["mean", "std"], "kind": "nunique"}),
         lambda g: g.agg(total=("sales", "sum"), top=pd.NamedAgg("heat", "max")),
+        lambda g: g.agg({"heat": [("low", "min"), "max"]}),
+        lambda g: g["heat"].agg([("low", "min"), ("high", "max")]),
+        lambda g: g["heat"].agg("quantile", 0.3),
         lambda g: g[["heat", "sales"]].transform("mean"),
+        lambda g: g[["heat", "sales"]].transform("size"),
     ],
 )
 @pytest.mark.parametrize("as_index", [True, False])
@@ -156,10 +168,18 @@ def test_resampling(name):
     check(lambda x: getattr(x.resample("2D")[["heat"]], name)(), shuffled)
 
 
+@pytest.mark.parametrize("name", ["max", "first", "idxmax"])
+def test_a_transform_is_blind_to_unobserved_categories(name):
+    large = FRAME.visits + 2**60
+    got, want = (x.groupby(FRAME.kind, observed=False).transform(name) for x in (large.nf, large))
+    pd.testing.assert_series_equal(got, want, check_exact=True)
+
+
 def test_rows_out_of_order_keep_their_places():
     shuffled = NUMBERS.sample(frac=1, random_state=0)
     check(lambda x: x.groupby(pd.Grouper(freq="2D")).heat.transform("mean"), shuffled)
     check(lambda x: x.resample("2D").transform("sum"), shuffled.heat)
+    check(lambda x: x.resample("2D").transform("max"), shuffled.visits)
     check(lambda x: x.resample("2D").agg({"heat": "mean", "visits": "max"}), shuffled)
 
 
@@ -186,12 +206,30 @@ def test_windows(name, options):
         lambda x: x.rolling("1D", on="time").mean(numeric_only=True),
         lambda x: x.rolling("1D", on="time")["heat"].var(ddof=2),
         lambda x: x.rolling(3, on="time")[["heat", "sales"]].quantile(0.3),
+        lambda x: x.rolling(3, step=4, on="time").sum(numeric_only=True),
+        lambda x: x.rolling(3, step=4).agg({"heat": "std", "small": "max"}),
+        lambda x: x.expanding()[["heat", "small"]].std(),
+        lambda x: x.expanding(99).heat.sum(),
         lambda x: x.rolling(3).heat.agg(["sum", "std"]),
         lambda x: x.rolling(3)[["heat", "small"]].agg(["sum", "std"]),
     ],
 )
 def test_arguments_of_windows(call):
-    check(call, FRAME.reset_index())
+    check(call, FRAME.reset_index().assign(flag=True))
+
+
+@pytest.mark.parametrize("closed", ["left", "both", "neither"])
+@pytest.mark.parametrize("window", [3, "14h"])
+def test_the_ends_of_windows(closed, window):
+    repeated = NUMBERS.iloc[[0, 1, 1, 2, 3, 3, 3, 4, 5, 9, 10, 11]]
+    for table in (repeated, repeated[::-1], repeated[:0]):
+        check(lambda x: x.rolling(window, closed=closed).mean(), table)
+        check(lambda x: x.rolling(window, 0, closed=closed).agg(["sum", "count", "max"]), table)
+
+
+def test_windows_of_columns_with_levels():
+    table = pd.concat({"a": NUMBERS[["heat", "small"]]}, axis=1)
+    check(lambda x: x.rolling(3).agg(["sum", "max"]), table.rename_axis(columns=[None, None]))
 
 
 @pytest.mark.parametrize("name", ["min", "max", "mean", "median", "count"])
@@ -224,8 +262,7 @@ def test_a_label_named_nf_wins():
 
 REFUSALS = {
     "win_type": lambda x: x.rolling(3, win_type="triang"),
-    "closed": lambda x: x.rolling(3, closed="left"),
-    "step": lambda x: x.rolling(3, step=2),
+    "closed": lambda x: x.rolling(3, closed="left", center=True),
     "center": lambda x: x.rolling("1D", center=True),
     "skew": lambda x: x.rolling(3).skew(),
     "engine": lambda x: x.groupby("key").sum(engine="numba"),

@@ -140,6 +140,60 @@ def test_arguments_that_xarray_gets_right_only_for_an_array():
     check(lambda x: x.groupby("time.month").mean("lat"), HEAT)
 
 
+@pytest.mark.parametrize("name", ["sum", "count"])
+@pytest.mark.parametrize(("by", "dim"), [("region", "time"), ("odd", "lat"), ("zone", "lon")])
+def test_groups_along_dimensions_that_stay(name, by, dim):
+    odd = DATASET.visits.where(DATASET.visits % 2).variable
+    for source in (HEAT.transpose(..., "time"), DATASET[["heat", "land", "visits"]]):
+        keyed = source.assign_coords(odd=odd)
+        # xarray's own method of an array misplaces values if a key is missing.
+        want = keyed.groupby(by).map(lambda x: getattr(x, name)(dim))
+        assert_like(getattr(keyed.nf.groupby(by), name)(dim), want)
+
+
+@pytest.mark.parametrize("by", [None, "time.month"])
+@pytest.mark.parametrize("name", ["sum", "mean"])
+def test_the_accessor_itself_reduces_numbers_that_lack_the_dimension(name, by):
+    fixed = {"n": np.int8([1, 2, 3]), "flag": [True, False, True], "gap": [np.nan, 1, 2]}
+    dataset = DATASET[["visits"]].assign({key: ("lon", x) for key, x in fixed.items()})
+    got = getattr(dataset.nf, name)("time", by=by)
+    for key, x in fixed.items():
+        want = np.nansum([x], 0) if name == "sum" else np.mean([x], 0)
+        found = got[key] if by is None else got[key].isel(month=0)
+        np.testing.assert_array_equal(found, want, strict=True)
+
+
+def test_times_that_lack_the_dimension_stay_as_they_are():
+    dataset = DATASET[["land"]].assign(start=np.datetime64("2000", "ns"))
+    assert dataset.nf.argmax("lat").start.identical(dataset.start)
+    assert dataset.nf.describe(("min", "max"), "lat").start.identical(dataset.start)
+
+
+@pytest.mark.parametrize("chunks", [None, {"time": 20}], ids=str)
+def test_the_time_of_an_extreme_keeps_its_zone(chunks):
+    zoned = HEAT.assign_coords(time=HEAT.indexes["time"].tz_localize("Asia/Tokyo"))
+    for source in (zoned, zoned[1, :, 1]):
+        got = (source if chunks is None else source.chunk(chunks)).nf.idxmax("time")
+        found, want = (
+            pd.Index(x.to_numpy().ravel().tolist()) for x in (got, source.idxmax("time"))
+        )
+        pd.testing.assert_index_equal(found, want)
+
+
+@pytest.mark.parametrize("chunks", [None, {"time": 20}], ids=str)
+def test_the_options_of_higher_moments(chunks):
+    source = HEAT[1] if chunks is None else HEAT[1].chunk(chunks)
+    frame = HEAT[1].to_pandas()
+    np.testing.assert_allclose(source.nf.skew("time", bias=False), frame.skew(), rtol=1e-9)
+    got = source.nf.kurtosis("time", bias=False, fisher=False)
+    np.testing.assert_allclose(got, frame.kurt() + 3, rtol=1e-9)
+
+
+def test_a_mean_in_a_wider_dtype():
+    check(lambda x: x.mean("time", dtype="f8"), HEAT.astype("f4"), {"time": 20})
+    check(lambda x: x.groupby("zone").mean(dtype="f8"), HEAT.astype("f4"))
+
+
 def test_seasons_that_overlap():
     check(lambda x: x.groupby(time=SeasonGrouper(["DJFM", "MAMJ"])).mean(), HEAT)
 
@@ -221,6 +275,9 @@ REFUSALS = {
     "several dimensions": lambda x: x.rolling(time=2, lat=2),
     "construct": lambda x: x.rolling(time=2).construct("window"),
     "skipna": lambda x: x.rolling(time=2).mean(skipna=False),
+    "keepdims": lambda x: x.sum("time", keepdims=True),
+    "median: dtype": lambda x: x.median(dtype="f4"),
+    "mean: dtype": lambda x: x.mean(weights=WEIGHTS, dtype="f4"),
     "cumsum": lambda x: x.cumsum(),
     "prod": lambda x: x.groupby("zone").prod(),
     "engine": lambda x: x.groupby("zone").sum(engine="numpy"),

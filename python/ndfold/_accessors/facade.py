@@ -1,6 +1,8 @@
 """What stands in for one of another library's objects."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, NoReturn
 
 
@@ -31,6 +33,16 @@ def refuse_options(caller: str, **options: Any) -> None:
     """Refuse each of another library's options that is given, and so is not None."""
     if given := [name for name, value in options.items() if value is not None]:
         raise TypeError(f"{caller}: {given[0]}={options[given[0]]!r} is not supported")
+
+
+@contextmanager
+def in_name_of(caller: str) -> Iterator[None]:
+    """Errors name the method that was called, and not the op that serves it."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        error.args = (re.sub(r"^\w+(?=: )", caller, str(error)),)
+        raise
 
 
 def named(method: Callable[..., Any], name: str, doc: str) -> Callable[..., Any]:

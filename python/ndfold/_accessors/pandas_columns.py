@@ -1,6 +1,5 @@
 """Statistics of one column, with the gaps and dtypes of pandas. This module imports pandas."""
 
-import re
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ndfold._accessors.facade import in_name_of
 from ndfold._describe import describe
 from ndfold._groups import grouped
 from ndfold._interop.times import has_statistic
@@ -32,6 +32,11 @@ class Codes(NamedTuple):
 
     labels: Array
     size: int
+
+    def observed(self) -> "Codes":
+        """Renumbered without the groups that have no rows."""
+        is_present = grouped(self.labels, self.labels, "count", size=self.size) > 0
+        return Codes(np.append(is_present.cumsum() - 1, -1)[self.labels], int(is_present.sum()))
 
 
 @dataclass(frozen=True)
@@ -82,11 +87,8 @@ class Statistic:
             options |= {"q": np.asarray(self.q, np.float64), "method": self.interpolation}
             x = x.astype(np.float64, copy=False) if x.dtype.kind == "f" else x
         fewest = self._fewest_values(x.dtype)
-        try:
+        with in_name_of(self.name):
             results, counts = _compute(x, name, codes, options, is_counted=fewest > 0)
-        except (TypeError, ValueError, OverflowError) as error:
-            error.args = (re.sub(r"^\w+(?=: )", self.name, str(error)),)
-            raise
         gaps = None if counts is None else np.broadcast_to(counts < fewest, results.shape)
         if nulls is not None and not self.skipna:
             spread = self._spread(nulls, codes)

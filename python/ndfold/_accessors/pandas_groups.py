@@ -1,6 +1,6 @@
 """What the accessor's `groupby` and `resample` give. This module imports pandas."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from ndfold._accessors.facade import named, refuse_options
 from ndfold._accessors.pandas_columns import Codes, Statistic, Table
-from ndfold._accessors.pandas_tables import ByColumns, columns_of, frame_of, only_numeric
+from ndfold._accessors.pandas_tables import ByColumns, columns_of, frame_of, only_numeric, plan_of
 from ndfold._interop.versions import OLDEST_PANDAS, require
 from ndfold._typing import Array
 
@@ -94,11 +94,12 @@ class GroupBy(ByColumns):
         """The quantiles `q` of each group."""
         return self._reduce(Statistic("quantile", q=q, interpolation=interpolation), numeric_only)
 
-    def agg(self, func: Any = None, **columns: Any) -> Table:
+    def agg(self, func: Any = None, *arguments: Any, **columns: Any) -> Table:
         """Statistics by name: one, a list, a dict by column, or keywords that name the results."""
-        data, codes = self._data(), self._codes()
         if isinstance(func, str):
-            return getattr(self, _statistic(func).name)(**columns)
+            return getattr(self, _statistic(func).name)(*arguments, **columns)
+        refuse_options("agg", args=arguments or None)
+        data, codes = self._data(), self._codes()
         if func is not None:
             refuse_options("agg", **columns)
         labels, tasks = self._tasks(data, func, columns)
@@ -109,7 +110,12 @@ class GroupBy(ByColumns):
 
     def transform(self, func: str, **options: Any) -> Table:
         """A statistic by name, repeated on each row of its group."""
+        if func == "size":  # It gives one column, whatever the table has.
+            return self._theirs.transform(func, **options)
         data, codes = self._data(), self._codes()
+        # The gap of an unobserved category, which no row shows, would make floats of integers.
+        if not vars(self._theirs).get("observed", True):
+            codes = codes.observed()
         if options.pop("numeric_only", False):
             data = only_numeric("transform", data)
         if strange := options.keys() - {"ddof", "interpolation", "min_count", "q", "skipna"}:
@@ -152,30 +158,13 @@ class GroupBy(ByColumns):
 
     def _tasks(self, data: Table, func: Any, named: dict[str, Any]) -> tuple[Any, list[Any]]:
         """The results' labels, and for each a column and a statistic."""
-        if data.ndim == 1 and isinstance(func, Mapping):
-            raise TypeError("agg: a dict is not supported on one column; use keywords")
-        if data.ndim == 1 and (named or isinstance(func, list | tuple)):
-            return list(named or func), [(data, name) for name in named.values() or func]
-        if isinstance(func, list | tuple):
-            pairs = [(column, name) for column in columns_of(data) for name in func]
-            return _two_levels(data, [(column.name, name) for column, name in pairs]), pairs
-        # These may name a key too, unless columns were chosen.
+        # A dict or keywords may name a key too, unless columns were chosen.
         table = data if self._theirs._selection is not None else self._theirs.obj
-        if isinstance(func, Mapping) and not any(
-            isinstance(x, list | tuple) for x in func.values()
-        ):
-            labels = pd.Index(
-                list(func), name=data.columns.name if data.columns.nlevels < 2 else None
-            )
-            return labels, [(table[key], name) for key, name in func.items()]
-        if isinstance(func, Mapping):
-            keys = [
-                (k, y) for k, x in func.items() for y in (x if isinstance(x, list | tuple) else [x])
-            ]
-            return _two_levels(data, keys), [(table[key], name) for key, name in keys]
-        if func is None and named:
-            return list(named), [(table[key], name) for key, name in map(_pair, named.values())]
-        raise TypeError(f"agg: {func!r} is not supported; give the names of statistics")
+        if func is not None or not named:
+            return plan_of(data, func, table)
+        if data.ndim == 1:
+            return list(named), [(data, name) for name in named.values()]
+        return list(named), [(table[key], name) for key, name in map(_pair, named.values())]
 
 
 class Resampler(GroupBy):
@@ -202,12 +191,6 @@ def _like(data: Table, arrays: list[Array], index: Any) -> Table:
     if data.ndim == 1:
         return pd.Series(arrays[0], index, name=data.name, copy=False)
     return frame_of(arrays, data.columns, index)
-
-
-def _two_levels(data: Table, keys: list[tuple[Any, str]]) -> Any:
-    """Each column's label, which may have levels itself, and then the statistic's name."""
-    rows = [(*(key if isinstance(key, tuple) else (key,)), name) for key, name in keys]
-    return pd.MultiIndex.from_tuples(rows, names=[*data.columns.names, None])
 
 
 def _pair(spec: Any) -> tuple[Hashable, Any]:

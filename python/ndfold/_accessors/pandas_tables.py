@@ -1,6 +1,6 @@
 """Reductions of a whole Series or DataFrame, and their columns. This module imports pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,33 @@ def frame_of(arrays: Sequence[Array], columns: Any, index: Any = None) -> Table:
     return frame
 
 
+def _two_levels(data: Table, keys: list[tuple[Any, Any]]) -> Any:
+    """Each column's label, which may have levels itself, and then the label of its statistic."""
+    rows = [(*(key if isinstance(key, tuple) else (key,)), name) for key, name in keys]
+    return pd.MultiIndex.from_tuples(rows, names=[*data.columns.names, None])
+
+
+def plan_of(data: Table, func: Any, table: Table) -> tuple[Any, list[tuple[Table, Any]]]:
+    """For the list or dict of an `agg`: the results' labels, and for each a column and a statistic.
+
+    A list is for each column of `data`, and a dict names columns of `table`.
+    """
+    if isinstance(func, Mapping) and data.ndim == 2:
+        if not any(isinstance(x, list | tuple) for x in func.values()):
+            title = data.columns.name if data.columns.nlevels < 2 else None
+            return pd.Index(list(func), name=title), [(table[k], x) for k, x in func.items()]
+        asked = [(table[k], x if isinstance(x, list | tuple) else [x]) for k, x in func.items()]
+    elif isinstance(func, list | tuple):
+        asked = [(column, func) for column in columns_of(data)]
+    else:
+        raise TypeError(f"agg: {func!r} is not supported here; give the names of statistics")
+    # An entry is a statistic, or a label and a statistic.
+    rows = [(column, *(x if isinstance(x, tuple) else (x, x))) for column, y in asked for x in y]
+    keys = [(column.name, label) for column, label, _ in rows]
+    labels = _two_levels(data, keys) if data.ndim == 2 else [label for _, label in keys]
+    return labels, [(column, name) for column, _, name in rows]
+
+
 def reduce_table(statistic: Statistic, table: Table, axis: Any) -> Any:
     """As the method of that name."""
     axes = {0: 0, "index": 0, "rows": 0, None: None} | (
@@ -66,18 +93,15 @@ def reduce_table(statistic: Statistic, table: Table, axis: Any) -> Any:
     labels, found = table.axes[1 - axis], _along(statistic, table, axis)
     if not np.ndim(q):
         return found.set_axis(labels).rename(q)
-    arrays = [found.array[start : start + len(q)] for start in range(0, len(found), len(q))]
+    arrays = [found.array[i * len(q) : (i + 1) * len(q)] for i in range(len(labels))]
     return frame_of(arrays, labels, pd.Index(q, np.float64))
 
 
 def _along(statistic: Statistic, frame: Table, axis: int) -> Table:
     """A Series of each slice's results in turn."""
-    dtypes = set(frame.dtypes)
-    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
     if statistic.name == "count":
         return _along(Statistic("sum"), frame.notna(), axis).astype(np.int64)
-    if is_plain and (axis == 1 or len(dtypes) <= 1):
-        matrix = frame.to_numpy(np.result_type(*dtypes) if dtypes else np.float64)
+    if (axis == 1 or len(set(frame.dtypes)) <= 1) and (matrix := _matrix(frame)) is not None:
         return pd.Series(with_nan(*statistic.of_numbers(matrix.T if axis else matrix, None)))
     if axis == 0:
         results = [pd.Series(statistic.of(column)) for column in columns_of(frame)]
@@ -88,7 +112,14 @@ def _along(statistic: Statistic, frame: Table, axis: int) -> Table:
 
 def _stacked(frame: Table) -> Table:
     """The columns end to end, in their common dtype."""
-    dtypes = set(frame.dtypes)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return pd.Series(frame.to_numpy(np.result_type(*dtypes) if dtypes else float).ravel("K"))
+    if (matrix := _matrix(frame)) is not None:
+        return pd.Series(matrix.ravel("K"))
     return pd.concat(columns_of(frame), ignore_index=True)
+
+
+def _matrix(frame: Table) -> Array:
+    """Its elements, if all are NumPy's real numbers or bools, and otherwise None."""
+    dtypes = set(frame.dtypes)
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return None
+    return frame.to_numpy(np.result_type(*dtypes) if dtypes else np.float64)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ndfold._accessors.facade import named, refuse_options
 from ndfold._accessors.pandas_columns import Table, read_numbers
-from ndfold._accessors.pandas_tables import ByColumns, columns_of, frame_of, only_numeric
+from ndfold._accessors.pandas_tables import ByColumns, columns_of, frame_of, only_numeric, plan_of
 from ndfold._interop.columns import Nullable
 from ndfold._interop.kinds import convert
 from ndfold._typing import Array
@@ -44,8 +44,7 @@ class Rolling(ByColumns):
         refuse_options(
             "rolling",
             win_type=windows.win_type,
-            closed=None if windows.closed == "right" else windows.closed,
-            step=None if windows.step == 1 else windows.step,
+            closed=windows.closed if windows.center and windows.closed != "right" else None,
             method=None if windows.method == "single" else windows.method,
             window=windows.window if hasattr(windows.window, "get_window_bounds") else None,
             center=windows.center if windows.center and not _is_count(windows.window) else None,
@@ -67,55 +66,57 @@ class Rolling(ByColumns):
         """The quantile `q` of each window."""
         return self._roll("quantile", numeric_only, q=float(q), method=interpolation)
 
-    def agg(self, func: str | list[str]) -> Table:
-        """Statistics by name: one, or a list."""
-        names = func if isinstance(func, list) else [func]
-        if strange := [name for name in names if name not in _STATISTICS]:
-            raise TypeError(f"agg: {strange[0]!r} is not supported; name one of {_STATISTICS}")
+    def agg(self, func: Any) -> Table:
+        """Statistics by name: one, a list, or a dict by column."""
         if isinstance(func, str):
-            return getattr(self, func)()
-        data = self._data()
+            return getattr(self, _statistic(func))()
+        data = self._data(False)
+        labels, tasks = plan_of(data, func, data)
         results = [
-            self._of_column(name, column, {"ddof": 1} if name in ("var", "std") else {})
-            for column in columns_of(data)
-            for name in names
+            self._of_column(_statistic(name), column, {"ddof": 1} if name in ("var", "std") else {})
+            for column, name in tasks
         ]
-        labels = names if data.ndim == 1 else pd.MultiIndex.from_product([data.columns, names])
-        return frame_of(results, labels, data.index)
+        return frame_of(results, labels, data.index).iloc[:: self._theirs.step]
 
     aggregate = agg
 
-    def _data(self) -> Table:
-        return self._theirs._create_data(self._theirs._selected_obj)
+    def _data(self, numeric_only: bool) -> Table:
+        return self._theirs._create_data(self._theirs._selected_obj, numeric_only)
 
     def _roll(self, name: str, numeric_only: bool, **options: Any) -> Table:
-        data = only_numeric(name, self._data()) if numeric_only else self._data()
+        data = self._data(numeric_only)
+        if numeric_only:  # That has dropped a frame's other columns. This refuses a Series.
+            data = only_numeric(name, data)
         results = [self._of_column(name, column, options) for column in columns_of(data)]
         if data.ndim == 1:
-            return pd.Series(results[0], data.index, name=data.name, copy=False)
-        frame = frame_of(results, data.columns, data.index)
-        self._theirs._insert_on_column(frame, data)
-        return frame
+            result = pd.Series(results[0], data.index, name=data.name, copy=False)
+        else:
+            result = frame_of(results, data.columns, data.index)
+            self._theirs._insert_on_column(result, data)
+        return result.iloc[:: self._theirs.step]
 
     def _of_column(self, name: str, column: Table, options: dict[str, Any]) -> Array:
-        if name == "count":  # pandas holds `min_periods` against the rows, with or without values.
-            name, x = "sum", np.asarray(column.notna())
-        else:
-            x, nulls = read_numbers(name, column)
-            if nulls is not None:
-                x = convert(name, Nullable(x, nulls).as_array)
-            elif x.dtype.kind == "f":
-                x = x.astype(np.float64, copy=False)
         windows = self._theirs
+        ends_before = windows.closed in ("left", "neither")
+        if name == "count":  # pandas holds `min_periods` against the rows, with or without values.
+            name, column = "sum", column.notna()
+        x, nulls = read_numbers(name, column)
+        if x.dtype.kind == "f":
+            x = x.astype(np.float64, copy=False)
+        elif nulls is not None or ends_before:
+            nulls = np.zeros(len(x), bool) if nulls is None else nulls
+            x = convert(name, Nullable(x, nulls).as_array)
         window, times = self._extent()
         min_count = window if windows.min_periods is None else windows.min_periods
         if options.get("ddof", 0) > 1:  # pandas has NaN, and not infinity, for too few values.
             min_count = max(min_count, int(options["ddof"]) + 1)
+        window += (windows.closed in ("left", "both")) - ends_before
         if times is None and min_count > window:
             return np.full(len(x), np.nan)
+        x, times, ends = _with_earlier_ends(x, times) if ends_before else (x, times, ...)
         return rolling(
             x, window, name, min_count=min_count, center=windows.center, times=times, **options
-        )
+        )[ends]
 
     def _extent(self) -> tuple[int, Array]:
         """The window, and the times in its unit if it is a span."""
@@ -131,3 +132,18 @@ class Rolling(ByColumns):
 
 def _is_count(window: Any) -> bool:
     return bool(pd.api.types.is_integer(window))
+
+
+def _statistic(name: Any) -> str:
+    if name not in _STATISTICS:
+        raise TypeError(f"agg: {name!r} is not supported; name one of {', '.join(_STATISTICS)}")
+    return str(name)
+
+
+def _with_earlier_ends(x: Array, times: Array) -> tuple[Array, Array, Array]:
+    """The values and times with NaN put in, and for each row a place one step before it."""
+    if times is None:
+        return np.insert(x, 0, np.nan), None, slice(-1)
+    places = np.searchsorted(times, times)
+    ends = places + np.arange(len(x))
+    return np.insert(x, places, np.nan), np.insert(times, places, times - 1), ends

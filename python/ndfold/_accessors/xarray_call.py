@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
+import numpy as np
 import xarray as xr
 
 from ndfold._accessors.xarray_groups import GROUP, Groups
@@ -53,7 +54,7 @@ def reduce_labelled(
     _require_dims(name, data, dims, "dim has")
 
     if found is not None and not set(found.dims) & set(dims):
-        data, found = found.without_strays(data), None
+        return found.reassembled(_Call(reduction, data, dims, None).result())
     if found is not None:
         # Groups that overlap, as seasons may, have codes with a dimension of their own.
         dims += [dim for dim in found.dims if dim not in data.dims]
@@ -111,19 +112,22 @@ class _Call:
             raise ValueError(f"{name}: dim must be one dimension, got {tuple(self._dims)}")
         if self._dims[0] not in self._data.coords:
             raise KeyError(f"{name}: the dimension {self._dims[0]!r} has no coordinate")
-        return self._data.coords.variables[self._dims[0]].to_base_variable()
+        labels = self._data.coords.variables[self._dims[0]]
+        if getattr(labels.dtype, "tz", None) is not None:  # NumPy's times would lose the zone.
+            return xr.Variable(labels.dims, np.asarray(labels.data, object), fastpath=True)
+        return labels.to_base_variable()
 
     def _is_left_alone(self, x: Any) -> bool:
         """Whether a Dataset's variable passes through, since it has none of the dimensions."""
         reduction = self._reduction
         if set(self._dims) & set(x.dims) or reduction.name == "count":
             return False
-        if reduction.weighs_all:
-            return not is_numeric(x)
         if reduction.name == "quantile":
             return bool(x.dims)
+        if not is_numeric(x):
+            return True
         is_unchanged = reduction.name in _OF_ONE_VALUE_ITSELF and not reduction.options
-        return is_unchanged or not reduction.takes(x)
+        return is_unchanged and not (reduction.weighs_all or reduction.reduces_all)
 
     def _of_variable(self, name: Hashable, x: Any, *, may_drop: bool) -> dict[str, Any]:
         """A Dataset's variable that has no such statistic is dropped, as text is from a mean."""

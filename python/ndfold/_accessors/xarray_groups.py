@@ -64,14 +64,27 @@ class Groups:
             coords = coords.drop_vars(list(own.coords), errors="ignore").assign_coords(own.coords)
         return coords
 
-    def without_strays(self, data: Any) -> Any:
-        """The data that belongs to some group."""
-        belongs = self.codes >= 0
-        if self.codes.chunks or not set(self.dims) <= set(data.dims) or belongs.all():
-            return data
-        return (
-            data.isel({self.dims[0]: belongs.data}) if len(self.dims) == 1 else data.where(belongs)
-        )
+    def reassembled(self, result: Any) -> Any:
+        """A result that still has the grouped dimensions, as xarray joins it from its groups.
+
+        What belongs to no group is left out, and every variable gets those dimensions.
+        """
+        if self.codes.chunks or not set(self.dims) <= set(result.dims):
+            return result
+        is_map = len(self.dims) > 1
+        dim = GROUP if is_map else self.dims[0]
+        unlabelled = [name for name in self.dims if name not in result.coords]
+        if is_map:
+            result = result.stack({GROUP: self.dims})
+        if not (belongs := self.codes.to_numpy().ravel() >= 0).all():
+            result = result.isel({dim: belongs})
+        if isinstance(result, xr.Dataset):
+            lacking = {key: x for key, x in result.data_vars.variables.items() if dim not in x.dims}
+            added = {dim: result.sizes[dim]}
+            result = result.assign(
+                {key: x.set_dims(added | dict(x.sizes)).copy() for key, x in lacking.items()}
+            )
+        return result.unstack(GROUP).drop_vars(unlabelled) if is_map else result
 
     @cached_property
     def _is_present(self) -> Any:

@@ -1,6 +1,7 @@
 """The reductions that the accessor shares with its groups. This module imports xarray."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -80,13 +81,14 @@ class Reductions:
         skipna: bool | None = None,
         by: Any = None,
         keep_attrs: bool | None = True,
+        **options: Any,
     ) -> Labelled:
-        """The exact mean over `dim`.
+        """The exact mean over `dim`. `dtype`, `round_to` and `where` are as in `describe`.
 
         `weights` are a DataArray, aligned with the data as xarray's `weighted` aligns them. A NaN
         that is skipped leaves its weight out too, and the mean of no weight is NaN.
         """
-        reduction = Reduction("mean", ("mean",), skipna, keeps_attrs(keep_attrs))
+        reduction = Reduction("mean", ("mean",), skipna, keeps_attrs(keep_attrs), options)
         return self._reduce(reduction, dim, by, weights)
 
     def quantile(
@@ -128,6 +130,8 @@ class Reductions:
     def _reduce(
         self, reduction: Reduction, dim: Dims, by: Any, weights: Labelled = None
     ) -> Labelled:
+        if reduction.name in ("sum", "mean", "min", "max") and not reduction.min_count:
+            reduction = replace(reduction, reduces_all=True)
         if by is None:
             return reduce_labelled(reduction, self._data, dim, None, weights)
         if dim is None:

@@ -1,8 +1,6 @@
 """Statistics of one of xarray's variables. This module imports xarray."""
 
-import re
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -11,6 +9,7 @@ import numpy as np
 import xarray as xr
 from xarray.core.dtypes import NA
 
+from ndfold._accessors.facade import in_name_of, refuse_options
 from ndfold._accessors.xarray_groups import GROUP, Groups, ranks_in_groups
 from ndfold._describe import describe
 from ndfold._groups import grouped
@@ -57,10 +56,13 @@ class Reduction:
     fill_value: Any = NA
     weighs_all: bool = False
     """Whether weights also apply to a variable that has none of the reduced dimensions."""
+    reduces_all: bool = False
+    """Whether the numbers of such a variable are each reduced alone, where xarray keeps them."""
 
     def __post_init__(self) -> None:
         if strange := self.options.keys() - _OPTIONS:
             raise TypeError(f"{self.name}: unexpected keyword argument {min(strange)!r}")
+        refuse_options(self.name, keepdims=self.options.get("keepdims") or None)
 
     @property
     def finds_labels(self) -> bool:
@@ -102,7 +104,7 @@ class Reduction:
 
         names = [_POSITIONS.get(name, name) for name in self.statistics]
         needs_count = bool(self.min_count) and self._skips(x)
-        with self._in_own_name():
+        with in_name_of(self.name):
             found = self._variables(
                 x, names + ["count"] * needs_count, dims, operands._replace(weights=weights), groups
             )
@@ -136,14 +138,6 @@ class Reduction:
         if is_time(x):
             return self.statistics[0] in _SKIPPING_NAT
         return not isinstance(x.dtype, np.dtype) or x.dtype.kind not in "biu"
-
-    @contextmanager
-    def _in_own_name(self) -> Iterator[None]:
-        try:
-            yield
-        except (TypeError, ValueError) as error:
-            error.args = (re.sub(r"^\w+(?=: )", self.name, str(error)),)
-            raise
 
     def _variables(
         self,
@@ -273,10 +267,11 @@ def is_numeric(variable: Any) -> bool:
 def _of_slices(
     x: Array, names: list[str], axes: tuple[int, ...], weights: Array, options: dict[str, Any]
 ) -> dict[str, Array]:
-    """`describe`, or the op of a statistic that takes another operand or the values themselves."""
+    """`describe`, or the op of a statistic that needs more than that offers."""
     name, *others = names
     row = STATISTICS.get(name)
-    if row is None or (row.streams and not row.takes_weights):
+    needs_op = not others and options.keys() & {"bias", "fisher"}
+    if row is None or (row.streams and not row.takes_weights and not needs_op):
         return describe(x, names, axes, **options)
     options = dict(options)
     found = describe(x, others, axes, **options) if others else {}
@@ -284,6 +279,8 @@ def _of_slices(
     if skip not in ("nan", None):
         raise TypeError(f"{name}: skip={skip!r} is not supported")
     inputs = [y for y in (x, options.pop("q", None), weights) if y is not None]
+    if name == "average" or not row.streams:  # Their ops cast nothing.
+        refuse_options(name, dtype=options.get("dtype"))
     if name == "average":
         options["allows_zero_total"] = True
     op = find_op(f"nan{name}" if skip else name)

@@ -2,7 +2,10 @@
 
 import math
 import sys
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ndfold._interop.kind import Kind, Native
 from ndfold._interop.units import refuse_unit
@@ -18,7 +21,13 @@ def without_empty_chunks(x: Array) -> Array:
     """Dask misplaces them where it overlaps blocks, or takes an extent of 1 for a broadcast."""
     if not any(0 in lengths for lengths in x.chunks) or math.isnan(x.size):
         return x
-    return x.rechunk(tuple(tuple(filter(None, lengths)) or (0,) for lengths in x.chunks))
+    joined = x.rechunk(tuple(tuple(filter(None, lengths)) or (0,) for lengths in x.chunks))
+    # For no elements, Dask makes a new array, and of the plain kind.
+    return joined if x.size else joined.map_blocks(partial(_empty_like, x._meta), meta=x._meta)
+
+
+def _empty_like(meta: Array, block: Array) -> Array:
+    return np.empty_like(meta, shape=block.shape)
 
 
 class DaskKind(Kind):

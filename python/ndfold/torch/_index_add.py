@@ -39,6 +39,8 @@ def _index_add(dim: int, alpha: float, operands: list[Tensor]) -> list[Tensor]:
         raise IndexError(f"{_NAME}: dim {dim} is out of range for {target.ndim} dimensions")
     dim %= target.ndim
     _check(target, dim, index, source)
+    if dtype.kind == "c" and alpha != 1:
+        raise NotImplementedError(f"{_NAME}: alpha is not supported for {dtype}")
 
     size = target.shape[dim]
     index = nf.astype(index, DType.int64, copy=False)
