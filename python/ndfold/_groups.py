@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from ndfold._interop.columns import Nullable
 from ndfold._interop.dask import is_dask_array
-from ndfold._interop.kinds import convert, is_traced, unwrap
+from ndfold._interop.kinds import convert, is_traced, read, unwrap
+from ndfold._interop.wrappers import is_masked
 from ndfold._ndfold_core import STATISTICS, apply, find_op, is_recorded
 from ndfold._typing import Array, Axes, DTypeLike
 
@@ -91,6 +93,9 @@ def grouped(
 def _count_groups(labels: Array) -> int:
     if is_recorded(labels) or is_traced(labels) or is_dask_array(unwrap(labels)):
         raise TypeError("labels that are traced or lazy need size, the number of groups")
-    greatest, count = apply(_DESCRIBE, labels, statistics=("nanmax", "count"), skip="nonfinite")
+    # Under jax.jit, even a call on a constant would be traced.
+    plain = unwrap(labels)
+    plain = plain if is_masked(plain) or isinstance(plain, Nullable) else read(plain)
+    greatest, count = apply(_DESCRIBE, plain, statistics=("nanmax", "count"), skip="nonfinite")
     # The op refuses labels that are not integers, and a size that is far too large.
     return min(max(int(greatest) + 1, 0), 2**62) if count else 0

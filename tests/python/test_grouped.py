@@ -184,6 +184,15 @@ def test_dtype_round_to_and_complex_values():
         nf.grouped(x * 1j, labels, "var")
 
 
+def test_constant_labels_need_no_size_under_jit():
+    jax = pytest.importorskip("jax")
+    labels = jax.numpy.array([0, 1, 0])
+    assert jax.jit(lambda x: nf.grouped(x, labels, "mean"))(jax.numpy.arange(3.0)).tolist() == [
+        1,
+        1,
+    ]
+
+
 def test_weights_lie_along_the_reduced_axis():
     got = nf.grouped([[1.0, 2], [3, 6]], [0, 0], "average", axis=0, weights=[3, 1])
     assert got.tolist() == [[1.5, 3]]

@@ -3,6 +3,7 @@
 Each statistic takes `Slices` and the result's dtype, and returns one value per slice.
 """
 
+import itertools
 import math
 from fractions import Fraction
 from functools import cached_property
@@ -101,11 +102,37 @@ class Slices:
     @cached_property
     def central_sums(self):
         """For each slice: N, and the sums of the 2nd to 4th powers of N times each deviation."""
-        sizes, sums = (np.array(a, object).reshape(-1, 1) for a in (self.sizes, self.sums))
-        deviations = np.where(self.kept, sizes * self.integers - sums, 0)
-        squares = deviations * deviations
-        powers = (squares, squares * deviations, squares * squares)
-        return list(zip(self.sizes, *(p.sum(axis=1).tolist() for p in powers), strict=True))
+        x = self._scaled[0]
+        squares = x * x
+        if x.dtype == object:
+            cubes, fourths = (squares * x).sum(axis=1), (squares * squares).sum(axis=1)
+        else:
+            cubes, fourths = _dot(squares, x), _dot(squares, squares)
+        return [
+            (
+                n,
+                n**2 * s2 - n * s1**2,
+                n**3 * s3 - 3 * n**2 * s1 * s2 + 2 * n * s1**3,
+                n**4 * s4 - 4 * n**3 * s1 * s3 + 6 * n**2 * s1**2 * s2 - 3 * n * s1**4,
+            )
+            for n, s1, s2, s3, s4 in zip(
+                self.sizes, self.sums, self.sums_of_squares, cubes, fourths, strict=True
+            )
+        ]
+
+
+def _dot(a, b):
+    """Of the rows of two int64 arrays, as Python's integers. Their digits' products fit int64."""
+    width = (62 - a.shape[1].bit_length()) // 2
+
+    def digits(x):
+        while np.abs(x).max(initial=0) >> width:
+            yield x & ((1 << width) - 1)
+            x = x >> width
+        yield x
+
+    pairs = itertools.product(enumerate(digits(a)), enumerate(digits(b)))
+    return sum((p * q).sum(axis=1).astype(object) << width * (i + j) for (i, p), (j, q) in pairs)
 
 
 def _rounded(slices, ratios, dtype, *, plus, minus, rounding=round_ratio, degree=1):
