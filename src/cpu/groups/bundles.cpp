@@ -4,6 +4,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "core/storage.h"
 #include "cpu/runtime/tasks.h"
 #include "cpu/tiles/loops.h"
 
@@ -36,10 +37,10 @@ struct Stripe {
 // Joins what is appended into as few stripes as it can. None crosses a line of `line` positions.
 class Stripes {
  public:
-  Stripes(std::int64_t line, std::int64_t expected) : line_(line) { closed_.reserve(expected); }
+  explicit Stripes(std::int64_t line) : line_(line) {}
 
   NDFOLD_INLINE void append(Stripe next) {
-    if (next.label < 0) return;
+    is_sorted_ &= open_.label <= next.label;
     if (open_.label == next.label && touches(open_, next)) {
       open_.length += next.length;
       if (--next.runs == 0) return;
@@ -50,6 +51,7 @@ class Stripes {
     open_ = {next.label + next.runs - 1, next.end() - next.length, next.length};
   }
 
+  bool is_sorted() const { return is_sorted_; }
   std::int64_t size() const { return std::ssize(closed_); }
 
   std::vector<Stripe> finish() && {
@@ -74,6 +76,7 @@ class Stripes {
   }
 
   std::int64_t line_;
+  bool is_sorted_ = true;
   std::vector<Stripe> closed_;
   Stripe open_{-1, 0, 0};  // The last run, which may go on.
 };
@@ -81,7 +84,9 @@ class Stripes {
 struct LabelScanner {
   explicit LabelScanner(const Groups& groups) : groups(groups) {}
 
-  void scan(PositionSpans::Span span, Stripes& stripes) {
+  // Calls visit(label, stretch) for each run of a label that is not left out.
+  template <class Visit>
+  void scan(PositionSpans::Span span, const Visit& visit) {
     const std::byte* const values = labels.read(span);
     for (std::int64_t first = 0, end = 0; first < span.length; first = end) {
       const auto label = element_at<std::int64_t>(values, first);
@@ -89,7 +94,7 @@ struct LabelScanner {
       Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(values) + 8 * first +
                                tuning::kPage);
       while (end < span.length && element_at<std::int64_t>(values, end) == label) ++end;
-      stripes.append({label, span.first + first, end - first});
+      if (label >= 0) visit(label, Stretch{span.first + first, end - first});
     }
   }
 
@@ -101,34 +106,29 @@ struct LabelScanner {
 // In the order of their positions. A run may go on from one part to the next.
 using StripeParts = std::vector<std::vector<Stripe>>;
 
-// There is no result if one part has far more than its share of the `most`.
+// There is no result if the labels of a part fall, or it has far more than its share of the `most`.
 std::optional<StripeParts> find_stripes(const Groups& groups, std::int64_t most) {
-  const std::int64_t line = groups.plan.reduced.main.extent;
   const PositionSpans spans(groups.plan.reduced, kLabelSpan);
   StripeParts parts(divide_up(spans.count(), kSpansPerTask));
-  std::atomic<bool> are_too_many = false;
-  share_tasks<LabelScanner>(
-      groups, std::ssize(parts), threads_for(groups.positions()),
-      [&](LabelScanner& scanner, std::int64_t task) {
-        if (are_too_many) return;
-        const std::int64_t allowed = 2 * (most / std::ssize(parts) + 2);
-        Stripes found(line, std::min(allowed, kSpansPerTask * spans.longest()));
-        const std::int64_t end = std::min((task + 1) * kSpansPerTask, spans.count());
-        for (std::int64_t span = task * kSpansPerTask; span < end && found.size() <= allowed;
-             ++span) {
-          scanner.scan(spans[span], found);
-        }
-        if (found.size() > allowed) are_too_many = true;
-        parts[task] = std::move(found).finish();
-        if (parts[task].size() < parts[task].capacity() / 2) parts[task].shrink_to_fit();
+  std::atomic<bool> gave_up = false;
+  const auto find_part = [&](LabelScanner& scanner, std::int64_t task) {
+    Stripes found(groups.plan.reduced.main.extent);
+    const std::int64_t end = std::min((task + 1) * kSpansPerTask, spans.count());
+    for (std::int64_t span = task * kSpansPerTask; span < end && !gave_up; ++span) {
+      scanner.scan(spans[span], [&](std::int64_t label, Stretch run) {
+        found.append({label, run.first, run.length});
       });
-  if (are_too_many) return std::nullopt;
-  return parts;
+      if (!found.is_sorted() || found.size() > 2 * (most / std::ssize(parts) + 2)) gave_up = true;
+    }
+    parts[task] = std::move(found).finish();
+  };
+  share_tasks<LabelScanner>(groups, std::ssize(parts), threads_for(groups.positions()), find_part);
+  return gave_up ? std::nullopt : std::optional(std::move(parts));
 }
 
 // All as one list, if the labels rise and the stripes are long enough for a call each.
 std::optional<std::vector<Stripe>> sorted_stripes(const Groups& groups, const StripeParts& parts) {
-  Stripes joined(groups.plan.reduced.main.extent, 0);
+  Stripes joined(groups.plan.reduced.main.extent);
   for (const std::vector<Stripe>& part : parts) {
     for (const Stripe& stripe : part) {
       if (joined.size() > groups.elements() / kWorthACall) return std::nullopt;
@@ -178,58 +178,89 @@ Bundling bundles_in_place(const Groups& groups, const std::vector<Stripe>& strip
   return bundling;
 }
 
-// Calls visit(label, stretch) for each run.
+// Calls visit(label, stretch) for each run, from the `stripes` or else from the labels. It gives up
+// once the runs are on course to pass twice the `most`.
 template <class Visit>
-void for_each_run(const StripeParts& parts, const Visit& visit) {
-  for (const std::vector<Stripe>& part : parts) {
-    for (const Stripe& stripe : part) {
-      for (std::int64_t i = 0; i < stripe.runs; ++i) {
-        visit(stripe.label + i, Stretch{stripe.first + i * stripe.length, stripe.length});
+bool for_each_run(const Groups& groups, const std::optional<StripeParts>& stripes,
+                  std::int64_t most, const Visit& visit) {
+  if (stripes) {
+    for (const std::vector<Stripe>& part : *stripes) {
+      for (const Stripe& stripe : part) {
+        for (std::int64_t i = 0; i < stripe.runs; ++i) {
+          visit(stripe.label + i, Stretch{stripe.first + i * stripe.length, stripe.length});
+        }
       }
     }
+    return true;
   }
+  const PositionSpans spans(groups.plan.reduced, kLabelSpan);
+  LabelScanner scanner(groups);
+  for (std::int64_t span = 0, runs = 0; span < spans.count(); ++span) {
+    poll_interrupt();
+    // Where they may be too many, a look comes first: each visit may touch a fresh page.
+    if (groups.positions() > most)
+      scanner.scan(spans[span], [&](std::int64_t, Stretch) { ++runs; });
+    if (runs / (span + 1) / 2 > most / spans.count()) return false;
+    scanner.scan(spans[span], visit);
+  }
+  return true;
 }
 
+// A group's runs are counted, and then placed.
+struct Tally {
+  std::int64_t length;
+  std::int64_t cursor;
+};
+
 // The groups by their lengths. Most are short, and those take a counting sort.
-std::vector<std::int64_t> order_by_length(const std::vector<std::int64_t>& lengths) {
+std::vector<std::int64_t> order_by_length(std::span<const Tally> tallies) {
   constexpr std::int64_t kLong = 1024;
   std::vector<std::int64_t> starts(kLong + 2);
-  for (const std::int64_t length : lengths) ++starts[std::min(length, kLong) + 1];
+  for (const Tally& tally : tallies) ++starts[std::min(tally.length, kLong) + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   const std::int64_t short_ones = starts[kLong];
-  std::vector<std::int64_t> order(lengths.size());
-  for (std::int64_t group = 0; group < std::ssize(lengths); ++group) {
-    order[starts[std::min(lengths[group], kLong)]++] = group;
+  std::vector<std::int64_t> order(tallies.size());
+  for (std::int64_t group = 0; group < std::ssize(tallies); ++group) {
+    order[starts[std::min(tallies[group].length, kLong)]++] = group;
   }
-  std::stable_sort(order.begin() + short_ones, order.end(),
-                   [&](std::int64_t a, std::int64_t b) { return lengths[a] < lengths[b]; });
+  std::stable_sort(order.begin() + short_ones, order.end(), [&](std::int64_t a, std::int64_t b) {
+    return tallies[a].length < tallies[b].length;
+  });
   return order;
 }
 
-std::optional<Bundling> gathered_bundles(const Groups& groups, const StripeParts& stripes,
+std::optional<Bundling> gathered_bundles(const Groups& groups,
+                                         const std::optional<StripeParts>& stripes,
                                          std::int64_t most_runs) {
+  const std::shared_ptr<void> memory =
+      allocate_zeros_on_host(groups.size * std::int64_t{sizeof(Tally)});
+  const std::span tallies(static_cast<Tally*>(memory.get()), groups.size);
+  std::int64_t runs = 0;
+  const auto count = [&runs, tallies](std::int64_t label, Stretch run) {
+    tallies[label].length += run.length;
+    ++tallies[label].cursor;
+    ++runs;
+  };
+  if (!for_each_run(groups, stripes, most_runs, count) || runs > most_runs) return std::nullopt;
+
   Bundling bundling;
   bundling.width = choose_width(groups, kBundleElements);
-  std::vector<std::int64_t> lengths(groups.size);
-  std::vector<std::int64_t> cursors(groups.size);
-  for_each_run(stripes, [&](std::int64_t label, Stretch run) {
-    lengths[label] += run.length;
-    ++cursors[label];
-  });
-  if (std::reduce(cursors.begin(), cursors.end()) > most_runs) return std::nullopt;
-  bundling.order = order_by_length(lengths);
+  bundling.order = order_by_length(tallies);
   bundling.starts.reserve(groups.size + 1);
   bundling.starts.push_back(0);
   for (const std::int64_t group : bundling.order) {
     const std::int64_t start = bundling.starts.back();
-    bundling.starts.push_back(start + std::exchange(cursors[group], start));
+    bundling.starts.push_back(start + std::exchange(tallies[group].cursor, start));
   }
-  bundling.stretches = std::make_unique_for_overwrite<Stretch[]>(bundling.starts.back());
-  for_each_run(stripes, [to = bundling.stretches.get(), next = cursors.data()](
-                            std::int64_t label, Stretch run) { to[next[label]++] = run; });
+  bundling.stretches =
+      std::static_pointer_cast<Stretch>(allocate_on_host(runs * std::int64_t{sizeof(Stretch)}));
+  for_each_run(groups, stripes, most_runs,
+               [=, to = bundling.stretches.get()](std::int64_t label, Stretch run) {
+                 to[tallies[label].cursor++] = run;
+               });
   for (std::int64_t first = 0, end = 0; first < groups.size; first = end) {
-    const std::int64_t length = lengths[bundling.order[first]];
-    while (end < groups.size && lengths[bundling.order[end]] == length) ++end;
+    const std::int64_t length = tallies[bundling.order[first]].length;
+    while (end < groups.size && tallies[bundling.order[end]].length == length) ++end;
     append_in_parts({length, end - first, first}, kBundleElements / 4, bundling);
   }
   for (const Bundle& bundle : bundling.bundles) {
@@ -248,11 +279,10 @@ std::optional<Bundling> bundle_groups(const Groups& groups, bool at_any_cost) {
                 groups.elements() / kWorthGathering,
                 std::max(kMostRuns, std::min(groups.size, groups.positions()) * kMostRunsPerGroup));
   const std::optional<StripeParts> stripes = find_stripes(groups, most_runs);
-  if (!stripes) return std::nullopt;
   if (groups.size == 0) return Bundling{};
-  if (const auto sorted = sorted_stripes(groups, *stripes))
+  if (const auto sorted = stripes ? sorted_stripes(groups, *stripes) : std::nullopt)
     return bundles_in_place(groups, *sorted);
-  std::optional<Bundling> bundling = gathered_bundles(groups, *stripes, most_runs);
+  std::optional<Bundling> bundling = gathered_bundles(groups, stripes, most_runs);
   if (!bundling) return std::nullopt;
   const std::int64_t affordable =
       kMostGatheredElements / std::max<std::int64_t>(bundling->longest_gathered, 1);

@@ -37,7 +37,7 @@ struct Bundling {
   std::int64_t longest_gathered = 0;  // In positions.
   std::vector<std::int64_t> order;
   // Those of the group order[i] lie from starts[i] to starts[i + 1].
-  std::unique_ptr<Stretch[]> stretches;
+  std::shared_ptr<Stretch> stretches;
   std::vector<std::int64_t> starts;
 };
 

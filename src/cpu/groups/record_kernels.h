@@ -53,18 +53,11 @@ struct NextTile {
   const std::byte* data[2];
   std::int64_t bytes_per_element[2];
 
-  // Called for every eighth element, or more often. Lines that only pass through leave the caches
-  // to the states.
-  NDFOLD_INLINE void prefetch(std::int64_t element, bool passes_through = false) const {
+  // Called for every eighth element, or more often.
+  NDFOLD_INLINE void prefetch(std::int64_t element) const {
     for (int i = 0; i < 2; ++i) {
-      const auto address =
-          reinterpret_cast<std::uintptr_t>(data[i]) + element * bytes_per_element[i];
-      if (passes_through) {
-        __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                           0);  // NOLINT(*-no-int-to-ptr)
-      } else {
-        Lookahead::prefetch_line(address);
-      }
+      Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(data[i]) +
+                               element * bytes_per_element[i]);
     }
   }
 };

@@ -154,6 +154,10 @@ class RecordBatch {
   F64 errors_[kBatchSteps];
 };
 
+NDFOLD_INLINE void prefetch_record(const std::uint64_t* record) {
+  Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(record));
+}
+
 // Four planes of four elements, as a quantum of each element's record.
 NDFOLD_INLINE void transpose_quanta(const std::uint64_t* planes, Quantum* records) {
   static_assert(kRecordQuantum == 4);
@@ -179,11 +183,10 @@ template <int kQuanta>
   planes += word * kRecordBatch;
   records += word;
   for (int i = 0; i < count; i += 4) {
-    if (word == 0 && i % 8 == 0) tile.next.prefetch(first + i, tile.records_are_far);
+    if (word == 0 && i % 8 == 0) tile.next.prefetch(first + i);
     if (tile.records_are_far) {
       NDFOLD_UNROLL
-      for (int j = 0; j < 4; ++j)
-        __builtin_prefetch(records + slots[i + j + kRecordsAhead] * words, 1);
+      for (int j = 0; j < 4; ++j) prefetch_record(records + slots[i + j + kRecordsAhead] * words);
     }
     Quantum quanta[kQuanta][4];
     NDFOLD_UNROLL
@@ -208,10 +211,10 @@ template <int kQuanta>
   const std::uint64_t* const lows = planes + kRecordBatch;
   const std::uint64_t* const highs = lows + kRecordBatch;
   for (int i = 0; i < count; i += 4) {
-    if (i % 8 == 0) tile.next.prefetch(first + i, tile.records_are_far);
+    if (i % 8 == 0) tile.next.prefetch(first + i);
     NDFOLD_UNROLL
     for (int j = 0; j < 4; ++j) {
-      if (tile.records_are_far) __builtin_prefetch(records + 2 * slots[i + j + kRecordsAhead], 1);
+      if (tile.records_are_far) prefetch_record(records + 2 * slots[i + j + kRecordsAhead]);
       const auto low = load_bytes<Pair>(lows + i + j / 2 * 2);
       const auto high = load_bytes<Pair>(highs + i + j / 2 * 2);
       std::uint64_t* const at = records + 2 * slots[i + j];
@@ -227,6 +230,8 @@ std::int64_t add_to_records(const RecordGrid& grid, const RecordTile& shared_til
   const RecordTile tile = shared_tile;  // A copy that the stores cannot alias.
   const int words = grid.words;
   RecordBatch batch(grid, planes);
+  for (int i = 0; tile.records_are_far && i < kRecordsAhead; ++i)
+    prefetch_record(records + tile.slots[i] * words);
   std::int64_t* end = strays;
   for (std::int64_t first = 0; first < tile.count; first += kRecordBatch) {
     const auto count = static_cast<int>(smaller<std::int64_t>(kRecordBatch, tile.count - first));
