@@ -18,7 +18,7 @@ namespace ndfold::cpu {
 inline constexpr int kRecordQuantum = 4;
 inline constexpr int kRecordBatch = 128;
 // Far records are fetched so many elements ahead.
-inline constexpr int kRecordsAhead = 64;
+inline constexpr int kRecordsAhead = 192;
 inline constexpr int kMostRecordWords = 128;
 
 struct RecordGrid {
