@@ -4,6 +4,7 @@ Each library is given its own kind of input, and integer codes for groups, befor
 """
 
 from collections.abc import Callable
+from decimal import Decimal
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -194,7 +195,10 @@ def worst_error(library: str, call: Call, workload: Workload) -> float:
     rng, errors = np.random.default_rng(2), []
     for row, column in rng.integers(0, results.shape, (SAMPLED_RESULTS, 2)):
         x = series[:, column]
-        if not job.family:
+        if job.stat == "kurtosis":  # Taking 3 off would leave too few of those digits.
+            decimals = np.array(list(map(Decimal, x.tolist())))
+            wanted = np.longdouble(str(job.moment(decimals, None, 0)))
+        elif not job.family:
             wanted = job.moment(x.astype(np.longdouble), job.weights.astype(np.longdouble), 0)
         else:
             part = (

@@ -275,14 +275,17 @@ void add_element(std::uint64_t value, std::uint64_t second, const Recipe& recipe
     const Powers powers = powers_of(sum);
     if (depth == 0 || (powers.x > 0 && !x.is_finite())) continue;
     if (powers.y > 0 && !(is_pair && y.is_finite())) continue;
-    cells::DigitSum* spill = nullptr;
+    // Once a sum has spilled, its words would seldom hold more.
+    const auto found = cells.spills().find({cell, sum});
+    cells::DigitSum* spill = found != cells.spills().end() ? &found->second : nullptr;
     const auto to_spill = [&](const Term& term) {
       if (spill == nullptr) spill = &cells.spills()[{cell, sum}];
       spill->add(term);
     };
     // Each half of a term is a float64. Words take those that are well within its range.
     for_terms(sum, x.exact, y.exact, [&](const Term& term) {
-      if (term.exponent < -1022 || term.exponent > 940 - 64) return to_spill(term);
+      if (spill != nullptr || term.exponent < -1022 || term.exponent > 940 - 64)
+        return to_spill(term);
       const double unit =
           term.negative ? -power_of_two(term.exponent) : power_of_two(term.exponent);
       for (const std::uint64_t half :
