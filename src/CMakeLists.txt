@@ -78,7 +78,8 @@ function(ndfold_add_kernels isa)
     OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>)
   # These leave their loops to the vectoriser.
   ndfold_add_unit(${target} map SOURCES cpu/kernels/map/*.cpp OPTIONS -O3)
-  # tests/planted_faults.py links a faulty copy in place of this unit.
+  # tests/planted_faults.py links a faulty copy in place of either of these units.
+  ndfold_add_unit(${target} records SOURCES cpu/kernels/exact/records.cpp)
   ndfold_add_unit(${target} exact SOURCES cpu/kernels/exact/*.cpp)
   ndfold_add_unit(${target} windows SOURCES cpu/kernels/windows/*.cpp)
   ndfold_add_unit(${target} others SOURCES cpu/kernels/*/*.cpp)

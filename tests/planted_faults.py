@@ -164,7 +164,7 @@ class Builder:
     def __init__(self, build, prefix, folder):
         found = (build / "tests/cpp/dependencies.txt").read_text().splitlines()
         includes, libraries = (line.split(";") for line in found)
-        self.flags = ["-std=c++20", "-ffp-contract=off", "-DNDFOLD_ISA=baseline"]
+        self.flags = ["-std=c++20", "-ffp-contract=off", "-Wno-psabi", "-DNDFOLD_ISA=baseline"]
         self.flags += [f"-I{path}" for path in (ROOT / "src", ROOT / "include", *includes)]
         self.libraries = [*prefix.glob("lib*/libndfold.a"), *libraries]
         for library in map(Path, libraries):

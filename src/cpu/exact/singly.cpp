@@ -271,9 +271,9 @@ void add_element(std::uint64_t value, std::uint64_t second, const Recipe& recipe
   }
   for (int number = 0; number < kSums; ++number) {
     const auto sum = static_cast<Summed>(number);
-    const auto [plane, depth] = cells.layout().sums[sum];
+    const cells::Layout::Planes words = cells.layout().sums[sum];
     const Powers powers = powers_of(sum);
-    if (depth == 0 || (powers.x > 0 && !x.is_finite())) continue;
+    if (words.depth == 0 || (powers.x > 0 && !x.is_finite())) continue;
     if (powers.y > 0 && !(is_pair && y.is_finite())) continue;
     // Once a sum has spilled, its words would seldom hold more.
     const auto found = cells.spills().find({cell, sum});
@@ -290,8 +290,8 @@ void add_element(std::uint64_t value, std::uint64_t second, const Recipe& recipe
           term.negative ? -power_of_two(term.exponent) : power_of_two(term.exponent);
       for (const std::uint64_t half :
            {term.significand >> 32 << 32, term.significand << 32 >> 32}) {
-        const double left = cells::absorb(cells.plane(plane) + cell, cells.size(), depth,
-                                          static_cast<double>(half) * unit);
+        const double left = cells::absorb(cells.plane(words.first) + cell, cells.size(),
+                                          words.depth, static_cast<double>(half) * unit);
         if (left != 0) to_spill(Term::of(left));
       }
     });

@@ -109,7 +109,7 @@ class RollingBackward {
   // The input, less an offset in each series whose values lie within a factor of two of each other,
   // and so subtract exactly.
   Tensor without_offset() const {
-    const Tensor x = widened(x_);
+    Tensor x = widened(x_);
     if (x.size() == 0) return x;
     const auto extreme = [&](std::string_view op) {
       return apply(find_op(op), std::span(&x, 1), {.axis = windows_.axis, .keepdims = true})[0];

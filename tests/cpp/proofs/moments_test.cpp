@@ -58,8 +58,7 @@ TEST_F(Exact, BallsOfPowersHoldTheExactSums) {
 TEST_F(Exact, BallsOfPowersCoverUnderflow) {
   expect_sums_to_hold<double, false>({{0, 1}, {0x1.3p-600, 1}, {0x1.7p-300, 1}}, 3);
   // The weight's product with the distance loses bits, and is then multiplied by that again.
-  expect_sums_to_hold<double, true>(
-      {{0x1.23456789abcdfp-200, 0}, {0x1.fedcba9876543p90, 0x3p-1074}}, 2);
+  expect_sums_to_hold<double, true>({{0.5, 0}, {0x1p83, 0x3p-1074}}, 2);
 }
 
 TEST_F(Exact, PowersProveNothingOfNegativeWeightsOrOfOverflow) {

@@ -553,7 +553,8 @@ STEPWISE = """
 """
 INNER = """
     sum_of_products weighted_mean singular_values singular_values_adjoint index_adjoint
-    diagonal_adjoint cumprod_adjoint sum_at extreme_sum weighted_statistic rolling_deal rolling_collect
+    diagonal_adjoint cumprod_adjoint sum_at extreme_sum weighted_statistic rolling_deal
+    rolling_collect
 """
 
 
