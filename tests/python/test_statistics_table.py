@@ -9,6 +9,7 @@ from harness.compare import assert_same_bits
 from harness.groups import PLAIN, WEIGHTED
 from harness.op_table import OPS
 from harness.reference import Reference
+from ndfold._cli.reduce import _OPS
 from ndfold._ndfold_core import STATISTICS
 
 X = np.float32([[1, -5, 2], [4, 0, -5], [-7, 3, 9], [4, 8, 1]])
@@ -55,3 +56,7 @@ def test_only_a_nan_form_refuses_a_lazy_slice_with_no_position():
     assert nf.describe(da.from_array(X, 1), "argmax", 1, where=X >= 4)["argmax"].compute()[0] == -1
     blocks = da.from_array(X, 1).map_blocks(np.ma.masked_less, 4, meta=np.empty((0, 0), X.dtype))
     assert nf.argmax(blocks, axis=1).compute().tolist() == [None, 0, 2, 1]
+
+
+def test_the_command_line_offers_no_statistic_of_groups():
+    assert _OPS == ROWS

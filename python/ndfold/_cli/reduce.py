@@ -18,7 +18,11 @@ from ndfold._readers import FORMATS, FormatError, StoredTensor
 from ndfold._readers.errors import cause_of, within
 from ndfold._readers.stored import Source
 
-_OPS = [row.name for row in STATISTICS.values() if row.streams and not row.takes_weights]
+_OPS = [
+    row.name
+    for row in STATISTICS.values()
+    if row.streams and not (row.takes_weights or row.needs_labels)
+]
 
 
 def add_command(commands: Any) -> None:
