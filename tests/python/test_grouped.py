@@ -56,6 +56,8 @@ def test_every_kind_of_data_with_shuffled_labels(dtype):
         # Alone, a statistic has a grid of its own.
         for name in ("sum", "nanvar", "norm1", "inf_count"):
             check(x, labels, 0, 9, (name,), note=kind.__name__)
+        weights = data.make(kind, dtype, (300,), seed=1)
+        check(x[:300], labels[:300], 0, 9, WEIGHTED, weights=weights, note=kind.__name__)
 
 
 @pytest.mark.parametrize("dtype", [F32, F64], ids=str)

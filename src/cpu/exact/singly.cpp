@@ -1,11 +1,10 @@
 #include "cpu/exact/singly.h"
 
-#include <cmath>
 #include <cstring>
 #include <span>
 #include <type_traits>
 
-#include "statistics/exact_sums.h"
+#include "cpu/exact/exact_element.h"
 #include "statistics/reducers/reducer.h"
 
 namespace ndfold::cpu {
@@ -156,34 +155,6 @@ auto integer_spiller(const cells::Layout& layout) {
   return only_total ? spill_integers<Integer, true> : spill_integers<Integer, false>;
 }
 
-// One element, from its word.
-struct ExactElement {
-  double rounded;
-  Term exact;  // Only if it is finite.
-
-  static ExactElement of(std::uint64_t word, DType dtype) {
-    const auto both = [](auto value) {
-      return ExactElement{static_cast<double>(value), Term::of(value)};
-    };
-    if (dtype == DType::kUInt64) return both(word);
-    return dtype == DType::kInt64 ? both(reinterpret<std::int64_t>(word))
-                                  : both(reinterpret<double>(word));
-  }
-
-  bool is_finite() const { return std::isfinite(rounded); }
-};
-
-// Calls `add` with terms that sum to what finite x and y give to `sum`.
-template <class Add>
-void for_terms(Summed sum, Term x, const Term& y, const Add& add) {
-  const Powers powers = powers_of(sum);
-  x.negative &= sum != kSumAbsX;
-  const Term& first = powers.y > 0 ? y : x;
-  if (powers.degree() == 1) return add(first);
-  if (powers.degree() == 2) return for_product(first, powers.x > 0 ? x : y, add);
-  powers.degree() == 3 ? for_powers<2>(first, x, add) : for_powers<3>(first, x, add);
-}
-
 // A sum of a degree above 2.
 template <Summed kSum>
 void spill_higher_power(const CellLine& line, const Recipe& recipe) {
@@ -195,13 +166,6 @@ void spill_higher_power(const CellLine& line, const Recipe& recipe) {
       if (x.is_finite() && y.is_finite()) for_terms(kSum, x.exact, y.exact, add);
     });
   });
-}
-
-cells::Counted special_pair(const Recipe& recipe, double x, double y) {
-  const double term = special_term(recipe.statistic.second, x, y);
-  return is_nan(term) ? cells::kNanPairs
-         : term > 0   ? cells::kPositiveInfinitePairs
-                      : cells::kNegativeInfinitePairs;
 }
 
 [[gnu::flatten]] void spill_line_of_pairs(const CellLine& line, const Recipe& shared_recipe) {
@@ -253,48 +217,6 @@ void spill_pairs(const Tile& tile, const TilePart& part, bool along, const Recip
     const CellLine line(tile, part, along, number, cells);
     spill_line_of_pairs(line, recipe);
     spill_higher_power<kSumXXY>(line, recipe);
-  }
-}
-
-void add_element(std::uint64_t value, std::uint64_t second, const Recipe& recipe,
-                 cells::Cells& cells, std::int64_t cell) {
-  const auto x = ExactElement::of(value, recipe.input);
-  const auto y = ExactElement::of(second, recipe.second);
-  ++cells.plane(x.is_finite()       ? cells::kFinite
-                : is_nan(x.rounded) ? cells::kNans
-                : x.rounded > 0     ? cells::kPositiveInfinities
-                                    : cells::kNegativeInfinities)[cell];
-  const bool is_pair =
-      recipe.statistic.takes_pairs() && Gate<ScalarLanes, double>(recipe.skip).passes(x.rounded);
-  if (is_pair && !(x.is_finite() && y.is_finite())) {
-    ++cells.plane(special_pair(recipe, x.rounded, y.rounded))[cell];
-  }
-  for (int number = 0; number < kSums; ++number) {
-    const auto sum = static_cast<Summed>(number);
-    const cells::Layout::Planes words = cells.layout().sums[sum];
-    const Powers powers = powers_of(sum);
-    if (words.depth == 0 || (powers.x > 0 && !x.is_finite())) continue;
-    if (powers.y > 0 && !(is_pair && y.is_finite())) continue;
-    // Once a sum has spilled, its words would seldom hold more.
-    const auto found = cells.spills().find({cell, sum});
-    cells::DigitSum* spill = found != cells.spills().end() ? &found->second : nullptr;
-    const auto to_spill = [&](const Term& term) {
-      if (spill == nullptr) spill = &cells.spills()[{cell, sum}];
-      spill->add(term);
-    };
-    // Each half of a term is a float64. Words take those that are well within its range.
-    for_terms(sum, x.exact, y.exact, [&](const Term& term) {
-      if (spill != nullptr || term.exponent < -1022 || term.exponent > 940 - 64)
-        return to_spill(term);
-      const double unit =
-          term.negative ? -power_of_two(term.exponent) : power_of_two(term.exponent);
-      for (const std::uint64_t half :
-           {term.significand >> 32 << 32, term.significand << 32 >> 32}) {
-        const double left = cells::absorb(cells.plane(words.first) + cell, cells.size(),
-                                          words.depth, static_cast<double>(half) * unit);
-        if (left != 0) to_spill(Term::of(left));
-      }
-    });
   }
 }
 

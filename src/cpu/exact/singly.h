@@ -14,8 +14,4 @@ void spill_values(const Tile& tile, const TilePart& part, bool along, const Reci
 void spill_pairs(const Tile& tile, const TilePart& part, bool along, const Recipe& recipe,
                  cells::Cells& cells);
 
-// Counts one element and adds it to each sum. The operands are words of the dtypes above.
-void add_element(std::uint64_t value, std::uint64_t second, const Recipe& recipe,
-                 cells::Cells& cells, std::int64_t cell);
-
 }  // namespace ndfold::cpu

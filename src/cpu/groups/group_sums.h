@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
+#include <span>
 
 #include "cpu/exact/accumulate.h"
 #include "cpu/groups/record_kernels.h"
+#include "cpu/groups/strays.h"
 
 namespace ndfold::cpu {
 
@@ -19,9 +20,9 @@ class GroupSums {
 
   void clear();
 
-  // Returns the places in the tile of its strays, which must then go to `add_stray`.
+  // Returns the places in the tile of its strays, which must then go to `add_strays`.
   std::span<const std::int64_t> add(const RecordTile& tile);
-  void add_stray(std::int64_t slot, std::uint64_t value, std::uint64_t weight);
+  void add_strays(const StrayTile& tile) { strays_.add(tile); }
 
   // Sets kFinishedCells `cells` to the totals of several threads, from the slot `first` on, which
   // is a multiple of that. It uses the first one's records up.
@@ -31,13 +32,12 @@ class GroupSums {
   std::uint64_t* records() const { return static_cast<std::uint64_t*>(records_.get()); }
 
   const RecordGrid& grid_;
-  const Recipe& reading_;
   const cells::Layout& layout_;
   std::int64_t slots_;  // With the one that is never read, and padding.
   std::shared_ptr<void> records_;
   std::uint64_t* planes_;
   std::int64_t* stray_places_;
-  std::vector<std::unique_ptr<cells::Cells>> strays_;  // For kFinishedCells slots each, if needed.
+  Strays strays_;
 };
 
 }  // namespace ndfold::cpu

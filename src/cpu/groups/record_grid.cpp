@@ -16,6 +16,8 @@ constexpr int kMarginBelow = 8;
 constexpr std::size_t kOneInRare = 256;
 // Records may grow past their usual size until all together have so many words.
 constexpr std::int64_t kAffordableWords = 2 << 20;
+// A stray takes about as long as so many words of a record, times the degree of its sums.
+constexpr int kWordsPerStray = 40;
 
 // An operand's part of a grid: its values are multiples of 2^bottom, and below 2^top.
 struct Bits {
@@ -37,6 +39,11 @@ class SampledOperand {
   }
 
   bool has_nan() const { return has_nan_; }
+
+  // The share of the sample that has no stray, with so many `outliers` at either end.
+  double share_kept(std::size_t outliers) const {
+    return 1 - static_cast<double>(unfit_ + std::min(2 * outliers, exponents_.size())) / kGridSamples;
+  }
 
   // Those of all but the `outliers` at either end, and `spare` more binades.
   Bits bits(std::size_t outliers, int spare) const {
@@ -79,10 +86,12 @@ class SampledOperand {
       const bool can_fit =
           exponent < limits_.top && exponent >= limits_.bottom + (is_integer_ ? 0 : precision_ - 1);
       if (can_fit) exponents_.push_back(exponent);
+      unfit_ += !can_fit && value != 0 && !is_nan(value);
     }
   }
 
   bool has_nan_ = false;
+  std::size_t unfit_ = 0;
   bool is_integer_;
   int precision_;
   Bits limits_;  // Within which products are exact, and their sums fit a cell's words.
@@ -123,6 +132,9 @@ RecordGrid fit_grid(const Groups& groups, const Recipe& reading, const cells::La
   const std::int64_t most_words = std::min<std::int64_t>(
       std::max<std::int64_t>(kAffordableWords / records, 2 * layout.planes), kMostRecordWords);
   while (words_with(0) > most_words && outliers < kGridSamples) outliers = 2 * outliers + 1;
+  // A grid that costs more than the strays it spares shrinks to the middle of the sample.
+  const double spared = std::min(values.share_kept(outliers), weights.share_kept(outliers));
+  if (words_with(0) > spared * kWordsPerStray * degree) outliers = kGridSamples;
   // The levels have room for more than was asked, which makes strays rarer.
   const int words = words_with(0);
   int spare = 0;

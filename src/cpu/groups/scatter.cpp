@@ -198,10 +198,7 @@ class ScatterWorker {
     for (const Role role : {kInput, kSecond}) {
       if (integers_[role]) read[role] = integers_[role]->read(regions_[role]);
     }
-    for (const std::int64_t i : strays) {
-      sums_->add_stray(slots_[i], element_at<std::uint64_t>(read[kInput], i),
-                       has_weights() ? element_at<std::uint64_t>(read[kSecond], i) : 0);
-    }
+    sums_->add_strays({strays, slots_, read[kInput], read[kSecond]});
   }
 
   const ScatterJob& job_;

@@ -2,29 +2,15 @@
 
 #include <iterator>
 
-#include "exact/wide_accumulator.h"
-
 namespace ndfold::cells {
 
-std::int64_t* DigitSum::reach(int place, int end) {
+void DigitSum::grow(int place, int end) {
   if (limbs_.empty()) place_ = place;
   if (place < place_) limbs_.insert(limbs_.begin(), std::exchange(place_, place) - place, 0);
   if (end - place_ > std::ssize(limbs_)) limbs_.resize(end - place_);
-  return limbs_.data() + (place - place_);
 }
 
-void DigitSum::count_terms(std::int64_t added) {
-  terms_ += added;
-  if (terms_ >= WideSumAccumulator::kTermsBetweenCarries) *this = carried();
-}
-
-void DigitSum::add(const Term& term) {
-  if (term.significand == 0) return;
-  const std::int64_t sign = term.negative ? -1 : 1;
-  std::int64_t* limb = reach(term.place(), term.place() + 3);
-  for (int i = 0; i < 3; ++i) limb[i] += sign * term.digit(i);
-  count_terms(1);
-}
+void DigitSum::carry() { *this = carried(); }
 
 void DigitSum::add_limbs(int place, std::span<const std::int64_t> limbs, std::int64_t terms) {
   if (limbs.empty()) return;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "exact/dyadic.h"
+#include "exact/wide_accumulator.h"
 
 namespace ndfold::cells {
 
@@ -16,7 +16,14 @@ class DigitSum {
   // Each limb is below 2^32 in magnitude.
   DigitSum(int place, std::vector<std::int64_t> limbs) : place_(place), limbs_(std::move(limbs)) {}
 
-  void add(const Term& term);
+  void add(const Term& term) {
+    if (term.significand == 0) return;
+    const std::int64_t sign = 1 - 2 * std::int64_t{term.negative};
+    std::int64_t* const limb = reach(term.place(), term.place() + 3);
+    NDFOLD_UNROLL
+    for (int i = 0; i < 3; ++i) limb[i] += sign * term.digit(i);
+    count_terms(1);
+  }
   void merge(const DigitSum& other) { add_limbs(other.place_, other.limbs_, other.terms_ + 1); }
   // Limbs from `place` on, each of which is the sum of at most so many digits.
   void add_limbs(int place, std::span<const std::int64_t> limbs, std::int64_t terms);
@@ -29,8 +36,17 @@ class DigitSum {
 
  private:
   // The limb at `place`, with room up to `end`.
-  std::int64_t* reach(int place, int end);
-  void count_terms(std::int64_t added);
+  std::int64_t* reach(int place, int end) {
+    if (place < place_ || end - place_ > std::ssize(limbs_)) grow(place, end);
+    return limbs_.data() + (place - place_);
+  }
+  [[gnu::noinline]] void grow(int place, int end);
+
+  void count_terms(std::int64_t added) {
+    terms_ += added;
+    if (terms_ >= WideSumAccumulator::kTermsBetweenCarries) carry();
+  }
+  [[gnu::noinline]] void carry();
 
   int place_ = 0;
   std::vector<std::int64_t> limbs_;

@@ -32,7 +32,7 @@ void expect_exact_groups(const std::vector<double>& values) {
 }
 
 TEST_F(Exact, RecordsLoseNothingOfAnySpan) {
-  for (int span = 0; span < 300 && !HasFailure(); span += 37) {
+  for (int span = 0; span < 1000 && !HasFailure(); span += span < 296 ? 37 : 330) {
     std::vector<double> values(4000);
     for (double& x : values) x = draw(-span, 0);
     expect_exact_groups(values);
