@@ -103,6 +103,15 @@ Lookahead choose_lookahead(const Plan& plan, Pattern pattern, const TileShape& s
           .distance = outer.stride.bytes[kInput] * shape.fold * tuning::kRowsPerSweep};
 }
 
+// The few rows of short slices are read side by side. Where they are short too, what comes next is
+// the same place in a later set of such rows.
+Lookahead lookahead_of_short_columns(const Dim& run) {
+  const std::int64_t rows_bytes = run.extent * run.stride.bytes[kInput];
+  if (rows_bytes <= 0 || stride_of(run) >= tuning::kPage)
+    return {.distance = tuning::kRowLookahead};
+  return {.distance = round_up(tuning::kPage, rows_bytes)};
+}
+
 // What a sweep of several rows at once would fetch, for a fusion, which reads them one by one.
 Lookahead row_by_row(const Lookahead& of_sweeps) {
   if (of_sweeps.sequential) return Lookahead::front_to_back();
@@ -224,7 +233,7 @@ Schedule::Schedule(const Reduction& reduction) : reduction(reduction) {
   is_whole = short_slices || (may_be_whole && along && pieces.count() == 1);
   if (threads > 1) sharing = Sharing::choose(batches.count(), pieces.count(), work);
   if (work >= threads * elements_in(tuning::kPrefetchFromBytes, size)) {
-    lookahead = short_slices && !along ? Lookahead{.distance = tuning::kRowLookahead}
+    lookahead = short_slices && !along ? lookahead_of_short_columns(run)
                                        : choose_lookahead(plan, pattern, shape, size, work);
     if (across && reduction.fusion != nullptr) lookahead = row_by_row(lookahead);
     const bool is_one_stream = streamed && along && !short_slices && lookahead.sequential;
