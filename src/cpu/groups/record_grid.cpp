@@ -42,7 +42,8 @@ class SampledOperand {
 
   // The share of the sample that has no stray, with so many `outliers` at either end.
   double share_kept(std::size_t outliers) const {
-    return 1 - static_cast<double>(unfit_ + std::min(2 * outliers, exponents_.size())) / kGridSamples;
+    return 1 -
+           static_cast<double>(unfit_ + std::min(2 * outliers, exponents_.size())) / kGridSamples;
   }
 
   // Those of all but the `outliers` at either end, and `spare` more binades.

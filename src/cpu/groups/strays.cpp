@@ -91,7 +91,8 @@ void Strays::add(const StrayTile& tile) {
   count(tile);
   [&]<int... kSum>(std::integer_sequence<int, kSum...>) {
     ((layout_.keeps(Summed{kSum}) ? add_terms<Summed{kSum}>(tile) : void()), ...);
-  }(std::make_integer_sequence<int, kSums>{});
+  }
+  (std::make_integer_sequence<int, kSums>{});
 }
 
 void Strays::add_to(cells::Cells& cells, std::int64_t first, std::int64_t count) const {
