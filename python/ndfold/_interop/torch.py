@@ -125,8 +125,14 @@ class TorchKind(Kind):
         )
 
     def spec_of(self, x: Array) -> Spec:
-        _check_readable(x)
-        return Spec(tuple(map(int, x.shape)), parse_dtype(x.dtype), str(x.device))
+        spec = symbolic_spec_of(x)
+        return spec._replace(shape=tuple(map(int, spec.shape)))
+
+
+def symbolic_spec_of(x: Array) -> Spec:
+    """Its extents may be torch's symbols. Taking the value of one fixes it in the graph."""
+    _check_readable(x)
+    return Spec(tuple(x.shape), parse_dtype(x.dtype), str(x.device))
 
 
 def view_on_cpu(x: Array) -> Tensor:

@@ -17,15 +17,14 @@ _KIND = TorchKind()
 class Step(Protocol):
     """A routine, with a way to run it."""
 
-    @property
-    def routine(self) -> Routine:
-        """What it computes."""
+    def describe(self, arrays: Sequence[Array]) -> Sequence[Spec]:
+        """The results that it would give."""
 
     def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
         """The results, with no history."""
 
-    def pull_back(self, varied: Sequence[int], cotangents: Sequence[Spec | None]) -> "Step":
-        """As that of a Routine."""
+    def pull_back(self, varied: Sequence[int], cotangents: Sequence[Array]) -> "Step":
+        """As that of a Routine, for such cotangents, of which some may be None."""
 
 
 class EagerStep:
@@ -34,6 +33,9 @@ class EagerStep:
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
         self._pulled_back: dict[Hashable, EagerStep] = {}
+
+    def describe(self, arrays: Sequence[Array]) -> Sequence[Spec]:
+        return self.routine.results
 
     def run_on_plain(self, arrays: Sequence[Array]) -> list[Array]:
         """As `run`, for tensors that are known to be plain."""
@@ -49,10 +51,11 @@ class EagerStep:
         results: list[Array] = _KIND.run(arrays[0], call)
         return results
 
-    def pull_back(self, varied: Sequence[int], cotangents: Sequence[Spec | None]) -> "EagerStep":
-        key = (*varied, *cotangents)
+    def pull_back(self, varied: Sequence[int], cotangents: Sequence[Array]) -> "EagerStep":
+        key = (*varied, *[None if x is None else (x.shape, x.dtype, x.device) for x in cotangents])
         if key not in self._pulled_back:
-            self._pulled_back[key] = EagerStep(self.routine.pull_back(varied, cotangents))
+            specs = [None if x is None else _KIND.spec_of(x) for x in cotangents]
+            self._pulled_back[key] = EagerStep(self.routine.pull_back(varied, specs))
         return self._pulled_back[key]
 
 
@@ -87,10 +90,9 @@ def _backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
         and is_eager()
         and all(map(torch_plain.is_plain, operands))
     )
-    spec_of = torch_plain.spec_of if is_last else _KIND.spec_of
     found: list[Array] = []
     if seeds:
-        step = ctx.step.pull_back(varied, [None if x is None else spec_of(x) for x in cotangents])
+        step = ctx.step.pull_back(varied, cotangents)
         found = step.run_on_plain(operands) if is_last else call(step, operands)
     gradients = dict(zip(varied, found, strict=False))
     return None, *map(gradients.get, range(len(arrays)))
@@ -133,7 +135,11 @@ class Ndfold(torch.autograd.Function):
         info: Any, axes: tuple[int | None, ...], step: Step, *arrays: Array
     ) -> tuple[tuple[Array, ...], int]:
         if info.batch_size == 0:
-            return tuple(empty(spec, 0) for spec in step.routine.results), 0
+            samples = [
+                x if axis is None else x.new_empty(x.shape[:axis] + x.shape[axis + 1 :])
+                for x, axis in zip(arrays, axes[1:], strict=True)
+            ]
+            return tuple(empty(spec, 0) for spec in step.describe(samples)), 0
         columns = [
             [x] * info.batch_size if axis is None else x.unbind(axis)
             for x, axis in zip(arrays, axes[1:], strict=True)

@@ -1,7 +1,8 @@
 """Ops in the graphs of `torch.compile` and `torch.export`. This module imports torch.
 
 One custom op serves them all. It takes the whole call as text, so that a graph means the same in
-any process, as torch's caches on disk assume.
+any process, as torch's caches on disk assume. The text has no shapes: a call is recorded when it
+runs, for those of its operands.
 """
 
 import ctypes
@@ -15,7 +16,8 @@ import torch
 from ndfold._interop import torch_autograd
 from ndfold._interop.kinds import convert
 from ndfold._interop.routine import Routine, Spec, routine_of_call
-from ndfold._interop.torch import TorchKind
+from ndfold._interop.torch import TorchKind, symbolic_spec_of
+from ndfold._interop.torch_shapes import describe_symbolically
 from ndfold._ndfold_core import CACHED_PROGRAMS, DType, Op, find_op, parse_dtype
 from ndfold._typing import Array
 
@@ -77,8 +79,9 @@ def _add_call(name: str, operands: list[Array], attributes: dict[str, Any]) -> l
         "op": name,
         "operands": [None if isinstance(x, torch.Tensor) else x for x in operands],
         "attributes": attributes,
-        "arguments": [convert(name, _KIND.spec_of, x) for x in arrays],
     }
+    for x in arrays:
+        convert(name, symbolic_spec_of, x)  # It refuses a tensor that cannot be read.
     return torch_autograd.call(_GraphStep(_to_text(call)), arrays)
 
 
@@ -87,23 +90,28 @@ class _GraphStep:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self.routine = _routine(text)
+
+    def describe(self, arrays: Sequence[Array]) -> Sequence[Spec]:
+        return _results(
+            json.loads(self._text, object_hook=_decoded), [*map(symbolic_spec_of, arrays)]
+        )
 
     def run(self, arrays: Sequence[Array]) -> Sequence[Array]:
         results: list[Array] = torch.ops.ndfold.run(list(arrays), self._text)
         return results
 
-    def pull_back(self, varied: Sequence[int], cotangents: Sequence[Spec | None]) -> "_GraphStep":
-        of = json.loads(self._text)
-        return _GraphStep(_to_text({"of": of, "varied": varied, "cotangents": cotangents}))
+    def pull_back(self, varied: Sequence[int], cotangents: Sequence[Array]) -> "_GraphStep":
+        of, given = json.loads(self._text), [x is not None for x in cotangents]
+        return _GraphStep(_to_text({"of": of, "varied": varied, "cotangents": given}))
 
 
 def _run(arrays: list[Array], call: str) -> list[Array]:
-    return torch_autograd.EagerStep(_routine(call)).run([x.detach() for x in arrays])
+    routine = _routine(call, *map(_KIND.spec_of, arrays))
+    return torch_autograd.EagerStep(routine).run([x.detach() for x in arrays])
 
 
-def _describe(_arrays: list[Array], call: str) -> list[Array]:
-    return [torch_autograd.empty(spec) for spec in _routine(call).results]
+def _describe(arrays: list[Array], call: str) -> list[Array]:
+    return [*map(torch_autograd.empty, _GraphStep(call).describe(arrays))]
 
 
 def _run_with_history(arrays: list[Array], call: str) -> list[Array]:
@@ -127,20 +135,23 @@ torch.library.register_fake("ndfold::run", _describe)
 
 
 @functools.lru_cache(CACHED_PROGRAMS * 16)
-def _routine(text: str) -> Routine:
-    return _record(json.loads(text, object_hook=_decoded))
+def _routine(text: str, *arguments: Spec) -> Routine:
+    return _record(json.loads(text, object_hook=_decoded), arguments)
 
 
-def _record(call: dict[str, Any]) -> Routine:
-    if "of" in call:
-        cotangents = [fields and _spec(*fields) for fields in call["cotangents"]]
-        return _record(call["of"]).pull_back(call["varied"], cotangents)
-    arguments = [_spec(*fields) for fields in call["arguments"]]
-    return routine_of_call(find_op(call["op"]), call["operands"], call["attributes"], arguments)
+def _record(call: dict[str, Any], arguments: Sequence[Spec]) -> Routine:
+    if "of" not in call:
+        return routine_of_call(find_op(call["op"]), call["operands"], call["attributes"], arguments)
+    count = len(arguments) - sum(map(bool, call["cotangents"]))
+    seeds = iter(arguments[count:])
+    cotangents = [next(seeds) if is_given else None for is_given in call["cotangents"]]
+    return _record(call["of"], arguments[:count]).pull_back(call["varied"], cotangents)
 
 
-def _spec(shape: list[int], dtype: str, device: str) -> Spec:
-    return Spec(tuple(shape), DType[dtype], device)
+def _results(call: dict[str, Any], arguments: Sequence[Spec]) -> Sequence[Spec]:
+    if "of" in call:  # A gradient is like its argument.
+        return [arguments[i] for i in call["varied"]]
+    return describe_symbolically(call["op"], lambda specs: _record(call, specs).results, arguments)
 
 
 def _to_text(call: dict[str, Any]) -> str:
