@@ -1,7 +1,7 @@
 """Joining libraries that have no entry points, without ever being the one to import them."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
@@ -15,31 +15,40 @@ _PLUGINS = {
 
 
 class _Watcher:
-    """An import finder that lets the usual one load a library, and then loads its plug-in."""
+    """An import finder that lets the usual one load some modules, and then reports each by name."""
 
-    @staticmethod
+    def __init__(self, names: Collection[str], report: Callable[[str], object]) -> None:
+        self._names, self._report = names, report
+
     def find_spec(
-        name: str, path: Sequence[str] | None, _target: ModuleType | None = None
+        self, name: str, path: Sequence[str] | None, _target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _PLUGINS else None
+        spec = PathFinder.find_spec(name, path) if name in self._names else None
         if spec is None or spec.loader is None or spec.origin is None:
             return None
         execute = spec.loader.exec_module
 
-        def execute_and_join(module: ModuleType) -> None:
+        def execute_and_report(module: ModuleType) -> None:
             execute(module)
             if module.__name__ == name:  # A zip file's loader serves all its modules.
-                import_module(_PLUGINS[name])
+                self._report(name)
 
-        spec.loader.exec_module = execute_and_join  # type: ignore[method-assign]
+        spec.loader.exec_module = execute_and_report  # type: ignore[method-assign]
         return spec
+
+
+def when_loaded(names: Collection[str], report: Callable[[str], object]) -> Callable[[], None]:
+    """Report the modules that are loaded, and the others when they are. The result stops that."""
+    watcher = _Watcher(names, report)
+    sys.meta_path.insert(
+        sys.meta_path.index(PathFinder) if PathFinder in sys.meta_path else 0, watcher
+    )
+    for name in names:
+        if sys.modules.get(name) is not None:
+            report(name)
+    return lambda: sys.meta_path.remove(watcher)
 
 
 def join_libraries() -> None:
     """Load the plug-ins of the libraries that are loaded, and the others' when those are."""
-    sys.meta_path.insert(
-        sys.meta_path.index(PathFinder) if PathFinder in sys.meta_path else 0, _Watcher
-    )
-    for library, plugin in _PLUGINS.items():
-        if sys.modules.get(library) is not None:
-            import_module(plugin)
+    when_loaded(_PLUGINS, lambda library: import_module(_PLUGINS[library]))

@@ -18,7 +18,7 @@ from ndfold._interop.kinds import convert
 from ndfold._interop.routine import Routine, Spec, routine_of_call
 from ndfold._interop.torch import TorchKind, symbolic_spec_of
 from ndfold._interop.torch_shapes import describe_symbolically
-from ndfold._ndfold_core import CACHED_PROGRAMS, DType, Op, find_op, parse_dtype
+from ndfold._ndfold_core import CACHED_PROGRAMS, Op, find_op, parse_dtype
 from ndfold._typing import Array
 
 _KIND = TorchKind()
@@ -162,8 +162,6 @@ def _encoded(value: Any) -> object:
     """A symbolic number gives up its value, and torch compiles again for another."""
     if isinstance(value, complex):
         return {"real": value.real, "imag": value.imag}
-    if isinstance(value, DType):
-        return value.name
     return int(value) if isinstance(value, torch.SymInt) else float(value)
 
 

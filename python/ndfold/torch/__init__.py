@@ -1,9 +1,18 @@
 """torch's reductions, with ndfold's numbers."""
 
 from ndfold._dialects import torch_signatures as _like
+from ndfold._reproducible.reports import (
+    InvarianceReport as InvarianceReport,
+    NotReproducibleWarning as NotReproducibleWarning,
+)
 from ndfold.torch import linalg as linalg, nn as nn, special as special
 from ndfold.torch._index_add import index_add as index_add
 from ndfold.torch._legacy_norm import norm as norm
+from ndfold.torch._reproducibility import (
+    check_invariance as check_invariance,
+    clip_grad_norm_ as clip_grad_norm_,
+    reproducible as reproducible,
+)
 
 sum = _like.Total("torch.sum")
 nansum = _like.Total("torch.nansum")

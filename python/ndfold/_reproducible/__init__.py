@@ -1,0 +1,1 @@
+"""Reproducible torch models. Every module here but `reports` imports torch."""
