@@ -41,6 +41,7 @@ ndfold_add_unit(
   SOURCES core/*.cpp plan/*.cpp cpu/runtime/*.cpp cpu/tiles/*.cpp cpu/reduce/*.cpp ops/core/apply.cpp
           ops/core/op_forms.cpp ops/core/dimensions.cpp ops/reductions/declarations.cpp
           ops/reductions/reduce_call.cpp ops/reductions/reduction_op.cpp)
+ndfold_add_unit(ndfold matmul SOURCES cpu/matmul/*.cpp OPTIONS ${O2})
 ndfold_add_unit(
   ndfold cpu SOURCES cpu/*/*.cpp statistics/*/*.cpp
   OPTIONS ${O2} $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
@@ -82,6 +83,7 @@ function(ndfold_add_kernels isa)
   ndfold_add_unit(${target} records SOURCES cpu/kernels/exact/records.cpp)
   ndfold_add_unit(${target} exact SOURCES cpu/kernels/exact/*.cpp)
   ndfold_add_unit(${target} windows SOURCES cpu/kernels/windows/*.cpp)
+  ndfold_add_unit(${target} matmul SOURCES cpu/kernels/matmul/*.cpp)
   ndfold_add_unit(${target} others SOURCES cpu/kernels/*/*.cpp)
 endfunction()
 

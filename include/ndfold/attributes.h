@@ -151,6 +151,9 @@ struct Attributes {
   bool center = false;                         ///< A window lies around its element.
   bool has_times = false;                      ///< The second input is a sorted coordinate.
 
+  /// Among a covariance's inputs, there are counts of the observations. Other weights come last.
+  bool has_frequencies = false;
+
   bool operator==(const Attributes&) const = default;
 };
 

@@ -8,6 +8,7 @@
 #include "ndfold/groups.h"
 #include "ndfold/joining.h"
 #include "ndfold/linalg.h"
+#include "ndfold/matmul.h"
 #include "ndfold/normalization.h"
 #include "ndfold/order_statistics.h"
 #include "ndfold/paired.h"

@@ -260,6 +260,7 @@ constexpr auto kParsers = std::to_array<AttributeParser>({
     {"window", [](Value v, Attributes& a) { a.window = parse_window(v); }},
     {"center", [](Value v, Attributes& a) { a.center = parse_flag(v); }},
     {"has_times", [](Value v, Attributes& a) { a.has_times = parse_flag(v); }},
+    {"has_frequencies", [](Value v, Attributes& a) { a.has_frequencies = parse_flag(v); }},
 });
 
 }  // namespace

@@ -41,6 +41,7 @@ from ndfold._interop.dispatch import apply_foreign as _apply_foreign
 from ndfold._interop.kinds import objection_to_option as _objection_to_option
 from ndfold._joining import *
 from ndfold._logic import *
+from ndfold._matmul import *
 from ndfold._moments import *
 from ndfold._namespace import API_VERSIONS as _API_VERSIONS, namespace_info as _namespace_info
 from ndfold._ndfold_core import (

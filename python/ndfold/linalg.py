@@ -1,10 +1,11 @@
 """Norms, and dot products."""
 
+from ndfold._matmul import matmul, tensordot
 from ndfold._ndfold_core import apply, find_op
 from ndfold._paired import vecdot
 from ndfold._typing import Array, Axes, DTypeLike
 
-__all__ = ["matrix_norm", "norm", "vecdot", "vector_norm"]
+__all__ = ["matmul", "matrix_norm", "norm", "tensordot", "vecdot", "vector_norm"]
 
 _VECTOR_NORM = find_op("vector_norm")
 _MATRIX_NORM = find_op("matrix_norm")

@@ -107,6 +107,9 @@ struct GradientKernels;
 struct RecordKernels;
 struct SweepKernels;
 struct WindowKernels;
+namespace matmul {
+struct KernelTable;
+}
 
 struct Kernels {
   ReducerKernels (*reducer)(const Recipe&, KernelRequest);
@@ -124,6 +127,7 @@ struct Kernels {
   RankKernels (*ranks)(DType);
   const WindowKernels* windows;
   const RecordKernels* records;
+  const matmul::KernelTable* matmul;
 };
 
 // The kernels of the instruction set in use.

@@ -19,6 +19,7 @@ _ARITHMETIC = {
     "add": "add",
     "sub": "subtract",
     "mul": "multiply",
+    "matmul": "matmul",
     "truediv": "divide",
     "floordiv": "floor_divide",
     "mod": "remainder",

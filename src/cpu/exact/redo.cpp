@@ -19,6 +19,12 @@ std::atomic<std::int64_t> values_redone_singly = 0;
 
 RedoCounts redo_counts() { return {outputs_redone, values_redone_in_levels, values_redone_singly}; }
 
+void cpu::count_redone(const RedoCounts& counts) {
+  outputs_redone += counts.outputs;
+  values_redone_in_levels += counts.values_in_levels;
+  values_redone_singly += counts.values_singly;
+}
+
 // Outputs whose elements share cache lines are read together, each into a row of the tile.
 void cpu::redo(const Reduction& reduction, const Recipe& recipe, const Piece& outputs,
                std::span<const std::int64_t> proven, std::span<std::int64_t> results, int threads) {
@@ -48,9 +54,8 @@ void cpu::redo(const Reduction& reduction, const Recipe& recipe, const Piece& ou
     }
     first += batch.length - 1;
   }
-  outputs_redone += std::ranges::count(proven, 0);
-  values_redone_in_levels += worker.counts().values_in_levels;
-  values_redone_singly += worker.counts().values_singly;
+  count_redone({std::ranges::count(proven, 0), worker.counts().values_in_levels,
+                worker.counts().values_singly});
 }
 
 }  // namespace ndfold

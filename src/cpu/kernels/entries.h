@@ -21,5 +21,6 @@ RunningKernels running_kernels(RunningOp op);
 RankKernels rank_kernels(DType dtype);
 extern const RecordKernels kRecordKernels;
 extern const WindowKernels kWindowKernels;
+extern const matmul::KernelTable kMatmulKernels;
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

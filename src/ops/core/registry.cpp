@@ -40,6 +40,9 @@ std::vector<const Op*> all_ops() {
   list_weighted_statistics(ops);
   list_grouped(ops);
   list_rolling(ops);
+  list_matmul(ops);
+  list_contractions(ops);
+  list_covariance(ops);
   return ops;
 }
 

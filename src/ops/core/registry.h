@@ -38,5 +38,8 @@ void list_sum_at(std::vector<const Op*>& ops);
 void list_weighted_statistics(std::vector<const Op*>& ops);
 void list_grouped(std::vector<const Op*>& ops);
 void list_rolling(std::vector<const Op*>& ops);
+void list_matmul(std::vector<const Op*>& ops);
+void list_contractions(std::vector<const Op*>& ops);
+void list_covariance(std::vector<const Op*>& ops);
 
 }  // namespace ndfold

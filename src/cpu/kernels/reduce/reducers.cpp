@@ -75,6 +75,6 @@ ReducerKernels kernels_for(DType input, KernelRequest request) {
 const Kernels kKernels{reducer_kernels,     converter,       gather,         swap_bytes,
                        arithmetic_function, logic_function,  &kSweepKernels, &kGradientKernels,
                        &kCellKernels,       running_kernels, rank_kernels,   &kWindowKernels,
-                       &kRecordKernels};
+                       &kRecordKernels,     &kMatmulKernels};
 
 }  // namespace ndfold::cpu::NDFOLD_ISA
