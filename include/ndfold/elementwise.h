@@ -3,6 +3,8 @@
 /// Elementwise ops, with NumPy 2's broadcasting and promotion. A plain number is weak: `x * 2.5`
 /// keeps a floating `x`'s dtype. Results are new row-major tensors.
 
+#include <cstdint>
+
 #include "ndfold/tensor.h"
 
 namespace ndfold {
@@ -45,6 +47,35 @@ Tensor sqrt(const Operand& x);
 Tensor exp(const Operand& x);
 /// The natural logarithm. Real results are within 1 ulp and alike on every processor.
 Tensor log(const Operand& x);
+
+// These refuse complex input. Their results are within 1 ulp and alike on every processor.
+
+/// `exp(x) - 1`.
+Tensor expm1(const Operand& x);
+/// `log(1 + x)`.
+Tensor log1p(const Operand& x);
+/// The hyperbolic tangent.
+Tensor tanh(const Operand& x);
+/// The error function.
+Tensor erf(const Operand& x);
+/// `1 - erf(x)`.
+Tensor erfc(const Operand& x);
+/// `1 / (1 + exp(-x))`.
+Tensor sigmoid(const Operand& x);
+/// `x * sigmoid(x)`.
+Tensor silu(const Operand& x);
+/// `log(1 + exp(x))`.
+Tensor softplus(const Operand& x);
+
+/// What stands for the normal distribution function in `gelu`.
+enum class GeluApproximation : std::uint8_t {
+  kNone,
+  kTanh,  ///< `(1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2`.
+};
+
+/// `x` times the probability that a standard normal variable is below `x`.
+Tensor gelu(const Operand& x, GeluApproximation approximate = GeluApproximation::kNone);
+
 Tensor bitwise_and(const Operand& a, const Operand& b);
 Tensor bitwise_or(const Operand& a, const Operand& b);
 Tensor bitwise_xor(const Operand& a, const Operand& b);

@@ -1,7 +1,7 @@
 """Elementwise ops, with NumPy 2's broadcasting and promotion."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from ndfold._conversion import asarray
 from ndfold._interop.kinds import is_traced, to_native
@@ -25,9 +25,13 @@ __all__ = [
     "copy",
     "divide",
     "equal",
+    "erf",
+    "erfc",
     "exp",
+    "expm1",
     "floor",
     "floor_divide",
+    "gelu",
     "greater",
     "greater_equal",
     "invert",
@@ -38,6 +42,7 @@ __all__ = [
     "less",
     "less_equal",
     "log",
+    "log1p",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -54,11 +59,15 @@ __all__ = [
     "reciprocal",
     "remainder",
     "right_shift",
+    "sigmoid",
     "sign",
     "signbit",
+    "silu",
+    "softplus",
     "sqrt",
     "square",
     "subtract",
+    "tanh",
     "true_divide",
     "where",
 ]
@@ -69,6 +78,7 @@ _CLIP = find_op("clip")
 _WHERE = find_op("where", gives_scalars=False)
 _ASTYPE = find_op("astype", gives_scalars=False)
 _COPY = find_op("copy", gives_scalars=False)
+_GELUS = {"none": find_op("gelu"), "tanh": find_op("gelu_tanh")}
 
 _SHARED_DOC = """
 
@@ -102,6 +112,10 @@ def _unary(name: str, summary: str) -> _Unary:
     return _named(function, name, summary)
 
 
+def _bounded(name: str, summary: str) -> _Unary:
+    return _unary(name, f"{summary}, of real input. Within 1 ulp and alike on every processor.")
+
+
 def _binary(name: str, summary: str) -> _Binary:
     op = find_op(name)
 
@@ -133,6 +147,14 @@ exp = _unary("exp", "The exponential. Real results are within 1 ulp and alike on
 log = _unary(
     "log", "The natural logarithm. Real results are within 1 ulp and alike on every processor."
 )
+expm1 = _bounded("expm1", "`exp(x) - 1`")
+log1p = _bounded("log1p", "`log(1 + x)`")
+tanh = _bounded("tanh", "The hyperbolic tangent")
+erf = _bounded("erf", "The error function")
+erfc = _bounded("erfc", "`1 - erf(x)`")
+sigmoid = _bounded("sigmoid", "`1 / (1 + exp(-x))`")
+silu = _bounded("silu", "`x * sigmoid(x)`")
+softplus = _bounded("softplus", "`log(1 + exp(x))`")
 bitwise_and = _binary("bitwise_and", "`x1 & x2`.")
 bitwise_or = _binary("bitwise_or", "`x1 | x2`.")
 bitwise_xor = _binary("bitwise_xor", "`x1 ^ x2`.")
@@ -163,6 +185,24 @@ mod = remainder
 power = pow
 right_shift = bitwise_right_shift
 true_divide = divide
+
+
+def gelu(
+    x: Array,
+    /,
+    approximate: Literal["none", "tanh"] = "none",
+    *,
+    out: Array = None,
+    dtype: DTypeLike = None,
+) -> Array:
+    """`x` times the probability that a standard normal variable is below `x`.
+
+    With `approximate="tanh"`, `(1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2` stands for
+    that probability. Each form is within 1 ulp of its formula and alike on every processor.
+    """
+    if not isinstance(approximate, str) or approximate not in _GELUS:
+        raise ValueError(f"gelu: approximate must be 'none' or 'tanh', not {approximate!r}")
+    return apply(_GELUS[approximate], x, out=out, dtype=dtype)
 
 
 def clip(

@@ -35,6 +35,16 @@ enum class Function : std::uint8_t {
   kSqrt,
   kExp,
   kLog,
+  kExpm1,
+  kLog1p,
+  kTanh,
+  kErf,
+  kErfc,
+  kSigmoid,
+  kSilu,
+  kSoftplus,
+  kGelu,
+  kGeluTanh,
 
   // From here on they give bool.
   kEqual,
@@ -48,8 +58,9 @@ enum class Function : std::uint8_t {
 
 // Whether it takes longer than storing a value and loading it again.
 constexpr bool is_costly(Function function) {
-  return function == Function::kPow || function == Function::kExp || function == Function::kLog ||
-         function == Function::kFloorDivide || function == Function::kRemainder;
+  return (function >= Function::kExp && function <= Function::kGeluTanh) ||
+         function == Function::kPow || function == Function::kFloorDivide ||
+         function == Function::kRemainder;
 }
 
 }  // namespace ndfold

@@ -13,6 +13,7 @@ Convert converter(DType from, DType to);
 void gather(const Region& region, int itemsize, std::byte* packed);
 void swap_bytes(std::byte* elements, std::int64_t count, int itemsize);
 TileFunction arithmetic_function(Function function, DType dtype);
+TileFunction special_function(Function function, DType dtype);
 TileFunction logic_function(Function function, DType dtype);
 extern const SweepKernels kSweepKernels;
 extern const GradientKernels kGradientKernels;

@@ -104,6 +104,16 @@ constexpr ElementwiseOp kOps[] = {
     {"sqrt", {1}, DTypeRule::kInexact, plain<Function::kSqrt>, sqrt_gradient},
     {"exp", {1}, DTypeRule::kInexact, plain<Function::kExp>, exp_gradient},
     {"log", {1}, DTypeRule::kInexact, plain<Function::kLog>, log_gradient},
+    {"expm1", {1}, DTypeRule::kInexactReal, plain<Function::kExpm1>, expm1_gradient},
+    {"log1p", {1}, DTypeRule::kInexactReal, plain<Function::kLog1p>, log1p_gradient},
+    {"tanh", {1}, DTypeRule::kInexactReal, plain<Function::kTanh>, tanh_gradient},
+    {"erf", {1}, DTypeRule::kInexactReal, plain<Function::kErf>, erf_gradient},
+    {"erfc", {1}, DTypeRule::kInexactReal, plain<Function::kErfc>, erfc_gradient},
+    {"sigmoid", {1}, DTypeRule::kInexactReal, plain<Function::kSigmoid>, sigmoid_gradient},
+    {"silu", {1}, DTypeRule::kInexactReal, plain<Function::kSilu>, silu_gradient},
+    {"softplus", {1}, DTypeRule::kInexactReal, plain<Function::kSoftplus>, softplus_gradient},
+    {"gelu", {1}, DTypeRule::kInexactReal, plain<Function::kGelu>, gelu_gradient},
+    {"gelu_tanh", {1}, DTypeRule::kInexactReal, plain<Function::kGeluTanh>, gelu_tanh_gradient},
     {"bitwise_and", {2}, DTypeRule::kBits, plain<Function::kAnd>},
     {"bitwise_or", {2}, DTypeRule::kBits, plain<Function::kOr>},
     {"bitwise_xor", {2}, DTypeRule::kBits, plain<Function::kXor>},
@@ -179,6 +189,17 @@ Tensor floor(In x) { return call(named("floor"), {x}); }
 Tensor sqrt(In x) { return call(named("sqrt"), {x}); }
 Tensor exp(In x) { return call(named("exp"), {x}); }
 Tensor log(In x) { return call(named("log"), {x}); }
+Tensor expm1(In x) { return call(named("expm1"), {x}); }
+Tensor log1p(In x) { return call(named("log1p"), {x}); }
+Tensor tanh(In x) { return call(named("tanh"), {x}); }
+Tensor erf(In x) { return call(named("erf"), {x}); }
+Tensor erfc(In x) { return call(named("erfc"), {x}); }
+Tensor sigmoid(In x) { return call(named("sigmoid"), {x}); }
+Tensor silu(In x) { return call(named("silu"), {x}); }
+Tensor softplus(In x) { return call(named("softplus"), {x}); }
+Tensor gelu(In x, GeluApproximation approximate) {
+  return call(approximate == GeluApproximation::kTanh ? named("gelu_tanh") : named("gelu"), {x});
+}
 Tensor bitwise_and(In a, In b) { return call(named("bitwise_and"), {a, b}); }
 Tensor bitwise_or(In a, In b) { return call(named("bitwise_or"), {a, b}); }
 Tensor bitwise_xor(In a, In b) { return call(named("bitwise_xor"), {a, b}); }

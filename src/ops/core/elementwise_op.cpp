@@ -23,6 +23,7 @@ bool is_refused(DTypeRule rule, DType dtype) {
       return dtype == DType::kBool;
     case DTypeRule::kReal:
     case DTypeRule::kWidenedReal:
+    case DTypeRule::kInexactReal:
       return is_complex(dtype);
     case DTypeRule::kBits:
     case DTypeRule::kWidenedBits:
@@ -40,6 +41,7 @@ DType computing_dtype(DTypeRule rule, DType common) {
     case DTypeRule::kWidenedBits:
       return common == DType::kBool ? DType::kInt8 : common;
     case DTypeRule::kInexact:
+    case DTypeRule::kInexactReal:
       return is_inexact(common) ? common : result_type(common, DType::kFloat16);
     case DTypeRule::kQuotient:
       return is_inexact(common) ? common : DType::kFloat64;

@@ -20,6 +20,7 @@ enum class DTypeRule : std::uint8_t {
   kWidenedBits,  // The same, and not inexact.
   kBits,         // Bool or integer.
   kInexact,      // Integers take the narrowest float that holds them.
+  kInexactReal,  // The same, and not complex.
   kQuotient,     // Integers take float64.
   kTruth,        // Everything counts as bool.
   kComparison,   // Integers are compared by value, whatever their ranges.

@@ -1,6 +1,7 @@
 #include "ops/derivatives/elementwise.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "ndfold/elementwise.h"
 
@@ -25,6 +26,19 @@ Tensor is_chosen(const Backward& call, std::size_t input) {
 // b a^(b - 1), which is 0 where b is, whatever a.
 Tensor slope_of_power(const Tensor& base, const Tensor& exponent) {
   return exponent * pow(base, where(exponent == 0, 0, exponent - 1));
+}
+
+// Past 1000 the slopes of the activations are constant, and an infinity would give inf * 0.
+Tensor bounded_input(const Backward& call) { return clip(wide_input(call, 0), -1000, 1000); }
+
+// From x, since the result has lost the tails.
+Tensor slope_of_sigmoid(const Tensor& x) { return sigmoid(x) * sigmoid(-x); }
+
+Tensor slope_of_erf(const Tensor& x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
+
+// Of x sigmoid(a), given x a'.
+Tensor slope_of_gate(const Tensor& a, const Tensor& growth) {
+  return sigmoid(a) * (1 + growth * sigmoid(-a));
 }
 
 }  // namespace
@@ -112,6 +126,45 @@ Tensor exp_gradient(const Backward& call) { return call.gradient() * conjugated(
 
 Tensor log_gradient(const Backward& call) {
   return call.gradient() / conjugated(in_result_dtype(call, 0));
+}
+
+Tensor expm1_gradient(const Backward& call) { return call.gradient() * exp(wide_input(call, 0)); }
+
+Tensor log1p_gradient(const Backward& call) { return call.gradient() / (1 + wide_input(call, 0)); }
+
+Tensor tanh_gradient(const Backward& call) {
+  return call.gradient() * (4 * slope_of_sigmoid(2 * bounded_input(call)));
+}
+
+Tensor erf_gradient(const Backward& call) {
+  return call.gradient() * slope_of_erf(bounded_input(call));
+}
+
+Tensor erfc_gradient(const Backward& call) { return -erf_gradient(call); }
+
+Tensor sigmoid_gradient(const Backward& call) {
+  return call.gradient() * slope_of_sigmoid(wide_input(call, 0));
+}
+
+Tensor silu_gradient(const Backward& call) {
+  const Tensor x = bounded_input(call);
+  return call.gradient() * slope_of_gate(x, x);
+}
+
+Tensor softplus_gradient(const Backward& call) {
+  return call.gradient() * sigmoid(wide_input(call, 0));
+}
+
+Tensor gelu_gradient(const Backward& call) {
+  const Tensor y = bounded_input(call) * (std::numbers::sqrt2 / 2);
+  return call.gradient() * (0.5 * (erfc(-y) + y * slope_of_erf(y)));
+}
+
+Tensor gelu_tanh_gradient(const Backward& call) {
+  const Tensor x = bounded_input(call);
+  const Tensor linear = x * (2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
+  const Tensor cubic = linear * square(x) * 0.044715;
+  return call.gradient() * slope_of_gate(linear + cubic, linear + 3 * cubic);
 }
 
 // On a bound, the value itself has the gradient.

@@ -21,6 +21,16 @@ Tensor conj_gradient(const Backward& call);
 Tensor sqrt_gradient(const Backward& call);
 Tensor exp_gradient(const Backward& call);
 Tensor log_gradient(const Backward& call);
+Tensor expm1_gradient(const Backward& call);
+Tensor log1p_gradient(const Backward& call);
+Tensor tanh_gradient(const Backward& call);
+Tensor erf_gradient(const Backward& call);
+Tensor erfc_gradient(const Backward& call);
+Tensor sigmoid_gradient(const Backward& call);
+Tensor silu_gradient(const Backward& call);
+Tensor softplus_gradient(const Backward& call);
+Tensor gelu_gradient(const Backward& call);
+Tensor gelu_tanh_gradient(const Backward& call);
 Tensor clip_gradient(const Backward& call);
 Tensor where_gradient(const Backward& call);
 

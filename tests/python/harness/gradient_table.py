@@ -79,6 +79,17 @@ ELEMENTWISE = [
     case("conj", None, "conj_physical"),
     real("floor", None, "floor"),
     *(positive(op, None, op) for op in ("sqrt", "log")),
+    *(real(op, None, op) for op in ("expm1", "tanh", "erf", "erfc", "sigmoid")),
+    positive("log1p", None, "log1p"),
+    *(
+        real(op, None, lambda t, x, op=op: getattr(t.nn.functional, op)(x))
+        for op in ("silu", "softplus", "gelu")
+    ),
+    real(
+        "gelu_tanh",
+        lambda x: nf.gelu(x, "tanh"),
+        lambda t, x: t.nn.functional.gelu(x, approximate="tanh"),
+    ),
     case("sqrt", lambda x: nf.sqrt(x + 2), lambda t, x: t.sqrt(x + 2)),
     case("log", lambda x: nf.log(x + 2), lambda t, x: t.log(x + 2)),
     case("pow", lambda x, y: (x + 2) ** y, lambda _, x, y: (x + 2) ** y, *PAIR),

@@ -134,7 +134,7 @@ TileFunction arithmetic_function(Function function, DType dtype) {
     case Function::kLog:
       return vector_loop_of(dtype, [](auto x) { return logarithm(x); });
     default:
-      return nullptr;
+      return special_function(function, dtype);
   }
 }
 
