@@ -30,10 +30,9 @@ target_precompile_headers(
 set(O1 $<$<CONFIG:Release>:-O1>)
 set(O2 $<$<CONFIG:Release>:-O2>)
 
-# These take longest, so they come first. Eigen compiles a tenth faster as C++17, and is as fast at -O1.
+# This takes longest, so it comes first. Eigen compiles a tenth faster as C++17, and is as fast at -O1.
 set(for_eigen OPTIONS ${O1} -std=c++17 -fvisibility=hidden
     $<$<BOOL:${NDFOLD_PYTHON_SANITIZED}>:-fno-sanitize=all> NO_PCH)
-ndfold_add_unit(ndfold complex_svd SOURCES cpu/linalg/complex_svd.cpp ${for_eigen})
 ndfold_add_unit(ndfold real_svd SOURCES cpu/linalg/real_svd.cpp ${for_eigen})
 ndfold_add_unit(ndfold tile_functions SOURCES cpu/tiles/tile_functions.cpp OPTIONS -fno-tree-vectorize)
 ndfold_add_unit(
@@ -74,7 +73,7 @@ function(ndfold_add_kernels isa)
   ndfold_add_unit(${target} reduce SOURCES cpu/kernels/reduce/*.cpp OPTIONS -falign-loops=64)
   # Their chains of arithmetic are longer than a processor looks ahead, so several must be interleaved.
   ndfold_add_unit(
-    ${target} softmax SOURCES cpu/kernels/softmax/*.cpp
+    ${target} softmax SOURCES cpu/kernels/softmax/*.cpp cpu/kernels/map/special.cpp
     OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>)
   # These leave their loops to the vectoriser.
   ndfold_add_unit(${target} map SOURCES cpu/kernels/map/*.cpp OPTIONS -O3)

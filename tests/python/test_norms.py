@@ -216,15 +216,34 @@ def test_singular_value_norms_keep_their_bound(shape, dtype):
             assert ulps(got, exact, real, max(exact, values[-1])) <= allowed
 
 
-def test_large_and_degenerate_matrices_agree_with_lapack():
+@pytest.mark.parametrize("unit", [1, 0.6 + 0.8j])
+def test_large_and_degenerate_matrices_agree_with_lapack(unit):
     rng = np.random.default_rng(2)
-    x = rng.normal(size=(150, 150))
-    for matrix in (x, np.eye(150), np.ones((150, 90)), np.triu(x), x[:, :9] @ x[:9], (x > 2) * 1.0):
+    x = rng.normal(size=(150, 150)) * unit ** rng.integers(0, 9, (150, 150))
+    plain = np.eye(150), np.ones((150, 90)), (x.real > 2) * 1.0
+    for matrix in (x, np.triu(x), x[:, :9] @ x[:9], *(unit * matrix for matrix in plain)):
         for order in (2, -2, "nuc"):
             want = np.linalg.matrix_norm(matrix, ord=order)
             assert abs(nf.linalg.matrix_norm(matrix, ord=order) - want) <= 1e-12 * np.linalg.norm(
                 matrix
             )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (300, 3), (4, 7), (40, 33), (20, 150)], ids=str)
+def test_gradients_by_complex_matrices_agree_with_lapack(shape):
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=shape) + 1j * rng.normal(size=shape)
+    u, _, vh = np.linalg.svd(x, full_matrices=False)
+    for order, want in [("nuc", u @ vh), (2, u[:, :1] @ vh[:1]), (-2, u[:, -1:] @ vh[-1:])]:
+        got = nf.grad(lambda v, order=order: nf.linalg.matrix_norm(v, ord=order))(x)
+        np.testing.assert_allclose(got, want, rtol=0, atol=1e-12)
+
+
+def test_a_tiny_complex_column_keeps_its_digits():
+    x = np.array([[1j, 0], [0, 3e-200j], [0, 4e-200]])
+    assert nf.linalg.matrix_norm(x, ord=2) == 1
+    assert nf.linalg.matrix_norm(np.diag([3 + 4j, 0]), ord=-2) == 0
+    np.testing.assert_allclose(nf.linalg.matrix_norm(x, ord=-2), 5e-200, rtol=1e-15)
 
 
 @pytest.mark.parametrize("order", ORDERS)

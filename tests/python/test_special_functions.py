@@ -118,7 +118,7 @@ def test_bits_depend_on_neither_instruction_set_nor_position(name):
         for isa in nf.instruction_sets():
             nf.cap_instruction_set(isa)
             assert function(x).tobytes() == want.tobytes(), isa
-            for length in range(1, 18):
+            for length in range(1, 40, 3):
                 part = np.s_[length : 2 * length]
                 assert function(x[part]).tobytes() == want[part].tobytes(), isa
 

@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
 #include <span>
 
 #include "core/float_format.h"
-#include "cpu/linalg/svd.h"
+#include "cpu/linalg/bidiagonal.h"
+#include "cpu/linalg/real_svd.h"
 
 namespace ndfold::cpu {
 namespace {
 
-using RealSvd = Svd<double>;
-using ComplexSvd = Svd<std::complex<double>>;
-
-// Eigen scales too, but by a magnitude, which for a complex element may itself overflow. Gives the
+// Scales the parts so that no square overflows. Gives the
 // power of two that it divided by: 0 for a zero matrix, and NaN for one that is not finite.
 double normalize(std::span<double> parts) {
   double peak = 0;
@@ -34,7 +31,12 @@ void find_singular_values(double* matrix, std::int64_t rows, std::int64_t column
   const std::span results(values, std::min(rows, columns));
   const double unit = normalize(std::span(matrix, rows * columns * (is_complex ? 2 : 1)));
   if (!(unit > 0)) return std::fill(results.begin(), results.end(), unit);
-  (is_complex ? ComplexSvd::find_values : RealSvd::find_values)(matrix, rows, columns, values);
+  if (is_complex) {
+    const std::int64_t side = std::min(rows, columns);
+    find_real_singular_values(Bidiagonal(matrix, rows, columns).core(), side, side, values);
+  } else {
+    find_real_singular_values(matrix, rows, columns, values);
+  }
   for (double& value : results) value *= unit;
 }
 
@@ -43,7 +45,11 @@ void pull_back_singular_values(double* matrix, std::int64_t rows, std::int64_t c
   const std::span parts(matrix, rows * columns * (is_complex ? 2 : 1));
   const double unit = normalize(parts);
   if (!(unit > 0)) return std::fill(parts.begin(), parts.end(), unit);
-  (is_complex ? ComplexSvd::pull_back : RealSvd::pull_back)(matrix, rows, columns, gradients);
+  if (!is_complex) return pull_back_real_singular_values(matrix, rows, columns, gradients);
+  Bidiagonal reduced(matrix, rows, columns);
+  const std::int64_t side = std::min(rows, columns);
+  pull_back_real_singular_values(reduced.core(), side, side, gradients);
+  reduced.expand_into(matrix);
 }
 
 }  // namespace ndfold::cpu

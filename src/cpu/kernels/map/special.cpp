@@ -7,29 +7,44 @@
 namespace ndfold::cpu::NDFOLD_ISA {
 namespace {
 
+// A chain of arithmetic is longer than a processor looks ahead, so several are interleaved. A
+// double word has enough to do side by side.
+template <class T>
+constexpr int kVectorsInTurn = sizeof(T) == 4 ? 4 : 1;
+
 template <class T, auto kFunction>
-void whole_special_vectors(const std::byte* from, std::byte* to, std::int64_t vectors) {
+void whole_turns(const std::byte* from, std::byte* to, std::int64_t turns) {
   using F64 = Vector<double>;
   using Stored = Vector<T, kLanes<double>>;
-  for (std::int64_t i = 0; i < vectors; ++i, from += sizeof(Stored), to += sizeof(Stored)) {
-    const F64 x = sizeof(T) == 4 ? VectorLanes::load_as_f64(from, 0) : load_bytes<F64>(from);
-    const F64 y = kFunction(x);
-    store_bytes(to, __builtin_convertvector(is_nan(x) ? splat<F64>(kNan) : y, Stored));
+  constexpr int kTogether = kVectorsInTurn<T>;
+  for (std::int64_t turn = 0; turn < turns; ++turn) {
+    Stored results[kTogether];
+    NDFOLD_UNROLL
+    for (int i = 0; i < kTogether; ++i) {
+      const F64 x = sizeof(T) == 4 ? VectorLanes::load_as_f64(from, i) : load_bytes<F64>(from);
+      const F64 y = kFunction(x);
+      results[i] = __builtin_convertvector(is_nan(x) ? splat<F64>(kNan) : y, Stored);
+    }
+    NDFOLD_UNROLL
+    for (int i = 0; i < kTogether; ++i) store_bytes(to + i * sizeof(Stored), results[i]);
+    from += sizeof results;
+    to += sizeof results;
   }
 }
 
-using WholeVectors = void (*)(const std::byte* from, std::byte* to, std::int64_t vectors);
+using WholeTurns = void (*)(const std::byte* from, std::byte* to, std::int64_t turns);
 
 // The last elements go through the same loop, so that each function is compiled once.
-[[gnu::noinline]] void run_special(WholeVectors loop, const std::byte* from, std::byte* to,
-                                   std::int64_t count, std::int64_t itemsize) {
-  const std::int64_t vectors = count / kLanes<double>;
-  loop(from, to, vectors);
-  const std::int64_t done = vectors * kLanes<double> * itemsize;
-  const std::int64_t left = count * itemsize - done;
+template <class T>
+[[gnu::noinline]] void run_turns(WholeTurns loop, const std::byte* from, std::byte* to,
+                                 std::int64_t count) {
+  constexpr int kTurn = kVectorsInTurn<T> * kLanes<double>;
+  loop(from, to, count / kTurn);
+  const std::size_t left = count % kTurn * sizeof(T);
   if (left == 0) return;
-  alignas(kVectorBytes) std::byte spare[kVectorBytes];
-  copy_partial(from + done, left, spare);
+  const std::size_t done = count * sizeof(T) - left;
+  std::byte spare[kTurn * sizeof(T)] = {};
+  __builtin_memcpy(spare, from + done, left);
   loop(spare, spare, 1);
   __builtin_memcpy(to + done, spare, left);
 }
@@ -37,7 +52,7 @@ using WholeVectors = void (*)(const std::byte* from, std::byte* to, std::int64_t
 template <class T, auto kFunction>
 void special_loop(const std::byte* from, const std::byte* /*b*/, const std::byte* /*c*/,
                   std::byte* to, std::int64_t count) {
-  run_special(whole_special_vectors<T, kFunction>, from, to, count, sizeof(T));
+  run_turns<T>(whole_turns<T, kFunction>, from, to, count);
 }
 
 template <class T>
