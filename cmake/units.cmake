@@ -2,13 +2,13 @@ include_guard()
 
 option(NDFOLD_UNITY "Compile related sources as one unit, which halves a build from scratch" ON)
 
-# ndfold_add_unit(<target> <name> SOURCES <pattern>... [OPTIONS <option>...] [NO_PCH])
+# ndfold_add_unit(<target> <name> SOURCES <pattern>... [OPTIONS <option>...])
 #
 # Adds the sources to the target as one unit of compilation, with options of its own. A source belongs
 # to the first unit that names it. CMake's UNITY_BUILD leaves out every source that has options, and
 # says nothing of options for a file that has moved. Here a pattern that matches nothing is an error.
 function(ndfold_add_unit target name)
-  cmake_parse_arguments(PARSE_ARGV 2 unit NO_PCH "" "SOURCES;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 2 unit "" "" "SOURCES;OPTIONS")
   set(sources)
   foreach(pattern IN LISTS unit_SOURCES)
     file(GLOB found CONFIGURE_DEPENDS ${pattern})
@@ -29,6 +29,5 @@ function(ndfold_add_unit target name)
     file(CONFIGURE OUTPUT ${sources} CONTENT "@includes@\n" @ONLY)
   endif()
   target_sources(${target} PRIVATE ${sources})
-  set_source_files_properties(
-    ${sources} PROPERTIES COMPILE_OPTIONS "${unit_OPTIONS}" SKIP_PRECOMPILE_HEADERS ${unit_NO_PCH})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${unit_OPTIONS}")
 endfunction()

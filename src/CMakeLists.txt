@@ -1,5 +1,4 @@
 find_package(Threads REQUIRED)
-include(${PROJECT_SOURCE_DIR}/cmake/eigen.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/units.cmake)
 
 # The proofs need each operation rounded as written, whatever flags the caller adds.
@@ -17,9 +16,6 @@ ndfold_configure(ndfold)
 target_compile_features(ndfold PUBLIC cxx_std_20)
 target_include_directories(ndfold INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ndfold PRIVATE Threads::Threads)
-# Linking Eigen's target would make users of the installed library look for it too.
-target_include_directories(
-  ndfold SYSTEM PRIVATE $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(ndfold PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 target_compile_definitions(ndfold PRIVATE NDFOLD_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(
@@ -30,10 +26,6 @@ target_precompile_headers(
 set(O1 $<$<CONFIG:Release>:-O1>)
 set(O2 $<$<CONFIG:Release>:-O2>)
 
-# This takes longest, so it comes first. Eigen compiles a tenth faster as C++17, and is as fast at -O1.
-set(for_eigen OPTIONS ${O1} -std=c++17 -fvisibility=hidden
-    $<$<BOOL:${NDFOLD_PYTHON_SANITIZED}>:-fno-sanitize=all> NO_PCH)
-ndfold_add_unit(ndfold real_svd SOURCES cpu/linalg/real_svd.cpp ${for_eigen})
 ndfold_add_unit(ndfold tile_functions SOURCES cpu/tiles/tile_functions.cpp OPTIONS -fno-tree-vectorize)
 ndfold_add_unit(
   ndfold reduction_path

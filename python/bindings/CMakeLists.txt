@@ -21,7 +21,7 @@ if(LINUX)
   target_link_options(_ndfold_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
-# The C++ tests cover the rest: the kernels and Eigen, and undefined behaviour in the engine.
+# The C++ tests cover the rest: the kernels, and undefined behaviour in the engine.
 if(NDFOLD_PYTHON_SANITIZED)
   target_compile_options(ndfold PRIVATE -O1 -g1 -fsanitize=address)
   foreach(target _ndfold_core nanobind-static)

@@ -229,14 +229,34 @@ def test_large_and_degenerate_matrices_agree_with_lapack(unit):
             )
 
 
+def test_sparse_matrices_with_repeated_singular_values():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        shape = rng.integers(14, 60, 2)
+        x = (rng.random(shape) < rng.choice([0.02, 0.1, 0.5])) * rng.choice([-1.0, 1.0], shape)
+        want = np.linalg.matrix_norm(x, ord="nuc")
+        np.testing.assert_allclose(nf.linalg.matrix_norm(x, ord="nuc"), want, rtol=1e-13)
+
+
+def test_singular_values_that_differ_only_by_rounding():
+    rng = np.random.default_rng(0)
+    for size in range(2, 26):
+        unitary = np.linalg.qr(rng.normal(size=(10, size, size)) * (1 + size % 2 * 1j))[0]
+        for order in (2, -2):
+            np.testing.assert_allclose(nf.linalg.matrix_norm(unitary, ord=order), 1, rtol=1e-14)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5), (300, 3), (4, 7), (40, 33), (20, 150)], ids=str)
-def test_gradients_by_complex_matrices_agree_with_lapack(shape):
+@pytest.mark.parametrize("unit", [0, 1j])
+def test_gradients_of_singular_values_agree_with_lapack(shape, unit):
     rng = np.random.default_rng(3)
-    x = rng.normal(size=shape) + 1j * rng.normal(size=shape)
+    x = rng.normal(size=shape) + unit * rng.normal(size=shape)
     u, _, vh = np.linalg.svd(x, full_matrices=False)
     for order, want in [("nuc", u @ vh), (2, u[:, :1] @ vh[:1]), (-2, u[:, -1:] @ vh[-1:])]:
         got = nf.grad(lambda v, order=order: nf.linalg.matrix_norm(v, ord=order))(x)
         np.testing.assert_allclose(got, want, rtol=0, atol=1e-12)
+    nuclear = nf.grad(lambda v: nf.linalg.matrix_norm(v, ord="nuc"))
+    np.testing.assert_allclose(nuclear(np.pad(x, 1)), np.pad(u @ vh, 1), rtol=0, atol=1e-12)
 
 
 def test_a_tiny_complex_column_keeps_its_digits():

@@ -1,187 +1,209 @@
 #include "cpu/linalg/bidiagonal.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <utility>
 
+#include "core/fail.h"
 #include "core/float_format.h"
 
-namespace ndfold::cpu {
+namespace ndfold::cpu::svd {
 namespace {
 
-// Not std::complex, whose products call a library function.
-struct Parts {
-  double real;
-  double imag;
+// The rotation that takes (f, g) to (length, 0).
+struct Turn {
+  double cosine = 1;
+  double sine = 0;
+  double length = 0;
 
-  Parts conjugate() const { return {real, -imag}; }
-  Parts operator-() const { return {-real, -imag}; }
-  Parts operator+(Parts b) const { return {real + b.real, imag + b.imag}; }
-  // Out of line, since GCC 12's vectoriser would fuse the products on some processors.
-  [[gnu::noinline]] Parts operator*(Parts b) const {
-    return {real * b.real - imag * b.imag, real * b.imag + imag * b.real};
+  static Turn of(double f, double g) {
+    if (g == 0) return {1, 0, f};
+    const bool is_small = std::max(std::abs(f), std::abs(g)) < 0x1p-450;
+    const double lift = is_small ? 0x1p600 : 1;
+    f *= lift;
+    g *= lift;
+    const double length = std::sqrt(f * f + g * g);
+    return {f / length, g / length, is_small ? length * 0x1p-600 : length};
   }
 };
 
-// A column has its real parts and then its imaginary parts, so that loops over it vectorise.
-template <class T>
-struct SplitColumn {
-  T* real;
-  T* imag;
-  std::int64_t size;
+// Part of B with no zero above its diagonal. The steps work best from its larger end, so it may be
+// seen reversed and transposed, which swaps the sides of its rotations.
+class Stretch {
+ public:
+  Stretch(Bidiagonal& b, std::int64_t low, std::int64_t high, bool is_reversed,
+          Rotations* rotations)
+      : start_(is_reversed ? high : low),
+        step_(is_reversed ? -1 : 1),
+        last_(high - low),
+        diagonal_(&b.diagonal[start_]),
+        above_(&b.above[is_reversed ? high - 1 : low]),
+        rotations_(rotations) {}
 
-  Parts operator[](std::int64_t i) const { return {real[i], imag[i]}; }
-  SplitColumn from(std::int64_t i) const { return {real + i, imag + i, size - i}; }
-  SplitColumn before(std::int64_t i) const { return {real, imag, i}; }
-  operator SplitColumn<const T>() const { return {real, imag, size}; }
-
-  void set(std::int64_t i, Parts value) const {
-    real[i] = value.real;
-    imag[i] = value.imag;
+  // Either finds an element above the diagonal that no longer counts, or takes one step.
+  void improve() {
+    constexpr double kNegligible = 0x1p-52;
+    if (std::abs(e(last_ - 1)) <= kNegligible * std::abs(d(last_))) return drop(last_ - 1);
+    // Near the least singular value of the part so far.
+    double bound = std::abs(d(0));
+    double least = bound;
+    double largest = bound;
+    for (std::int64_t i = 0; i < last_; ++i) {
+      const double link = std::abs(e(i));
+      if (link <= kNegligible * bound || link < 0x1p-1000) return drop(i);
+      bound = std::abs(d(i + 1)) * (bound / (bound + link));
+      least = std::min(least, bound);
+      largest = std::max({largest, link, std::abs(d(i + 1))});
+    }
+    if (least < 0x1p-26 * largest) return step_without_shift();
+    step(power_of_two(-std::max(exponent_of(largest), -1022)));
   }
+
+ private:
+  double& d(std::int64_t i) { return diagonal_[i * step_]; }
+  double& e(std::int64_t i) { return above_[i * step_]; }
+  void drop(std::int64_t i) { e(i) = 0; }
+
+  void note(std::int64_t i, Turn of_rows, Turn of_columns) {
+    if (rotations_ == nullptr) return;
+    if (step_ < 0) std::swap(of_rows, of_columns);
+    const auto first = static_cast<std::int32_t>(start_ + i * step_);
+    rotations_->left.push_back({first, first + step_, of_rows.cosine, of_rows.sine});
+    rotations_->right.push_back({first, first + step_, of_columns.cosine, of_columns.sine});
+  }
+
+  static void rotate(Turn turn, double& a, double& b) {
+    const double first = turn.cosine * a + turn.sine * b;
+    b = turn.cosine * b - turn.sine * a;
+    a = first;
+  }
+
+  // The first element of B^T B less Wilkinson's shift, for B times `lift`. It is made of
+  // differences, since a shift rounded by itself cannot tell close values apart.
+  double shifted_corner(double lift) {
+    const auto squares_apart = [](double a, double b) { return (a - b) * (a + b); };
+    const double before = last_ > 1 ? e(last_ - 2) * lift : 0;
+    const double f = d(last_ - 1) * lift;
+    const double g = e(last_ - 1) * lift;
+    const double h = d(last_) * lift;
+    const double gap = (squares_apart(f, h) + squares_apart(before, g)) / 2;
+    const double root = std::copysign(Turn::of(std::abs(gap), f * g).length, gap);
+    return squares_apart(d(0) * lift, h) + (f * g * (f * g / (gap + root)) - g * g);
+  }
+
+  // The first rotation is that of the shifted B^T B. The others chase its bulge off the end.
+  void step(double lift) {
+    double lead = shifted_corner(lift);
+    double bulge = (d(0) * lift) * (e(0) * lift);
+    for (std::int64_t i = 0; i < last_; ++i) {
+      const Turn of_columns = Turn::of(lead, bulge);
+      if (i > 0) e(i - 1) = of_columns.length;
+      rotate(of_columns, d(i), e(i));
+      const Turn of_rows = Turn::of(d(i), of_columns.sine * d(i + 1));
+      d(i) = of_rows.length;
+      d(i + 1) *= of_columns.cosine;
+      rotate(of_rows, e(i), d(i + 1));
+      note(i, of_rows, of_columns);
+      if (i + 1 == last_) break;
+      lead = e(i);
+      bulge = of_rows.sine * e(i + 1);
+      e(i + 1) *= of_rows.cosine;
+    }
+  }
+
+  // The same, arranged so that nothing is subtracted.
+  void step_without_shift() {
+    Turn of_columns;
+    Turn of_rows;
+    for (std::int64_t i = 0; i < last_; ++i) {
+      of_columns = Turn::of(d(i) * of_columns.cosine, e(i));
+      if (i > 0) e(i - 1) = of_rows.sine * of_columns.length;
+      of_rows = Turn::of(of_rows.cosine * of_columns.length, d(i + 1) * of_columns.sine);
+      d(i) = of_rows.length;
+      note(i, of_rows, of_columns);
+    }
+    const double corner = d(last_) * of_columns.cosine;
+    e(last_ - 1) = corner * of_rows.sine;
+    d(last_) = corner * of_rows.cosine;
+  }
+
+  std::int64_t start_;
+  std::int32_t step_;
+  std::int64_t last_;
+  double* diagonal_;
+  double* above_;
+  Rotations* rotations_;
 };
 
-using ReadColumn = SplitColumn<const double>;
-using WrittenColumn = SplitColumn<double>;
+// Some columns of U or V, row by row. They stay in cache through all the rotations.
+constexpr std::size_t kPanelWidth = 16;
+using Panel = std::vector<std::array<double, kPanelWidth>>;
 
-template <class T>
-SplitColumn<T> split_column(T* matrix, std::int64_t height, std::int64_t j) {
-  return {matrix + 2 * j * height, matrix + (2 * j + 1) * height, height};
-}
-
-// a^H b. Halving keeps the error of a tall matrix as small as that of a square one.
-Parts inner_product(ReadColumn a, ReadColumn b) {
-  if (a.size > 128) {
-    const std::int64_t half = a.size / 2;
-    return inner_product(a.before(half), b) + inner_product(a.from(half), b.from(half));
+Panel columns_of_product(std::span<const Rotation> rotations, std::size_t size,
+                         std::span<const std::size_t> wanted) {
+  Panel panel(size);
+  for (std::size_t k = 0; k < wanted.size(); ++k) panel[wanted[k]][k] = 1;
+  for (std::size_t i = rotations.size(); i-- > 0;) {
+    const Rotation turn = rotations[i];
+    double* __restrict upper = panel[turn.first].data();
+    double* __restrict lower = panel[turn.second].data();
+    NDFOLD_UNROLL
+    for (std::size_t k = 0; k < kPanelWidth; k += 2) {
+      using Two [[gnu::vector_size(16)]] = double;
+      const Two a{upper[k], upper[k + 1]};
+      const Two b{lower[k], lower[k + 1]};
+      const Two turned[] = {turn.cosine * a - turn.sine * b, turn.sine * a + turn.cosine * b};
+      __builtin_memcpy(upper + k, &turned[0], sizeof a);
+      __builtin_memcpy(lower + k, &turned[1], sizeof b);
+    }
   }
-  using Two [[gnu::vector_size(16)]] = double;
-  const auto two_at = [](const double* at) { return Two{at[0], at[1]}; };
-  Two real{};
-  Two imag{};
-  std::int64_t i = 0;
-  for (; i + 2 <= a.size; i += 2) {
-    real += two_at(a.real + i) * two_at(b.real + i) + two_at(a.imag + i) * two_at(b.imag + i);
-    imag += two_at(a.real + i) * two_at(b.imag + i) - two_at(a.imag + i) * two_at(b.real + i);
-  }
-  const Parts sum{real[0] + real[1], imag[0] + imag[1]};
-  return i < a.size ? sum + a[i].conjugate() * b[i] : sum;
-}
-
-void add_multiple(WrittenColumn to, Parts factor, ReadColumn x) {
-  for (std::int64_t i = 0; i < to.size; ++i) {
-    const Parts term = x[i];
-    to.real[i] += factor.real * term.real - factor.imag * term.imag;
-    to.imag[i] += factor.real * term.imag + factor.imag * term.real;
-  }
-}
-
-// Finds H = I - t v v^H, with v[0] = 1, for which H^H x is real and has only its first element.
-// Gives that element, and leaves t and the rest of v in x.
-double find_reflection(WrittenColumn x) {
-  double peak = std::abs(x.imag[0]);
-  for (std::int64_t i = 1; i < x.size; ++i)
-    peak = std::max({peak, std::abs(x.real[i]), std::abs(x.imag[i])});
-  if (peak == 0) return std::exchange(x.real[0], 0);
-
-  // The squares of a small column would underflow.
-  const int exponent = std::max(exponent_of(std::max(peak, std::abs(x.real[0]))), -1022);
-  const double lift = std::ldexp(1.0, -exponent);
-  for (std::int64_t i = 0; i < x.size; ++i) x.set(i, {x.real[i] * lift, x.imag[i] * lift});
-
-  // With this sign nothing cancels in the pivot.
-  const double image = -std::copysign(std::sqrt(inner_product(x, x).real), x.real[0]);
-  const Parts pivot{x.real[0] - image, x.imag[0]};
-  const double squared = pivot.real * pivot.real + pivot.imag * pivot.imag;
-  const Parts inverse{pivot.real / squared, -pivot.imag / squared};
-  for (std::int64_t i = 1; i < x.size; ++i) x.set(i, x[i] * inverse);
-  x.set(0, {-pivot.real / image, -pivot.imag / image});
-  return image * power_of_two(exponent);
-}
-
-// Multiplies x by I - t v v^H from the left.
-void reflect_column(WrittenColumn x, Parts t, ReadColumn v) {
-  const Parts factor = -t * (x[0] + inner_product(v.from(1), x.from(1)));
-  x.set(0, x[0] + factor);
-  add_multiple(x.from(1), factor, v.from(1));
-}
-
-// The same from the right, for the last columns of a matrix, from row `top` down.
-void reflect_rows(double* columns, std::int64_t height, std::int64_t top, Parts t, ReadColumn v,
-                  WrittenColumn scratch) {
-  const auto column = [&](std::int64_t j) { return split_column(columns, height, j).from(top); };
-  const WrittenColumn image = scratch.from(top);
-  std::copy_n(column(0).real, image.size, image.real);
-  std::copy_n(column(0).imag, image.size, image.imag);
-  for (std::int64_t j = 1; j < v.size; ++j) add_multiple(image, v[j], column(j));
-  // Backwards, to start with what is still in cache.
-  for (std::int64_t j = v.size - 1; j > 0; --j)
-    add_multiple(column(j), -t * v[j].conjugate(), image);
-  add_multiple(column(0), -t, image);
+  return panel;
 }
 
 }  // namespace
 
-Bidiagonal::Bidiagonal(const double* matrix, std::int64_t rows, std::int64_t columns)
-    : is_transposed_(rows < columns),
-      height_(std::max(rows, columns)),
-      width_(std::min(rows, columns)),
-      core_(width_ * width_),
-      left_(2 * height_ * width_),
-      right_(2 * width_ * width_) {
-  const auto column = [&](std::int64_t j) { return split_column(left_.data(), height_, j); };
-  for (std::int64_t j = 0; j < width_; ++j) {
-    for (std::int64_t i = 0; i < height_; ++i)
-      column(j).set(i, {matrix[place_of(i, j)], matrix[place_of(i, j) + 1]});
-  }
-  std::vector<double> scratch(2 * height_);
-  for (std::int64_t step = 0; step < width_; ++step) {
-    const WrittenColumn v = column(step).from(step);
-    core_[step * width_ + step] = find_reflection(v);
-    const std::int64_t next = step + 1;
-    if (next == width_) break;
-    const WrittenColumn u = split_column(right_.data(), width_, step).from(next);
-    for (std::int64_t j = next; j < width_; ++j) {
-      reflect_column(column(j).from(step), v[0].conjugate(), v);
-      u.set(j - next, column(j)[step].conjugate());
+void diagonalize(Bidiagonal& b, Rotations* rotations) {
+  const std::int64_t size = std::ssize(b.diagonal);
+  std::int64_t steps_left = 100 * size;
+  // A stretch keeps its direction while it shrinks, or the steps could undo each other.
+  std::int64_t directed_from = size;
+  bool is_reversed = false;
+  for (std::int64_t high = size - 1; high > 0;) {
+    std::int64_t low = high;
+    while (low > 0 && b.above[low - 1] != 0) --low;
+    if (low == high) {
+      --high;
+      continue;
     }
-    core_[step * width_ + next] = find_reflection(u);
-    reflect_rows(column(next).real, height_, next, u[0], u,
-                 split_column(scratch.data(), height_, 0));
+    if (high < directed_from) is_reversed = std::abs(b.diagonal[low]) < std::abs(b.diagonal[high]);
+    directed_from = low;
+    if (--steps_left < 0) fail(ErrorKind::kRuntime, "the singular values did not converge");
+    Stretch(b, low, high, is_reversed, rotations).improve();
   }
 }
 
-// P and Q are each applied to one column at a time, which stays in cache: first P B^T, then Q times
-// its adjoint.
-void Bidiagonal::expand_into(double* matrix) const {
-  std::vector<double> turned(right_.size());
-  for (std::int64_t j = 0; j < width_; ++j) {
-    const WrittenColumn x = split_column(turned.data(), width_, j);
-    std::copy_n(core_.data() + j * width_, width_, x.real);
-    for (std::int64_t step = width_ - 2; step >= 0; --step) {
-      const ReadColumn u = split_column(right_.data(), width_, step).from(step + 1);
-      reflect_column(x.from(step + 1), u[0], u);
-    }
+void add_weighted_directions(const Rotations& rotations, std::span<const double> weights,
+                             Columns& sum) {
+  const std::size_t size = weights.size();
+  std::vector<std::size_t> wanted;
+  for (std::size_t k = 0; k < size; ++k) {
+    if (weights[k] != 0) wanted.push_back(k);
   }
-  std::vector<double> scratch(2 * height_);
-  const WrittenColumn x = split_column(scratch.data(), height_, 0);
-  for (std::int64_t j = 0; j < width_; ++j) {
-    std::ranges::fill(scratch, 0);
-    for (std::int64_t i = 0; i < width_; ++i)
-      x.set(i, split_column(turned.data(), width_, i)[j].conjugate());
-    for (std::int64_t step = width_ - 1; step >= 0; --step) {
-      const ReadColumn v = split_column(left_.data(), height_, step).from(step);
-      reflect_column(x.from(step), v[0], v);
+  const auto height = static_cast<std::int64_t>(size);
+  Columns rights(height, static_cast<std::int64_t>(std::min(kPanelWidth, size)), false);
+  for (std::size_t done = 0; done < wanted.size(); done += kPanelWidth) {
+    const auto some = std::span(wanted).subspan(done, std::min(kPanelWidth, wanted.size() - done));
+    const auto left = columns_of_product(rotations.left, size, some);
+    const auto right = columns_of_product(rotations.right, size, some);
+    for (std::int64_t i = 0; i < height; ++i) {
+      for (std::int64_t k = 0; k < std::ssize(some); ++k)
+        rights[k].real[i] = weights[some[k]] * right[i][k];
     }
-    for (std::int64_t i = 0; i < height_; ++i) {
-      matrix[place_of(i, j)] = x.real[i];
-      matrix[place_of(i, j) + 1] = x.imag[i];
+    for (std::int64_t i = 0; i < height; ++i) {
+      for (std::int64_t k = 0; k < std::ssize(some); ++k)
+        add_multiple({sum[i].real, nullptr, height}, {left[i][k]}, rights[k]);
     }
   }
 }
 
-std::int64_t Bidiagonal::place_of(std::int64_t i, std::int64_t j) const {
-  return 2 * (is_transposed_ ? j * height_ + i : i * width_ + j);
-}
-
-}  // namespace ndfold::cpu
+}  // namespace ndfold::cpu::svd

@@ -1,35 +1,41 @@
 #pragma once
 
+// The singular values of a real upper bidiagonal matrix B, by the implicit QR steps of Golub and
+// Kahan. Demmel and Kahan's steps with no shift keep the digits of values far below the largest.
+
 #include <cstdint>
+#include <span>
 #include <vector>
 
-namespace ndfold::cpu {
+#include "cpu/linalg/reflections.h"
 
-// A complex matrix as Q B P^H, where B is real, square and upper bidiagonal, and Q and P are
-// products of Householder's reflections. So B has the matrix's singular values. A matrix with more
-// columns than rows is transposed first.
-class Bidiagonal {
- public:
-  // `matrix` is row-major, with two parts per element, none of them above 2.
-  Bidiagonal(const double* matrix, std::int64_t rows, std::int64_t columns);
+namespace ndfold::cpu::svd {
 
-  // B, row-major, with min(rows, columns) rows. The caller may change it.
-  double* core() { return core_.data(); }
-
-  // Writes Q B P^H in the layout of the constructor's matrix.
-  void expand_into(double* matrix) const;
-
- private:
-  // Where element (i, j) of the tall matrix starts in the caller's.
-  std::int64_t place_of(std::int64_t i, std::int64_t j) const;
-
-  bool is_transposed_;
-  std::int64_t height_;
-  std::int64_t width_;
-  std::vector<double> core_;
-  // Each holds a reflection's vector in each column, and its factor in place of the leading 1.
-  std::vector<double> left_;
-  std::vector<double> right_;
+struct Bidiagonal {
+  std::vector<double> diagonal;
+  std::vector<double> above;
 };
 
-}  // namespace ndfold::cpu
+// Of lines `first` and `second`.
+struct Rotation {
+  std::int32_t first;
+  std::int32_t second;
+  double cosine;
+  double sine;
+};
+
+// Their products are U and V, in B = U D V^T.
+struct Rotations {
+  std::vector<Rotation> left;
+  std::vector<Rotation> right;
+};
+
+// Leaves D on the diagonal: the singular values, with signs and in any order. `rotations` may be
+// null.
+void diagonalize(Bidiagonal& b, Rotations* rotations);
+
+// Adds U diag(weights) V^T, transposed, to the real parts of `sum`.
+void add_weighted_directions(const Rotations& rotations, std::span<const double> weights,
+                             Columns& sum);
+
+}  // namespace ndfold::cpu::svd
