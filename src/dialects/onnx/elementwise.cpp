@@ -1,4 +1,4 @@
-// The elementwise operators that ONNX's definitions of the reductions use.
+// The activations, and the elementwise operators that ONNX's definitions of the reductions use.
 
 #include "ndfold/elementwise.h"
 
@@ -57,13 +57,18 @@ Tensor power(const Operand& base, const Operand& exponent) {
   return astype(pow(widened(base), widened(exponent)), dtype);
 }
 
-// The second factor makes up for the rounding of 1 + x.
-Tensor log_of_one_plus(const Operand& given) {
-  const Tensor x = widened(given);
-  const Tensor total = 1 + x;
-  const Tensor is_itself = (total == 1) | (total == kInfinity);
-  const Tensor safe = where(is_itself, 2, total);
-  return astype(where(is_itself, x, log(safe) * (x / (safe - 1))), given.dtype());
+// Before opset 13 it takes integers, and their results are truncated.
+Results error_function(const Call& call) {
+  const Tensor& x = call.x();
+  return {is_integer(x.dtype()) ? astype(erf(widened(x)), x.dtype()) : erf(x)};
+}
+
+Results gaussian_unit(const Call& call) {
+  const std::string_view form = call.text("approximate", "none");
+  if (form != "none" && form != "tanh") {
+    fail(ErrorKind::kValue, "approximate must be 'none' or 'tanh', got '", form, "'");
+  }
+  return {gelu(call.x(), form == "tanh" ? GeluApproximation::kTanh : GeluApproximation::kNone)};
 }
 
 Results greatest(const Call& call) {
@@ -126,7 +131,18 @@ constexpr std::initializer_list<Operator> kElementwise{
     {"Sqrt", unary<sqrt>, {{"X"}}, kFloatTypes, {kConsumedInputs}},
     {"Exp", unary<exp>, {{"input"}}, kFloatTypes, {kConsumedInputs}},
     {"Log", unary<log>, {{"input"}}, kFloatTypes, {kConsumedInputs}},
-    {"Log1p", unary<log_of_one_plus>, {{"X"}}, kFloatTypes, {}, since(29)},
+    {"Log1p", unary<log1p>, {{"X"}}, kFloatTypes, {}, since(29)},
+    {"Expm1", unary<expm1>, {{"input"}}, kFloatTypes, {}, since(29)},
+    {"Tanh", unary<tanh>, {{"input"}}, kFloatTypes, {kConsumedInputs}},
+    {"Sigmoid", unary<sigmoid>, {{"X"}}, kFloatTypes, {kConsumedInputs}},
+    {"Softplus", unary<softplus>, {{"X"}}, {{kIeeeFloats}, kBFloat16Since22}},
+    {"Erf",
+     error_function,
+     {{"input"}},
+     {{kIeeeFloats}, {dialects::kIntegers, before(13)}, kBFloat16Since13},
+     {},
+     since(9)},
+    {"Gelu", gaussian_unit, {{"X"}}, kFloatTypes, {{"approximate", kString}}, since(20)},
     {"Add", binary<add>, {{"A"}, {"B"}}, kArithmeticTypes, kArithmeticAttributes},
     {"Sub", binary<subtract>, {{"A"}, {"B"}}, kArithmeticTypes, kArithmeticAttributes},
     {"Mul", binary<multiply>, {{"A"}, {"B"}}, kArithmeticTypes, kArithmeticAttributes},
