@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <iostream>
 #include <map>
@@ -71,6 +72,17 @@ Tensors fused(const Tensor& x, std::int64_t axis) {
   })({x, flip(x, 0)});
 }
 
+// No tuning number has a part in these, so one small shape will do.
+Tensors bounded(const Tensor& x, std::int64_t axis) {
+  if (x.size() > 2000) return {};
+  if (axis == 0) {
+    return {linalg::singular_values(x),
+            linalg::singular_values(x + flip(x) * std::complex(0.0, 1.0))};
+  }
+  return {expm1(x),   log1p(x), tanh(x),     erf(x),  erfc(x),
+          sigmoid(x), silu(x),  softplus(x), gelu(x), gelu(x, GeluApproximation::kTanh)};
+}
+
 // FNV-1a.
 void absorb(std::uint64_t& digest, const Tensor& result) {
   const Tensor packed = ravel(result);
@@ -83,8 +95,9 @@ using Digests = std::map<std::string, std::uint64_t>;
 
 Digests find_digests() {
   const std::map<std::string, Tensors (*)(const Tensor&, std::int64_t)> families{
-      {"statistics", statistics}, {"one pass", one_pass}, {"streams", streams}, {"pairs", pairs},
-      {"in order", in_order},     {"slices", slices},     {"fused", fused}};
+      {"statistics", statistics}, {"one pass", one_pass}, {"streams", streams},
+      {"pairs", pairs},           {"in order", in_order}, {"slices", slices},
+      {"fused", fused},           {"bounded", bounded}};
   // Between them, these lie on both sides of the tuning numbers' thresholds.
   const std::array<Shape, 6> shapes{
       {{3, 20011}, {701, 7}, {67, 29}, {290, 301}, {11, 2503}, {23, 9, 61}}};
