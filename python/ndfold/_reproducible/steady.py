@@ -45,12 +45,11 @@ _OTHERS = """
 _STEADY = re.compile(
     "|".join(f"{_MOVES} {_COMPARISONS} {_ARITHMETIC} {_FUNCTIONS} {_IN_ORDER} {_OTHERS}".split())
 )
-_EXACT = re.compile(
-    "|".join(
-        f"{_MOVES} {_COMPARISONS} clone copy _to_copy _unsafe_view embedding constant_pad_nd repeat "
-        "stack lift_fresh.* scalar_tensor arange (new_)?(zeros|ones|full|empty)(_like)?".split()
-    )
-)
+_COPIES = """
+    clone copy _to_copy _unsafe_view embedding constant_pad_nd repeat stack lift_fresh.*
+    scalar_tensor arange (new_)?(zeros|ones|full|empty)(_like)?
+"""
+_EXACT = re.compile("|".join(f"{_MOVES} {_COMPARISONS} {_COPIES}".split()))
 
 # These sum, although they have no kernel of their own for dense tensors.
 _SUMMING_ANYWAY = re.compile(
