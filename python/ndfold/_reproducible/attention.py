@@ -18,7 +18,7 @@ from ndfold._typing import Array
 
 aten = torch.ops.aten
 _SOFTMAX = find_op("softmax")
-_LOG = find_op("log")
+_LOGSUMEXP = find_op("logsumexp")
 # A tile has this many queries, of as many samples as keep its scores in cache.
 _QUERIES = 128
 _SCORES = 1 << 19
@@ -60,18 +60,19 @@ class _Attention:
         return matmul(self.by_key_head(rows), of_keys).view(*rows.shape[:3], -1)
 
     def weights(self, queries: _Index, keys: _Index) -> tuple[Array, Array]:
-        """A tile's softmax, and each row's top score. A row that sees no key has no weight."""
+        """A tile's softmax, and each row's log-sum. Both are zero for a row that sees no key."""
         scores = self.product(self.query[queries], self.key[keys].mT)
         if self.mask is not None:
             scores += self.mask[(*queries, keys[2])]
         if self.is_causal:
             later = scores.new_ones(scores.shape[2:], dtype=torch.bool).triu_(queries[2].start + 1)
             scores.masked_fill_(later, -math.inf)
-        top = scores.amax(3, keepdim=True)
+        log_sums = fill(scores.new_empty(scores.shape[:3]), _LOGSUMEXP, scores, axis=3)
         weights = fill(torch.empty_like(scores), _SOFTMAX, scores, axis=3)
-        if (is_blind := top.isneginf()).any():
-            weights.masked_fill_(is_blind, 0)
-        return weights, top
+        if (is_blind := log_sums.isneginf()).any():
+            weights.masked_fill_(is_blind[..., None], 0)
+            log_sums.masked_fill_(is_blind, 0)
+        return weights, log_sums
 
 
 def _fit(query: Array, key: Array, value: Array, mask: Array, dropout: float) -> bool:
@@ -110,11 +111,9 @@ def _forward(
     call, value = _Attention(query, key, attn_mask, scale, is_causal), widened(value)
     output, log_sums = torch.empty_like(query), _zeros_by_position(value, query.shape[:3])
     for queries, keys in call.tiles():
-        weights, top = call.weights(queries, keys)
+        # Only a backward pass outside the block reads the log-sums.
+        weights, log_sums[queries] = call.weights(queries, keys)
         output[queries] = call.product(weights, value[keys])
-        # For a backward pass outside the block. The top weight is exp(top - log sum).
-        log_weight = fill(torch.empty_like(top), _LOG, weights.amax(3, keepdim=True))
-        log_sums[queries] = (top - log_weight).masked_fill_(top.isneginf(), 0).squeeze(3)
     return output, log_sums
 
 

@@ -32,7 +32,7 @@ _ARITHMETIC = """
 # Each takes one path for every element, though another processor may give other bits.
 _FUNCTIONS = """
     sin cos tan asin acos atan log2 log10 erfinv lgamma digamma polygamma mvlgamma sinc xlogy
-    special_.* linspace logspace range
+    special_(?!i0e).* linspace logspace range
 """
 # A scan takes each slice in order. The fused optimisers share their work out in whole vectors.
 _IN_ORDER = "cumsum cumprod _logcumsumexp _fused_(adam|adamw|adagrad|sgd)"

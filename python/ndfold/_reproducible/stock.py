@@ -1,5 +1,6 @@
 """Calls of torch's own kernels, from inside those that stand in for them."""
 
+import functools
 import threading
 import weakref
 from typing import Any
@@ -26,12 +27,13 @@ THREAD = _Thread()
 
 def pass_on(op: Any, keys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """What the op would do with no stand-in, for tensors with these dispatch keys."""
-    if not _NUMBERS.isdisjoint(map(type, args[:2])):
-        # torch hands Python the number in `x + 1`, but a redispatch does not take one back.
-        key = keys.highestPriorityTypeId()
-        if _takes_numbers(op, key):
-            return op._op_dk(key, *args, **kwargs)
-        args = _with_tensors(op, args)
+    # torch hands Python the number in `x + 1`, but a redispatch does not take one back.
+    for i in _tensor_positions(op):
+        if i < len(args) and type(args[i]) in _NUMBERS:
+            if _takes_numbers(op, key := keys.highestPriorityTypeId()):
+                return op._op_dk(key, *args, **kwargs)
+            tensor = torch.tensor(args[i], dtype=torch.result_type(*args[:2]), device="cpu")
+            args = (*args[:i], tensor, *args[i + 1 :])
     return op.redispatch(keys, *args, **kwargs)
 
 
@@ -44,22 +46,14 @@ def call_stock(op: Any, keys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
         THREAD.is_in_stock = was_in_stock
 
 
-_TAKES_NUMBERS: dict[tuple[int, Any], bool] = {}
+@functools.cache
+def _tensor_positions(op: Any) -> tuple[int, ...]:
+    """Only the first two operands are ever numbers in disguise."""
+    parameters = op._schema.arguments[:2]
+    return tuple(i for i, x in enumerate(parameters) if isinstance(x.type, torch.TensorType))
 
 
+@functools.cache
 def _takes_numbers(op: Any, key: Any) -> bool:
-    if (known := _TAKES_NUMBERS.get((id(op), key))) is None:
-        name = op.overloadpacket.__name__
-        is_allowed = torch._C._should_allow_numbers_as_tensors(name)
-        known = _TAKES_NUMBERS[id(op), key] = is_allowed and op.has_kernel_for_dispatch_key(key)
-    return known
-
-
-def _with_tensors(op: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    def restored(x: Any, other: Any, parameter: Any) -> Any:
-        if type(x) not in _NUMBERS or not isinstance(parameter.type, torch.TensorType):
-            return x
-        return torch.tensor(x, dtype=torch.result_type(x, other), device="cpu")
-
-    pair = args[:2]
-    return (*map(restored, pair, reversed(pair), op._schema.arguments), *args[2:])
+    is_allowed = torch._C._should_allow_numbers_as_tensors(op.overloadpacket.__name__)
+    return bool(is_allowed and op.has_kernel_for_dispatch_key(key))
