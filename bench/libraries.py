@@ -102,13 +102,17 @@ def _numbagg(workload: Workload, x: np.ndarray) -> Call | None:
     return _nan_form(numbagg, workload, x)
 
 
-def onnx_call(nodes: list[Any], x: np.ndarray) -> Call | None:
-    """Runs the graph from "x" to "y" in ONNX Runtime, if that has the kernels."""
+def onnx_call(nodes: list[Any], x: np.ndarray, **others: np.ndarray) -> Call | None:
+    """Runs the graph from "x" and the `others` to "y" in ONNX Runtime, if that has the kernels."""
     import onnxruntime
     from onnx import helper
 
-    source = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-    graph = helper.make_graph(nodes, "g", [source], [helper.make_empty_tensor_value_info("y")])
+    inputs = {"x": x} | others
+    sources = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
+        for name, a in inputs.items()
+    ]
+    graph = helper.make_graph(nodes, "g", sources, [helper.make_empty_tensor_value_info("y")])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
@@ -119,7 +123,7 @@ def onnx_call(nodes: list[Any], x: np.ndarray) -> Call | None:
         )
     except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
         return None
-    return partial(session.run, None, {"x": x})
+    return partial(session.run, None, inputs)
 
 
 def _onnxruntime(workload: Workload, x: np.ndarray) -> Call | None:

@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 
+from bench import product_ops
 from bench.series_ops import is_series_op
 from bench.worker import Worker
 from bench.workloads import Workload
@@ -59,7 +60,7 @@ def race(workloads: list[Workload], workers: list[Worker], rounds: int) -> dict[
             ratios[workload.name] = _fastest_peer(times) / times["ndfold"]
             line += f"{ratios[workload.name]:8.2f}"
         print(line, flush=True)
-        if is_series_op(workload):
+        if is_series_op(workload) or workload.op in product_ops.OPS:
             print(_error_line(workers, times), flush=True)
     if ratios:
         worst = min(ratios, key=ratios.__getitem__)

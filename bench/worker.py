@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import array_ops, fused_ops, ordered_ops, series_ops, softmax_ops
+from bench import array_ops, fused_ops, ordered_ops, product_ops, series_ops, softmax_ops
 from bench.libraries import BINDERS, Call
 from bench.timing import median_seconds
 from bench.workloads import Workload
@@ -46,7 +46,7 @@ class Worker:
         return float(self._ask("time"))
 
     def error(self) -> float:
-        """The error of the loaded workload's results in ulps: the median, or a series' worst."""
+        """The error of the loaded workload's results in ulps: the median, or for some families the worst."""
         return float(self._ask("error"))
 
     def close(self) -> None:
@@ -84,7 +84,7 @@ def _serve(library: str) -> None:
         if isinstance(message, dict):
             workload = Workload(**message)
             binders = array_ops.BINDERS if array_ops.is_array_op(workload) else BINDERS
-            for family in (fused_ops, ordered_ops, softmax_ops):
+            for family in (fused_ops, ordered_ops, product_ops, softmax_ops):
                 if workload.op in family.OPS:
                     binders = family.BINDERS
             if series_ops.is_series_op(workload):
@@ -97,6 +97,8 @@ def _serve(library: str) -> None:
             _reply(median_seconds(call))
         elif series_ops.is_series_op(workload):
             _reply(series_ops.worst_error(library, call, workload))
+        elif workload.op in product_ops.OPS:
+            _reply(product_ops.worst_error(call, workload))
         else:
             _reply(_median_error(call, workload))
 

@@ -23,7 +23,7 @@ class Workload:
     axis: str
     data: str
     view: str
-    param: str = ""  # A window, or how labels are made.
+    param: str = ""  # A window, how labels are made, or the columns of a product.
 
     @property
     def extents(self) -> tuple[int, ...]:

@@ -32,6 +32,8 @@ ndfold_add_unit(
   SOURCES core/*.cpp plan/*.cpp cpu/runtime/*.cpp cpu/tiles/*.cpp cpu/reduce/*.cpp ops/core/apply.cpp
           ops/core/op_forms.cpp ops/core/dimensions.cpp ops/reductions/declarations.cpp
           ops/reductions/reduce_call.cpp ops/reductions/reduction_op.cpp)
+# tests/planted_faults.py links a faulty copy in place of this unit.
+ndfold_add_unit(ndfold tile_summer SOURCES cpu/matmul/tile_summer.cpp OPTIONS ${O2})
 ndfold_add_unit(ndfold matmul SOURCES cpu/matmul/*.cpp OPTIONS ${O2})
 ndfold_add_unit(
   ndfold cpu SOURCES cpu/*/*.cpp statistics/*/*.cpp
@@ -70,11 +72,11 @@ function(ndfold_add_kernels isa)
     OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>)
   # These leave their loops to the vectoriser.
   ndfold_add_unit(${target} map SOURCES cpu/kernels/map/*.cpp OPTIONS -O3)
-  # tests/planted_faults.py links a faulty copy in place of either of these units.
+  # tests/planted_faults.py links a faulty copy in place of any of these three units.
   ndfold_add_unit(${target} records SOURCES cpu/kernels/exact/records.cpp)
   ndfold_add_unit(${target} exact SOURCES cpu/kernels/exact/*.cpp)
-  ndfold_add_unit(${target} windows SOURCES cpu/kernels/windows/*.cpp)
   ndfold_add_unit(${target} matmul SOURCES cpu/kernels/matmul/*.cpp)
+  ndfold_add_unit(${target} windows SOURCES cpu/kernels/windows/*.cpp)
   ndfold_add_unit(${target} others SOURCES cpu/kernels/*/*.cpp)
 endfunction()
 

@@ -136,6 +136,30 @@ FAULTS = {
         ("* 0x1p28", "* 0x1p48"),
         ("deliver(kSumXX, rests[0], rests[1]);", ""),
     ],
+    "cpu/matmul/error_bounds.h": [
+        ("how.chain + how.merges", "how.chain / 2 + how.merges"),
+        ("how.chain + how.merges", "how.chain"),
+        ("5 * square +", "how.chain +"),
+        ("129 * square * how.chain", "square"),
+        ("kLeastScaledPeak = 0x1p-850", "kLeastScaledPeak = 0"),
+    ],
+    "cpu/matmul/tile_summer.cpp": [
+        ("merges_in_block = depth / kSweepDepth;", ""),
+        ("product_->depth), table_.lanes);", "product_->depth), 8 * table_.lanes);"),
+        ("how.terms * kUnderflowLoss", "0"),
+        ("has_rounded_before || has_rounded", "has_rounded"),
+    ],
+    "cpu/kernels/matmul/panels.cpp": [
+        ("6 * 4 * kBlockDepth", "6 * 4"),
+        ("kFirst * 8 * kBlockDepth", "kFirst / 8"),
+    ],
+    "cpu/kernels/matmul/pack.cpp": [
+        ("size - without_it", "size"),
+    ],
+    "cpu/kernels/matmul/proofs.cpp": [
+        ("radius < quantum", "radius < 0x1p12 * quantum"),
+        ("is_exact ? V{} : splat<V>(kUnderflowLoss)", "V{}"),
+    ],
 }
 
 # The tests in tests/cpp/proofs/, and the files whose faults each must catch.
@@ -150,11 +174,15 @@ TESTS = {
     "window_parts_test.cpp": ("window_parts.h", "spanned_parts.h"),
     "grid_sum_test.cpp": ("grid_sum.h",),
     "cells_test.cpp": ("cell_sums.h", "cells.cpp"),
+    "matmul_bounds_test.cpp": ("error_bounds.h", "tile_summer.cpp"),
+    "matmul_results_test.cpp": ("panels.cpp", "pack.cpp", "proofs.cpp"),
 }
 # These test the library itself, so a kernel is compiled again and linked in its place.
 KERNELS = {
     "cells_test.cpp": "cpu/kernels/exact/cells.cpp",
     "records_test.cpp": "cpu/kernels/exact/records.cpp",
+    "matmul_bounds_test.cpp": "cpu/matmul/tile_summer.cpp",
+    "matmul_results_test.cpp": "cpu/kernels/matmul/*.cpp",
 }
 
 
@@ -184,8 +212,10 @@ class Builder:
         copy.write_text(text.replace(right, wrong))
         test = next(test for test, names in TESTS.items() if copy.name in names)
         sources = [ROOT / "tests/cpp/proofs" / test]
-        if kernel := KERNELS.get(test):
-            sources.append(copy if kernel == name else ROOT / "src" / kernel)
+        if kernels := KERNELS.get(test):
+            names = [path.relative_to(ROOT / "src") for path in (ROOT / "src").glob(kernels)]
+            sources.append(folder / "unit.cpp")
+            sources[-1].write_text("".join(f'#include "{kernel}"\n' for kernel in names))
         command = ["c++", f"-I{folder}", *self.flags, "-include", self.common, *sources]
         subprocess.run([*command, *self.libraries, "-o", program], check=True)
         environment = os.environ | {"NDFOLD_ISA": "baseline"}

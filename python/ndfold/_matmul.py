@@ -7,12 +7,14 @@ from typing import SupportsIndex
 from ndfold._ndfold_core import apply, find_op
 from ndfold._typing import Array, Axes, DTypeLike
 
-__all__ = ["dot", "linear", "matmul", "tensordot"]
+__all__ = ["corrcoef", "cov", "dot", "linear", "matmul", "tensordot"]
 
 _MATMUL = find_op("matmul")
 _LINEAR = find_op("linear")
 _DOT = find_op("dot")
 _TENSORDOT = find_op("tensordot")
+_COV = find_op("cov")
+_CORRCOEF = find_op("corrcoef")
 
 
 def matmul(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike = None) -> Array:
@@ -54,3 +56,41 @@ def tensordot(a: Array, b: Array, axes: SupportsIndex | Sequence[Axes] = 2) -> A
     else:
         own, partners = tuple(range(-count, 0)), tuple(range(count))
     return apply(_TENSORDOT, a, b, axes=own, destination=partners)
+
+
+def cov(
+    m: Array,
+    y: Array = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: float | None = None,
+    fweights: Array = None,
+    aweights: Array = None,
+    *,
+    dtype: DTypeLike = None,
+) -> Array:
+    """The exact covariance of each pair of variables, rounded once.
+
+    Each row of `m` is a variable, or without `rowvar` each column. `y` holds more of them. `ddof`
+    is 1 by default, or 0 with `bias`. `fweights` say how often each observation occurs, and
+    `aweights` how much it matters. The result is float64 or complex128, unless `dtype` is given.
+    """
+    return apply(
+        _COV,
+        m,
+        *(x for x in (y, fweights, aweights) if x is not None),
+        axis=1 if rowvar else 0,
+        ddof=(0 if bias else 1) if ddof is None else ddof,
+        has_frequencies=fweights is not None,
+        has_weights=aweights is not None,
+        dtype=dtype,
+    )
+
+
+def corrcoef(x: Array, y: Array = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> Array:
+    """The exact correlation of each pair of variables, rounded once.
+
+    A correlation with a constant is NaN. The parameters are those of `cov`.
+    """
+    inputs = (x,) if y is None else (x, y)
+    return apply(_CORRCOEF, *inputs, axis=1 if rowvar else 0, dtype=dtype)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ndfold._accessors.facade import Facade, named, refuse_options
 from ndfold._accessors.pandas_columns import Statistic, Table
+from ndfold._accessors.pandas_covariances import covariances
 from ndfold._accessors.pandas_groups import GroupBy, Resampler
 from ndfold._accessors.pandas_tables import only_numeric, reduce_table
 from ndfold._accessors.pandas_windows import Rolling
@@ -70,6 +71,14 @@ class Accessor(Facade):
         refuse_options("quantile", method=None if method == "single" else method)
         statistic = Statistic("quantile", q=q, interpolation=interpolation)
         return self._reduce(statistic, axis, numeric_only)
+
+    def cov(self, *arguments: Any, **options: Any) -> Any:
+        """As pandas's `cov`, with exact results. Missing values are left out pair by pair."""
+        return covariances("cov", self._theirs, arguments, options)
+
+    def corr(self, *arguments: Any, **options: Any) -> Any:
+        """As pandas's `corr`, with exact results. The only `method` is "pearson"."""
+        return covariances("corr", self._theirs, arguments, options)
 
     def agg(self, func: Any, axis: Any = 0, **options: Any) -> Any:
         """Statistics by name: one, a list, or a dict by column."""

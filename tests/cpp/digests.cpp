@@ -65,6 +65,14 @@ Tensors slices(const Tensor& x, std::int64_t axis) {
   return {logsumexp(x, {.axis = axis}), softmax(x, axis), layer_norm(x, axis)};
 }
 
+Tensors products(const Tensor& x, std::int64_t axis) {
+  if (x.ndim() > 2) return {};
+  const Tensor wide = x.shape()[0] < x.shape()[1] ? x : transpose(x);
+  const Tensor rows = index(wide, {Slice{.stop = axis == 0 ? 2 : 40}, Slice{.stop = 5000}});
+  const Tensor columns = index(wide, {Slice{.start = -40}, Slice{.stop = 5000}});
+  return {linear(rows, columns), corrcoef(rows)};
+}
+
 Tensors fused(const Tensor& x, std::int64_t axis) {
   return compile([axis](const Tensors& in) -> Tensors {
     const Tensor error = in[0] - in[1];
@@ -97,7 +105,7 @@ Digests find_digests() {
   const std::map<std::string, Tensors (*)(const Tensor&, std::int64_t)> families{
       {"statistics", statistics}, {"one pass", one_pass}, {"streams", streams},
       {"pairs", pairs},           {"in order", in_order}, {"slices", slices},
-      {"fused", fused},           {"bounded", bounded}};
+      {"fused", fused},           {"bounded", bounded},   {"products", products}};
   // Between them, these lie on both sides of the tuning numbers' thresholds.
   const std::array<Shape, 6> shapes{
       {{3, 20011}, {701, 7}, {67, 29}, {290, 301}, {11, 2503}, {23, 9, 61}}};

@@ -9,6 +9,8 @@ from collections.abc import Hashable, Sequence
 from itertools import permutations
 from typing import Any
 
+import numpy as np
+
 from ndfold._interop.columns import is_instance_of, is_table
 from ndfold._interop.torch_names import names_of, require_same_places
 from ndfold._interop.units import own_attribute
@@ -24,6 +26,9 @@ Index = Any
 _UNRELATED = frozenset({"gather", "global_norm", "scatter", "take", "take_along_axis"})
 # Of their other operands only the weights, which come last, lie against the first.
 _RANKING = frozenset({"histogram", "nanpercentile", "nanquantile", "percentile", "quantile"})
+# They sum over axes that their operands need not share by position.
+_PRODUCTS = frozenset({"dot", "inner", "linear", "matmul", "tensordot"})
+_COVARIANCES = frozenset({"corrcoef", "cov"})
 _AVERAGES = frozenset(row.name for row in STATISTICS.values() if row.takes_weights)
 # Their second operand says something of each element of the first.
 _ANNOTATED = _AVERAGES | {"nanstd", "nanvar", "std", "var"}
@@ -61,6 +66,9 @@ def lay_out(
         return list(inputs), where
     if name in _RANKING:
         return _lay_out_weights_last(inputs, where, attributes)
+    if name in _PRODUCTS | _COVARIANCES:
+        _require_summed_axes_agree(name, inputs, attributes)
+        return list(inputs), where
     if name in ("grouped", "rolling"):
         return _lay_out_keys(name, inputs, where, attributes)
     annotations = {len(inputs), 1} if name in _ANNOTATED else {len(inputs)}
@@ -83,6 +91,45 @@ def lay_out(
                 dict(zip(dims, leader.shape, strict=True)) | dict(x.sizes)
             )
     return operands[:-1], operands[-1]
+
+
+def _summed_axes(name: str, inputs: Sequence[Array], attributes: dict[str, Any]) -> list[Any]:
+    """For each operand that has some, the axes that meet those of the others."""
+    if name in _COVARIANCES:
+        return [[attributes["axis"] if np.ndim(x) > 1 else 0] for x in inputs]
+    if name == "tensordot":
+        return [np.atleast_1d(attributes[key]).tolist() for key in ("axes", "destination")]
+    return [[-1], [-1 if name in ("inner", "linear") or np.ndim(inputs[1]) < 2 else -2]]
+
+
+def _require_summed_axes_agree(
+    name: str, inputs: Sequence[Array], attributes: dict[str, Any]
+) -> None:
+    """Products go by position, so names and labels are refused where they say otherwise."""
+    described = [(dims_of(x) or names_of(x), indexes_of(x)) for x in inputs]
+    if sum(any(x) for x in described) < 2:
+        return
+    met = [
+        (_entries_at(names, axes), _entries_at(indexes, axes), set(names or ()))
+        for (names, indexes), axes in zip(
+            described, _summed_axes(name, inputs, attributes), strict=False
+        )
+    ]
+    for (names, indexes, every), (other_names, other_indexes, _) in permutations(met, 2):
+        require_same_order(indexes, other_indexes)
+        for ours, theirs in zip(names, other_names, strict=False):
+            if None not in (ours, theirs) and ours != theirs and theirs in every:
+                raise TypeError(
+                    f"the dimension {ours!r} would be summed with {theirs!r}; transpose an operand"
+                )
+    if name == "matmul":
+        batches = [tuple(names or ())[:-2] for names, _ in described]
+        require_same_places(batches)
+
+
+def _entries_at(entries: Sequence[Any] | None, axes: Sequence[int]) -> list[Any]:
+    entries = entries or ()
+    return [entries[axis] for axis in axes if -len(entries) <= axis < len(entries)]
 
 
 def _lay_out_weights_last(

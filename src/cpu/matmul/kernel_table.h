@@ -116,6 +116,7 @@ struct RowResults {
   FloatFormat format;
   double* values;
   std::int32_t* open;
+  std::int64_t first_column = 0;  // Those before it are not wanted.
 };
 
 // Wide balls, as padded arrays.
@@ -178,6 +179,10 @@ struct KernelTable {
 
   // Adds the products of two packed rows to a ball in each lane.
   void (*add_products)(const double* a, const double* b, std::int64_t count, const Balls& lanes);
+  // Marks the pairs of two packed rows with ones, and counts them. With `skips_nan`, a pair that
+  // has a NaN becomes zeros and is left out.
+  std::int64_t (*keep_pairs)(double* a, double* b, std::int64_t count, bool skips_nan,
+                             double* kept);
 };
 
 }  // namespace ndfold::cpu::matmul

@@ -83,7 +83,8 @@ struct Batch {
 // Of the results' real parts, or for part 1 their imaginary ones.
 Batch batch_of(const Operands& operands, const Tensor& out, int part) {
   const auto& [rows, columns, addend, has_long_integers] = operands;
-  Batch batch{{.out = Vectors::rows_of(out, part)}, {}};
+  Batch batch;
+  batch.first.out = Vectors::rows_of(out, part);
   Product& product = batch.first.product;
   product.rows = out.shape()[out.ndim() - 2];
   product.columns = out.shape().back();

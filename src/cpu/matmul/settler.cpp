@@ -47,9 +47,9 @@ void Settler::settle(const Product& product, const ResultTile& tile, const Metho
     for (int words = method.words;; ++words) {
       summer_.sum(words);
       if (method.needs_specials) summer_.find_specials();
-      if (round_tile(method, 1 + break_even / 3)) break;
+      if (round_tile(1 + break_even / 3)) break;
       summer_.survey();
-      if (round_tile(method, words == kMostWords ? kInfinity : 1 + break_even)) break;
+      if (round_tile(words == kMostWords ? kInfinity : 1 + break_even)) break;
     }
   }
   counts_.outputs += std::ssize(open_);
@@ -59,17 +59,13 @@ void Settler::settle(const Product& product, const ResultTile& tile, const Metho
   }
 }
 
-bool Settler::round_tile(const Method& method, double most) {
+bool Settler::round_tile(double most) {
   const ResultTile& tile = summer_.tile();
   open_.clear();
   for (std::int32_t row = 0; row < tile.rows.count; ++row) {
     const std::int64_t count =
         round_row(summer_.sums(), tile, {row, tile.columns.count, {}, values_, open_columns_});
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (!method.is_upper || tile.columns.first + open_columns_[i] >= tile.rows.first + row) {
-        open_.push_back({row, open_columns_[i]});
-      }
-    }
+    for (std::int64_t i = 0; i < count; ++i) open_.push_back({row, open_columns_[i]});
     if (static_cast<double>(open_.size()) > most) return false;
   }
   return true;

@@ -58,7 +58,7 @@ class Settler {
   };
 
   // It gives up once more than `most` are open.
-  bool round_tile(const Method& method, double most);
+  bool round_tile(double most);
 
   TileSummer summer_;
   Scratch buffers_;

@@ -35,5 +35,8 @@ inline constexpr double kPackingCost = 0.25;
 inline constexpr double kWideCost = 0.035;
 inline constexpr double kRedoCost = 0.5;
 inline constexpr double kStridedRedoCost = 2;
+// The same for a covariance, in balls and in wide accumulators.
+inline constexpr double kCovarianceRedoCost = 4;
+inline constexpr double kExactCovarianceCost = 60;
 
 }  // namespace ndfold::cpu::matmul

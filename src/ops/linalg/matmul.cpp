@@ -14,7 +14,7 @@
 #include "ops/core/op_forms.h"
 #include "ops/core/registry.h"
 #include "ops/derivatives/tools.h"
-#include "ops/linalg/long_integers.h"
+#include "ops/linalg/exact_operands.h"
 #include "ops/reductions/declarations.h"
 
 namespace ndfold {
@@ -170,9 +170,7 @@ class MatmulOp final : public KernelOp {
     for (const Tensor& x : inputs) {
       const DType dtype =
           attributes.dtype.value_or(x.weak_kind() ? result_type(inputs) : x.dtype());
-      const bool keeps_values =
-          dtype == x.dtype() || (is_inexact(x.dtype()) && can_cast(x.dtype(), dtype));
-      cast.push_back(keeps_values ? x : astype(x, dtype));
+      cast.push_back(keeps_values(x.dtype(), dtype) ? x : astype(x, dtype));
     }
     const ProductShape shape(inputs[0], inputs[1]);
     const auto as_results = [&](const Tensor& x) {

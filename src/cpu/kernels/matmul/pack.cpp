@@ -117,6 +117,24 @@ void adjust(const Packed& packed, const Adjustment& adjustment, bool rows_are_ve
   }
 }
 
+std::int64_t keep_pairs(double* a, double* b, std::int64_t count, bool skips_nan, double* kept) {
+  V total{};
+  for (std::int64_t i = 0; i < count; i += kCount) {
+    const V x = load_vector(a + i);
+    const V y = load_vector(b + i);
+    auto is_kept = lane_numbers<std::int64_t>() < count - i;
+    if (skips_nan) is_kept &= ~(is_nan(x) | is_nan(y));
+    const V mark = is_kept ? splat<V>(1.0) : V{};
+    store_bytes(a + i, is_kept ? x : V{});
+    store_bytes(b + i, is_kept ? y : V{});
+    store_bytes(kept + i, mark);
+    total += mark;
+  }
+  double pairs = 0;
+  add_lanes_to_size<false>(total, pairs);
+  return static_cast<std::int64_t>(pairs);
+}
+
 void survey(const Packed& panel, const Survey& found, std::int64_t first) {
   for (std::int64_t column = 0; column < panel.columns; column += kCount) {
     V quantum = load_vector(found.quanta + first + column);

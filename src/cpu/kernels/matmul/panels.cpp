@@ -173,7 +173,8 @@ constinit const matmul::KernelTable kMatmulKernels = [] {
                      round_sums,
                      round_covariances,
                      store_balls,
-                     add_products};
+                     add_products,
+                     keep_pairs};
 }();
 
 }  // namespace ndfold::cpu::NDFOLD_ISA

@@ -57,7 +57,8 @@ NDFOLD_INLINE Verdict<L> unless_special(const Verdict<L>& verdict, V special) {
 template <class Judge>
 NDFOLD_INLINE std::int64_t judge_row(const RowResults results, const Judge& judge) {
   std::int64_t open = 0;
-  for (std::int64_t column = 0; column < results.columns; column += kCount) {
+  const std::int64_t first = results.first_column;
+  for (std::int64_t column = first / kCount * kCount; column < results.columns; column += kCount) {
     const Verdict<L> verdict = judge(column);
     store_bytes(results.values + column, verdict.value);
     if (L::all(verdict.proven)) [[likely]] {
@@ -65,7 +66,7 @@ NDFOLD_INLINE std::int64_t judge_row(const RowResults results, const Judge& judg
     }
     const std::int64_t lanes = smaller<std::int64_t>(kCount, results.columns - column);
     NDFOLD_NO_UNROLL
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+    for (std::int64_t lane = larger<std::int64_t>(first - column, 0); lane < lanes; ++lane) {
       results.open[open] = static_cast<std::int32_t>(column + lane);
       open += verdict.proven[lane] == 0 ? 1 : 0;
     }

@@ -145,5 +145,6 @@ std::int64_t round_covariances(const TileSums& sums, const Centring& centring,
                                const RowResults& results);
 void store_balls(const TileSums& sums, std::int64_t columns, const Balls& balls);
 void add_products(const double* a, const double* b, std::int64_t count, const Balls& lanes);
+std::int64_t keep_pairs(double* a, double* b, std::int64_t count, bool skips_nan, double* kept);
 
 }  // namespace ndfold::cpu::NDFOLD_ISA::products

@@ -1,9 +1,15 @@
 #pragma once
 
 #include "ndfold/elementwise.h"
+#include "ndfold/promotion.h"
 #include "ndfold/reductions.h"
 
 namespace ndfold {
+
+// Whether a cast would change nothing, and so need not be made.
+inline bool keeps_values(DType from, DType to) {
+  return from == to || (is_inexact(from) && can_cast(from, to));
+}
 
 // Whether `x` may hold integers that float64 would round.
 inline bool has_long_integers(const Tensor& x) {
