@@ -27,6 +27,7 @@ struct Call {
 DType narrowed(DType dtype);
 
 // These refuse what the framework refuses, and rewrite the rest in the op's terms.
+void translate_product(Call& call);  // It comes first, and only for that family.
 void translate_dtypes(Call& call);
 void translate_axes(Call& call);
 void translate_options(Call& call);

@@ -42,7 +42,7 @@ Outcome op_outcome(const Function& function, DType dtype) {
   if (function.family == Family::kQuantile) inputs[1] = Tensor::weak(0.5);
   for (const Axes& axes : {Axes{0, 1}, Axes(1)}) {
     try {
-      return infer(op, inputs, {.axis = axes})[0].dtype;
+      return infer(op, inputs, {.axis = axes, .destination = axes})[0].dtype;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     }
   }

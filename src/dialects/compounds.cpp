@@ -8,6 +8,7 @@
 #include "core/float_format.h"
 #include "dialects/histograms.h"
 #include "dialects/losses.h"
+#include "dialects/products.h"
 #include "ndfold/elementwise.h"
 #include "ndfold/reductions.h"
 #include "ndfold/views.h"
@@ -109,6 +110,14 @@ constexpr auto kCompounds = std::to_array<CompositeOp>({
      [](Inputs x, In a) {
        return Outputs{call(find_op("vecdot"), {conj(x[0]), x[1]}, a)};
      }},
+    {"matmul.of_matrices", {2}, [](Inputs x, In a) { return product_of_ranks(2, 2, x, a); }},
+    {"matmul.of_stacks", {2}, [](Inputs x, In a) { return product_of_ranks(3, 3, x, a); }},
+    {"matmul.with_vector", {2}, [](Inputs x, In a) { return product_of_ranks(2, 1, x, a); }},
+    {"dot.of_vectors", {2}, [](Inputs x, In a) { return product_of_ranks(1, 1, x, a); }},
+    {"matmul.scaled", {5}, scaled_product},
+    {"dot.flat", {2}, flat_product},
+    {"dot.inner", {2}, inner_product},
+    {"tensordot.stretching", {2}, stretching_contraction},
     {"histogram.counts", {1, 3}, histogram_counts},
     {"histogram.edges", {1, 3}, histogram_edges},
     {"histogram.narrow", {1, 3}, narrow_histogram},

@@ -28,6 +28,7 @@ class DialectOp final : public Op {
   Outputs evaluate(Inputs inputs, const Attributes& attributes) const override {
     Call call{function_, op_, {}, attributes};
     for (const Tensor& input : inputs) call.inputs.push_back(input);
+    if (function_.family == Family::kMatrixProduct) translate_product(call);
     translate_dtypes(call);
     translate_axes(call);
     translate_options(call);
@@ -49,6 +50,11 @@ class DialectOp final : public Op {
                                                    : kIntegerOut;
     function_.meet(kMatchingOut, "out is not supported");
     function_.meet(met, "out is ", out.dtype(), " but the result is ", usual[0].dtype);
+    if (function_.family == Family::kMatrixProduct &&
+        !can_cast(usual[0].dtype, out.dtype(), given.casting)) {
+      fail(ErrorKind::kType, "cannot store a result of ", usual[0].dtype, " in an out of ",
+           out.dtype());
+    }
     with_own_errors([&] { check_out(usual, out); });
     if (function_.does(met, kActsAsDType)) attributes.dtype = out.dtype();
     if (function_.does(met, kCastLast)) attributes.round_to = given.round_to;

@@ -37,6 +37,8 @@ constexpr auto kFamilies = std::to_array<Members>({
     {Family::kMatrixNorm, "matrix_norm", kAnyNorm | kOfMatrices},
     {Family::kNorm, "norm", kAnyNorm | kOfMatrices},
     {Family::kExponential, "logsumexp log_sum softmax log_softmax", kReducing | kDTypeCases},
+    {Family::kMatrixProduct, kMatrixProducts,
+     kMixedDTypes | kNarrowerDType | kUnfitStacks | kTooManyAxes},
     {Family::kOther, "", kClassOutOfRange},
 });
 

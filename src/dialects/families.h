@@ -23,6 +23,7 @@ enum class Family : std::uint8_t {
   kMatrixNorm,
   kNorm,  // Either of those, by the number of axes.
   kExponential,
+  kMatrixProduct,
   kOther,  // Its axes are not simply those of its first input.
 };
 

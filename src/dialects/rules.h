@@ -76,8 +76,11 @@ enum Case : Cases {
   kWeightsOfOtherRank = kNoAxis << 41,
   kWeightsOfOtherLength = kNoAxis << 42,
   kMethodByShare = kNoAxis << 43,  // kAccepted
+  kMixedDTypes = kNoAxis << 44,    // kAccepted, kByKind
+  kUnfitStacks = kNoAxis << 45,
+  kTooManyAxes = kNoAxis << 46,
 };
-inline constexpr int kCaseCount = kDTypes.size() + 44;
+inline constexpr int kCaseCount = kDTypes.size() + 47;
 
 inline constexpr Cases kSeveralAxes = kTupleOfAxes | kListOfAxes;
 inline constexpr Cases kAxisCases =
@@ -122,6 +125,7 @@ enum Behaviour : std::uint8_t {
   kShared,
   kSharedOrNan,
   kEach,
+  kByKind,
 };
 
 using Outcome = std::variant<Behaviour, DType, ErrorKind>;
@@ -144,6 +148,7 @@ struct Rule {
 
 inline constexpr std::string_view kScans = "cumsum cumprod cumulative_sum cumulative_prod";
 inline constexpr std::string_view kNorms = "vector_norm matrix_norm norm";
+inline constexpr std::string_view kMatrixProducts = "matmul dot tensordot linear";
 
 // A row of the table. A later rule overrides an earlier one, and the parent's come first.
 struct Dialect {

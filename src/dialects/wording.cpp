@@ -94,6 +94,8 @@ std::string_view words_for(Behaviour behaviour) {
       return "shared evenly, or all NaN if the extreme is";
     case kEach:
       return "each gets all of it";
+    case kByKind:
+      return "integers take the floating dtype";
   }
   return {};
 }
@@ -186,6 +188,12 @@ std::string_view in_words(Case one) {
       return "Positions are asked for in neither int32 nor int64";
     case kClassOutOfRange:
       return "A class is out of range";
+    case kMixedDTypes:
+      return "The operands' dtypes differ";
+    case kUnfitStacks:
+      return "A scalar operand, or stacks that do not broadcast";
+    case kTooManyAxes:
+      return "More axes are to be summed than there are";
     case kOtherBadValue:
       return "Any other bad value";
     case kOtherBadType:

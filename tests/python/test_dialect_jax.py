@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ndfold as nf
-from harness import numpy_calls
+from harness import numpy_calls, product_calls
 from harness.differential import AXES, DTYPES, KINKS, MATRIX_ORDERS, SPECIAL, Peer, sample
 
 DEPARTURES = (
@@ -127,3 +127,36 @@ def test_under_jit_and_vmap():
     got, want = jax.jit(jax.vmap(nf.jax.numpy.var))(x), jax.vmap(jnp.var)(x)
     assert got.dtype == want.dtype
     np.testing.assert_allclose(got, want, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["matmul", "dot", "tensordot"])
+def test_products(peer, name):
+    if name == "tensordot":
+        product_calls.compare_axes(peer, name, more=[(1, 0)])
+    else:
+        product_calls.compare_shapes(peer, name)
+    x = sample("float16", (2, 2))
+    peer.compare(name, x, x, precision="highest")
+    peer.compare_gradient(name, sample(shape=(2, 2)), x)
+    peer.assert_agreement()
+    with pytest.raises(NotImplementedError, match="out_sharding"):
+        getattr(nf.jax.numpy, name)(x, x, out_sharding=jax.P())
+
+
+def test_dtypes_of_products(peer):
+    product_calls.compare_dtypes(peer, "matmul", DTYPES, partners=("int32", "float16"))
+    for x, number in [("float16", 2.0), ("int8", 2), ("int8", 0.5), ("float32", 1j)]:
+        peer.compare("dot", sample(x), number)
+        peer.compare("dot", number, sample(x))
+    with jax.enable_x64():
+        product_calls.compare_dtypes(peer, "dot", ["uint64", "float32"], partners=["int64"])
+    for x, dtypes in (
+        (np.int8([100, 100]), ("int32", "float32")),
+        (np.float16([6e4, 6e4]), ("float32",)),
+        (np.float32([2049, -2048]), ("float16", "float64", "complex64")),
+    ):
+        for dtype in dtypes:
+            peer.compare("dot", x, np.ones_like(x), preferred_element_type=np.dtype(dtype))
+    peer.assert_agreement()
+    with pytest.raises(TypeError, match="float32 to int32"):
+        nf.jax.numpy.dot(x, x, preferred_element_type="int32")

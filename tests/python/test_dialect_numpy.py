@@ -5,7 +5,7 @@ import pytest
 import scipy.special
 
 import ndfold as nf
-from harness import numpy_calls
+from harness import numpy_calls, product_calls
 from harness.differential import AXES, DTYPES, SPECIAL, Peer, sample
 
 # NumPy's own handling of bfloat16 depends on ml_dtypes' casts, and follows no convention.
@@ -93,3 +93,34 @@ def test_masked_arrays_keep_their_mask():
     for name in ("sum", "mean", "amax", "argmin"):
         assert getattr(nf.numpy, name)(x, 0).tolist() == getattr(np, name)(x, 0).tolist()
     assert nf.numpy.var(x, 1, ddof=1).tolist() == [1, None]
+
+
+@pytest.mark.parametrize(
+    "name", ["matmul", "dot", "inner", "vdot", "tensordot", "linalg.matmul", "linalg.tensordot"]
+)
+def test_products(peer, name):
+    product_calls.compare_shapes(peer, name)
+    product_calls.compare_dtypes(peer, name, OWN_DTYPES, partners=("int8", "uint64", "float16"))
+    peer.compare(name, sample(), 2.0)
+    peer.compare(name, [[1, 2], [3, 4]], [[1.5, 2], [3, 4]])
+    if name.endswith("tensordot"):
+        product_calls.compare_axes(peer, name, more=[(1, 0), np.int64(1), np.array([[1], [0]])])
+    if name in ("matmul", "dot"):
+        product_calls.compare_outs(peer, name, [(2, 3), (3, 2)], (2, 2))
+        peer.compare(name, np.eye(2), np.eye(2), out=np.zeros((2, 3)))
+    peer.assert_agreement()
+
+
+def test_the_casts_of_matmul(peer):
+    x = np.float32([[2049, -2048]])
+    for dtype in ("int32", "float16", "float64", "complex64"):
+        for casting in ("safe", "same_kind", "unsafe"):
+            peer.compare("matmul", x, np.ones((2, 1), "f4"), dtype=dtype, casting=casting)
+            out = np.zeros((1, 1), dtype)
+            peer.compare("matmul", x, np.ones((2, 1), "f4"), out=out, casting=casting)
+    peer.assert_agreement()
+
+
+@pytest.mark.parametrize("name", ["matmul", "dot", "inner", "vdot"])
+def test_products_are_exact(name):
+    assert getattr(nf.numpy, name)(np.float32([1e30, 3, -1e30]), np.ones(3, "f4")) == 3

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ndfold as nf
+from harness import product_calls
 from harness.differential import (
     AXES,
     AXES_OF_SCALAR,
@@ -260,3 +261,58 @@ def test_under_torch_compile():
     x = from_numpy(sample())
     compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
     torch.testing.assert_close(compiled(x, nf.torch), function(x, torch))
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "result"),
+    [
+        ("matmul", [(2, 3), (3, 2)], (2, 2)),
+        ("mm", [(2, 3), (3, 2)], (2, 2)),
+        ("bmm", [(2, 2, 3), (2, 3, 2)], (2, 2, 2)),
+        ("mv", [(2, 3), (3,)], (2,)),
+        ("dot", [(3,), (3,)], ()),
+        ("tensordot", [(2, 2, 3), (2, 3)], (2,)),
+        ("nn.functional.linear", [(2, 3), (4, 3)], None),
+    ],
+)
+def test_products(peer, name, shapes, result):
+    product_calls.compare_shapes(peer, name)
+    product_calls.compare_dtypes(peer, name, OWN_DTYPES, shapes)
+    peer.compare_gradient(name, *(sample(shape=shape) for shape in shapes))
+    if result is not None:
+        product_calls.compare_outs(peer, name, shapes, result)
+    if name == "tensordot":
+        product_calls.compare_axes(peer, name, "dims", [-1, np.array([1]), np.array([[1], [0]])])
+    peer.assert_agreement()
+
+
+def test_addmm_and_the_bias_of_linear(peer):
+    a, b = sample(shape=(2, 3)), sample(shape=(3, 4))
+    for shape in [(), (1,), (4,), (2, 1), (2, 4), (3,), (1, 2, 4)]:
+        peer.compare("addmm", sample(shape=shape), a, b)
+        peer.compare("addmm", sample(shape=shape), a, b, beta=0)
+        peer.compare("nn.functional.linear", a, b.T, sample(shape=shape))
+    for dtype in ("uint8", "int32", "float16", "float32", "float64", "complex64"):
+        operands = [sample(dtype, shape) for shape in [(4,), (2, 3), (3, 4)]]
+        for alpha, beta in [(1, 1), (2, -1), (1.5, 2.5), (1, 0), (0.5, 0), (0, 1), (1j, 1)]:
+            peer.compare("addmm", *operands, alpha=alpha, beta=beta)
+        peer.compare("addmm", operands[0], a, b)
+        peer.compare("nn.functional.linear", a, b.T, operands[0])
+    peer.compare("addmm", np.float32([np.nan]), a, b, beta=0, alpha=2)
+    peer.compare("addmm", sample(shape=(4,)), a[0], b)
+    peer.compare("addmm", sample(shape=(4,)), a, b, alpha=2, out=np.zeros(0, "f4"))
+    peer.compare_gradient("addmm", sample(shape=(4,)), a, b, alpha=2, beta=3)
+    peer.assert_agreement()
+
+
+def test_the_addend_is_one_more_term():
+    a, b, c = torch.tensor([[1e30, 3]]), torch.ones(2, 1), torch.tensor([-1e30])
+    assert nf.torch.addmm(c, a, b).item() == nf.torch.nn.functional.linear(a, b.T, c).item() == 3
+
+
+def test_out_dtype_takes_the_one_rounding():
+    a, b = torch.tensor([[2048, 1]]).half(), torch.ones(2, 1).half()
+    assert nf.torch.mm(a, b, torch.float32).item() == 2049
+    assert nf.torch.addmm(b[0], a, b, torch.float32, beta=2).item() == 2051
+    with pytest.raises(RuntimeError, match="narrower"):
+        nf.torch.mm(a.float(), b.float(), torch.float16)

@@ -252,3 +252,44 @@ def test_bad_input_is_named(op, inputs, attributes, error, cause):
 
 def test_split_without_lengths_takes_the_last_opset_that_allows_it():
     assert [x.tolist() for x in run("Split", ints(1, 2), outputs=2)] == [[1], [2]]
+
+
+def test_products_round_once():
+    a, b = f32([[1e30, 3, -1e30]]), np.ones((3, 1), F32)
+    assert_same_bits(run("MatMul", a, b), f32([[3]]))
+    assert_same_bits(run("Gemm", a.T, b.T, transA=1, transB=1), f32([[3]]))
+    assert_same_bits(run("Gemm", a[:, :2], b[:2], f32(-1e30)), f32([[3]]))
+
+
+def test_the_factors_of_gemm_apply_in_float64():
+    a, b = np.array([[6e4, 6e4, 1]], F16), np.ones((3, 1), F16)
+    assert_same_bits(run("Gemm", a, b, a[:, :1], alpha=0.5, beta=-1.0), np.array([[0.5]], F16))
+    assert_same_bits(run("Gemm", b.T, b, np.array([np.nan], F16), beta=0.0), np.array([[3]], F16))
+
+
+def test_gemm_of_integers_wraps_and_refuses_fractions():
+    a = np.array([[2**62 + 1]], U64)
+    one = np.ones((1, 1), U64)
+    assert_same_bits(run("Gemm", a, one, one, alpha=4.0, beta=-1.0), 3 * one)
+    assert_same_bits(run("Gemm", a, one), a)
+    with pytest.raises(NotImplementedError, match="alpha must be a whole number"):
+        run("Gemm", a, one, alpha=0.5)
+
+
+def test_bad_shapes_of_gemm():
+    x = np.ones((2, 2), F32)
+    assert_same_bits(run("Gemm", x, x, x[0], opset=6, broadcast=1), 3 * x)
+    for operands, opset, message in [
+        ((x, x, x[0]), 6, "broadcast=1"),
+        ((x[0], x), 13, "2 and 2 axes"),
+        ((x[:1], x, x), 13, "addend"),
+        ((x[:, :1], x), 13, r"\(2, 1\) and \(2, 2\)"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            run("Gemm", *operands, opset=opset)
+
+
+def test_erf_of_integers_and_a_wrong_form_of_gelu():
+    assert_same_bits(run("Erf", ints(-9, 0, 1, 9), opset=9), ints(-1, 0, 0, 1))
+    with pytest.raises(ValueError, match="approximate must be"):
+        run("Gelu", f32([1]), approximate="fast")

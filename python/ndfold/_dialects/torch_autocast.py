@@ -22,7 +22,9 @@ _IN_FLOAT32 = {
         "nn.functional.cross_entropy"
     ),
 }
-_IN_LOWER_PRECISION = _functions("linalg.vecdot")
+_PRODUCTS = "linalg.vecdot matmul mm bmm addmm nn.functional.linear"
+_IN_LOWER_PRECISION = {"cpu": _functions(_PRODUCTS), "cuda": _functions(f"{_PRODUCTS} mv")}
+_IN_THE_WIDER = {"cpu": frozenset(), "cuda": _functions("dot tensordot")}
 # These may give one of their elements, and take the position in the dtype of another operand.
 _NEED_A_CAST = _functions("quantile nanquantile")
 
@@ -52,7 +54,10 @@ def follow_autocast(
         return tuple(x.to(dtype) if is_eligible(x) else x for x in inputs)
 
     name = _name_of(op)
-    if name in _IN_LOWER_PRECISION:
+    if name in _IN_THE_WIDER[device]:
+        is_mixed = len({x.dtype for x in inputs if is_eligible(x)}) > 1
+        return cast_to(torch.float32) if is_mixed else inputs, attributes
+    if name in _IN_LOWER_PRECISION[device] or _calls_mm(name, inputs, attributes):
         return cast_to(torch.get_autocast_dtype(device)), attributes
     if name not in _IN_FLOAT32[device] or attributes.get("dtype") is not None:
         return inputs, attributes
@@ -60,6 +65,14 @@ def follow_autocast(
         return cast_to(torch.float32), attributes
     # float32 holds every half, so only the result has to change, and the input needs no copy.
     return inputs, (attributes | {"round_to": "float32"} if is_eligible(inputs[0]) else attributes)
+
+
+def _calls_mm(name: str, inputs: tuple[Array, ...], attributes: dict[str, Any]) -> bool:
+    """In torch, `tensordot` does unless it sums over every axis."""
+    if name != "torch.tensordot":
+        return False
+    summed = attributes["axis"] if "axis" in attributes else len(attributes["axes"])
+    return bool(inputs[0].ndim + inputs[1].ndim > 2 * summed)
 
 
 def _name_of(op: Op) -> str:

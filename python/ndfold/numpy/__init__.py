@@ -1,6 +1,6 @@
 """NumPy's reductions and SciPy's `logsumexp`, with ndfold's numbers."""
 
-from ndfold._dialects import numpy_signatures as _like
+from ndfold._dialects import numpy_signatures as _like, product_signatures as _products
 from ndfold.numpy import linalg as linalg
 from ndfold.numpy._bincount import bincount as bincount
 
@@ -45,3 +45,8 @@ trace = _like.Trace("numpy.trace")
 vecdot = _like.Vecdot("numpy.vecdot")
 histogram = _like.Histogram("numpy.histogram")
 logsumexp = _like.LogSumExp("numpy.logsumexp")
+matmul = _products.Matmul("numpy.matmul")
+dot = _products.Dot("numpy.dot")
+inner = _products.Bare("numpy.inner")
+vdot = _products.Bare("numpy.vdot")
+tensordot = _products.Tensordot("numpy.tensordot")

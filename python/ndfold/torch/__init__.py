@@ -1,6 +1,6 @@
 """torch's reductions, with ndfold's numbers."""
 
-from ndfold._dialects import torch_signatures as _like
+from ndfold._dialects import product_signatures as _products, torch_signatures as _like
 from ndfold.torch import linalg as linalg, nn as nn, special as special
 from ndfold.torch._index_add import index_add as index_add
 from ndfold.torch._legacy_norm import norm as norm
@@ -35,3 +35,10 @@ histogram = _like.Histogram("torch.histogram")
 logsumexp = _like.Plain("torch.logsumexp")
 softmax = _like.Along("torch.softmax")
 log_softmax = _like.Along("torch.log_softmax")
+matmul = _products.TorchMatmul("torch.matmul")
+mm = _products.TorchMm("torch.mm")
+bmm = _products.TorchMm("torch.bmm")
+mv = _products.TorchMv("torch.mv")
+dot = _products.TorchDot("torch.dot")
+addmm = _products.TorchAddmm("torch.addmm")
+tensordot = _products.TorchTensordot("torch.tensordot")

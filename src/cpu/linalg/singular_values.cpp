@@ -148,6 +148,7 @@ class Factors {
 // The gradients are in the order of the singular values, and the diagonal is not.
 std::vector<double> weights_of(const std::vector<double>& diagonal, const double* gradients) {
   std::vector<std::pair<double, std::size_t>> ranked;
+  ranked.reserve(diagonal.size());
   for (const double value : diagonal) ranked.emplace_back(-std::abs(value), ranked.size());
   std::sort(ranked.begin(), ranked.end());
   std::vector<double> weights(diagonal.size());

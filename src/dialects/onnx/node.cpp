@@ -22,7 +22,7 @@ const std::vector<NamedOperator>& all_operators() {
   static const auto all = [] {
     std::vector<NamedOperator> named;
     for (const auto family : {reduction_operators(), normalization_operators(), loss_operators(),
-                              elementwise_operators(), shape_operators()}) {
+                              elementwise_operators(), product_operators(), shape_operators()}) {
       for (const Operator& declaration : family) {
         for (const std::string_view name : dialects::words_of(declaration.names)) {
           named.insert(std::ranges::upper_bound(named, name, {}, &NamedOperator::name),

@@ -128,6 +128,7 @@ std::span<const Operator> reduction_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> loss_operators();
 std::span<const Operator> elementwise_operators();
+std::span<const Operator> product_operators();
 std::span<const Operator> shape_operators();
 
 }  // namespace ndfold::onnx

@@ -43,6 +43,13 @@ constexpr auto kWideRules = std::to_array<Rule>({
     {"*", kNoFreedom | kZeroWeights, kNan},
     {"*", kBroadcastWeights, kValueError},
 
+    {kMatrixProducts, kMixedDTypes, kByKind},
+    {kMatrixProducts, kNarrowerDType, kCastLast},
+    {kMatrixProducts, kOtherBadValue, kTypeError},
+    {kMatrixProducts, kOutCases, kUnruled},
+    {"matmul dot", kAxisOutOfRange, kUnruled},
+    {"tensordot", kTooManyAxes, kTypeError},
+
     {"min max ptp", kTiedGradient, kSharedOrNan},
     {"std", kGradientAtZero, kNan},
     {kNorms, kGradientAtZero, kNanOrOne},
@@ -58,7 +65,7 @@ constexpr std::string_view kFunctions =
     "numpy.cumprod numpy.nancumprod numpy.cumulative_sum numpy.cumulative_prod numpy.median "
     "numpy.nanmedian numpy.quantile numpy.nanquantile numpy.percentile numpy.nanpercentile "
     "numpy.average numpy.trace numpy.vecdot numpy.histogram numpy.linalg.trace numpy.linalg.vecdot "
-    "numpy.linalg.vector_norm "
+    "numpy.matmul numpy.dot numpy.tensordot numpy.linalg.vector_norm "
     "numpy.linalg.matrix_norm numpy.linalg.norm nn.logsumexp=logsumexp.weighted "
     "nn.softmax=softmax.masked nn.log_softmax=log_softmax.masked";
 

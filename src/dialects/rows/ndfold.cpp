@@ -55,6 +55,13 @@ constexpr auto kRules = std::to_array<Rule>({
     {"*", kOtherBadType, kTypeError},
     {"cross_entropy", kClassOutOfRange, kIndexError},
 
+    {"*", kMixedDTypes, kAccepted},
+    {"matmul", kUnfitStacks, kValueError},
+    {"tensordot", kTooManyAxes, kAxisError},
+    {"matmul dot linear", kAxisOutOfRange, kUnruled},
+    {"dot tensordot linear", kNarrowerDType, kUnruled},
+    {"tensordot linear", kOutCases, kUnruled},
+
     {"*", kTiedGradient, kShared},
     {"*", kGradientAtZero, kZero},
     {"var", kGradientAtZero, kUnruled},
@@ -69,7 +76,7 @@ const Dialect kNdfold{
     "cumprod nancumprod cumulative_sum cumulative_prod median nanmedian quantile nanquantile "
     "percentile nanpercentile average nanaverage trace vecdot histogram linalg.vector_norm "
     "linalg.matrix_norm linalg.norm logsumexp log_sum softmax log_softmax layer_norm rms_norm "
-    "group_norm cross_entropy count_equal",
+    "group_norm cross_entropy count_equal matmul dot tensordot linear",
     kRules};
 
 }  // namespace ndfold::dialects

@@ -23,6 +23,10 @@ constexpr auto kRules = std::to_array<Rule>({
     // It has no gradients, so the rules that `grad` was given apply.
     {"*", kTiedGradient | kGradientAtZero, kUnruled},
     {"vector_norm matrix_norm norm logsumexp", kDTypeCases | kOutCases, kUnruled},
+    {"tensordot", kAxisOutOfRange | kTooManyAxes, kIndexError},
+    {"dot", kOtherOut | kIntegerOut, kValueError},
+    {"dot", kOutBesideDType, kUnruled},
+    {".inner .vdot .linalg.matmul", kNarrowerDType | kOutCases, kUnruled},
 });
 
 }  // namespace
@@ -33,7 +37,8 @@ const Dialect kNumPy{
     "nanmax ptp argmin nanargmin argmax nanargmax any all count_nonzero cumsum nancumsum cumprod "
     "nancumprod cumulative_sum cumulative_prod median nanmedian quantile nanquantile percentile "
     "nanpercentile average trace vecdot histogram linalg.trace linalg.vecdot linalg.vector_norm "
-    "linalg.matrix_norm linalg.norm "
+    "linalg.matrix_norm linalg.norm matmul dot inner=dot.inner vdot=dot.flat tensordot "
+    "linalg.matmul linalg.tensordot "
     "logsumexp=logsumexp.weighted",
     kRules};
 

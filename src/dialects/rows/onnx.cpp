@@ -25,6 +25,9 @@ constexpr auto kRules = std::to_array<Rule>({
      kInputs<kInt32, kInt64, kUInt32, kUInt64>, kSameDType},
     {"min max", kInputs<kBool, kInt8, kUInt8>, kSameDType},
     {"argmin argmax", kIntegers, kInt64},
+    {"matmul", kInputs<kInt32, kInt64, kUInt32, kUInt64>, kSameDType},
+    // The signatures refuse that, and a Gemm with no C has a placeholder of another dtype.
+    {"matmul", kMixedDTypes, kUnruled},
 
     {"min max", kEmptyInput, kIdentity},
     {"argmin argmax", kEmptyWhole, kUnruled},
@@ -41,7 +44,7 @@ const Dialect kOnnx{
     "ReduceLogSumExp=logsumexp ArgMin=argmin ArgMax=argmax CumSum=cumsum CumProd=cumprod "
     "Softmax=softmax LogSoftmax=log_softmax LayerNormalization=layer_norm "
     "RMSNormalization=rms_norm GroupNormalization=group_norm "
-    "SoftmaxCrossEntropyLoss=cross_entropy",
+    "SoftmaxCrossEntropyLoss=cross_entropy MatMul=matmul Gemm=matmul.scaled",
     kRules};
 
 }  // namespace ndfold::dialects

@@ -59,6 +59,16 @@ constexpr auto kRules = std::to_array<Rule>({
     {"matrix_norm", kVectorAsMatrix, kRuntimeError},
     {"*", kUnknownOrder | kOtherBadValue | kOtherBadType, kRuntimeError},
 
+    {kMatrixProducts, kMixedDTypes, kRuntimeError},
+    {".matmul .mv", kNarrowerDType | kOutBesideDType, kUnruled},
+    {".mm .bmm .addmm", kNarrowerDType, kRuntimeError},
+    {"matmul", kUnfitStacks, kRuntimeError},
+    {"tensordot", kTooManyAxes, kRuntimeError},
+    {"tensordot", kMatchingOut, kAccepted},
+    {"dot tensordot", kOutBesideDType, kUnruled},
+    {"linear", kOutCases, kUnruled},
+    {"matmul dot linear", kAxisOutOfRange, kUnruled},
+
     {".amax .amin minmax", kTiedGradient, kSharedOrNan},
     {".max(dim) .min(dim) .median(dim) .nanmedian(dim)", kTiedGradient, kFirst},
 
@@ -78,7 +88,9 @@ const Dialect kTorch{
     "quantile nanquantile trace histogram linalg.vecdot linalg.vector_norm linalg.matrix_norm "
     "linalg.norm logsumexp softmax log_softmax special.logsumexp special.softmax "
     "special.log_softmax nn.functional.layer_norm nn.functional.rms_norm "
-    "nn.functional.group_norm nn.functional.cross_entropy=cross_entropy.promoting",
+    "nn.functional.group_norm nn.functional.cross_entropy=cross_entropy.promoting "
+    "matmul mm=matmul.of_matrices bmm=matmul.of_stacks mv=matmul.with_vector addmm=matmul.scaled "
+    "dot=dot.of_vectors tensordot=tensordot.stretching nn.functional.linear",
     kRules};
 
 }  // namespace ndfold::dialects

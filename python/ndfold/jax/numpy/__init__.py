@@ -1,6 +1,10 @@
 """The reductions of `jax.numpy`, with ndfold's numbers."""
 
-from ndfold._dialects import jax_signatures as _jax, numpy_signatures as _like
+from ndfold._dialects import (
+    jax_signatures as _jax,
+    numpy_signatures as _like,
+    product_signatures as _products,
+)
 from ndfold.jax.numpy import linalg as linalg
 
 sum = _jax.PromotingTotal("jax.numpy.sum")
@@ -43,3 +47,6 @@ average = _like.Average("jax.numpy.average")
 trace = _like.Trace("jax.numpy.trace")
 vecdot = _jax.Vecdot("jax.numpy.vecdot")
 histogram = _jax.Histogram("jax.numpy.histogram")
+matmul = _products.JaxMatmul("jax.numpy.matmul")
+dot = _products.JaxMatmul("jax.numpy.dot")
+tensordot = _products.JaxTensordot("jax.numpy.tensordot")

@@ -1,4 +1,4 @@
-"""The normalisations and the loss of `torch.nn.functional`."""
+"""The linear layer, the normalisations and the loss of `torch.nn.functional`."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,28 @@ from ndfold._dialects.torch_autocast import apply_autocast
 from ndfold._ndfold_core import Op, find_op
 from ndfold._typing import Array, DTypeLike
 
-__all__ = ["cross_entropy", "group_norm", "layer_norm", "log_softmax", "rms_norm", "softmax"]
+__all__ = [
+    "cross_entropy",
+    "group_norm",
+    "layer_norm",
+    "linear",
+    "log_softmax",
+    "rms_norm",
+    "softmax",
+]
 
+_LINEAR = find_op("torch.nn.functional.linear")
 _SOFTMAX = find_op("torch.softmax")
 _LOG_SOFTMAX = find_op("torch.log_softmax")
 _LAYER_NORM = find_op("torch.nn.functional.layer_norm")
 _RMS_NORM = find_op("torch.nn.functional.rms_norm")
 _GROUP_NORM = find_op("torch.nn.functional.group_norm")
 _CROSS_ENTROPY = find_op("torch.nn.functional.cross_entropy")
+
+
+def linear(input: Array, weight: Array, bias: Array = None) -> Array:
+    """`input @ weight.T + bias`, with each entry exact and rounded once."""
+    return apply_autocast(_LINEAR, input, weight, *given(bias))
 
 
 def softmax(
