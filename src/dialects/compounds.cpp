@@ -115,6 +115,7 @@ constexpr auto kCompounds = std::to_array<CompositeOp>({
     {"matmul.with_vector", {2}, [](Inputs x, In a) { return product_of_ranks(2, 1, x, a); }},
     {"dot.of_vectors", {2}, [](Inputs x, In a) { return product_of_ranks(1, 1, x, a); }},
     {"matmul.scaled", {5}, scaled_product},
+    {"matmul.scaled_matrices", {5}, scaled_product_of_matrices},
     {"dot.flat", {2}, flat_product},
     {"dot.inner", {2}, inner_product},
     {"tensordot.stretching", {2}, stretching_contraction},

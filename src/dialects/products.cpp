@@ -127,8 +127,7 @@ Outputs scaled_product(Inputs inputs, const Attributes& attributes) {
   const Tensor& a = inputs[0];
   const Tensor& b = inputs[1];
   const Tensor& c = inputs[2];
-  require_ranks(2, 2, a, b);
-  broadcast_strides(c, {a.shape()[0], b.shape()[1]}, "the addend");
+  broadcast_strides(c, infer(matmul, inputs.first(2), {})[0].shape, "the addend");
   const DType dtype = attributes.dtype.value_or(a.dtype());
   for (const Tensor& factor : inputs.subspan(3)) {
     if (factor.ndim() > 0 || (is_complex(factor.dtype()) && !is_complex(dtype))) {
@@ -143,6 +142,11 @@ Outputs scaled_product(Inputs inputs, const Attributes& attributes) {
   const DType wide = is_inexact(dtype) ? result_type(dtype, DType::kFloat64) : DType::kInt64;
   const Tensor scaled = astype(inputs[3], wide) * call(matmul, {a, b}, {.dtype = wide});
   return {astype(has_addend ? scaled + astype(inputs[4], wide) * astype(c, wide) : scaled, dtype)};
+}
+
+Outputs scaled_product_of_matrices(Inputs inputs, const Attributes& attributes) {
+  require_ranks(2, 2, inputs[0], inputs[1]);
+  return scaled_product(inputs, attributes);
 }
 
 Outputs inner_product(Inputs inputs, const Attributes& attributes) {

@@ -11,6 +11,7 @@ Outputs product_of_ranks(int left, int right, Inputs inputs, const Attributes& a
 
 // alpha a b + beta c, of {a, b, c, alpha, beta}. A beta of zero leaves out c, and any NaN in it.
 Outputs scaled_product(Inputs inputs, const Attributes& attributes);
+Outputs scaled_product_of_matrices(Inputs inputs, const Attributes& attributes);
 
 // Over the last axis of each.
 Outputs inner_product(Inputs inputs, const Attributes& attributes);

@@ -17,6 +17,7 @@ HALVES = [torch.float16, torch.bfloat16]
 def calls_on(x):
     """Each function of the dialect, with arguments for a 3 x 4 `x`."""
     classes = torch.zeros(3, dtype=torch.int64, device=x.device)
+    row, column = x.select(0, 0), x.select(1, 0)
     whole = "sum nansum mean nanmean prod var std var_mean std_mean min max amin amax aminmax"
     whole += " argmin argmax any all count_nonzero median nanmedian trace histogram norm"
     whole += " linalg.vector_norm linalg.matrix_norm linalg.norm"
@@ -37,12 +38,12 @@ def calls_on(x):
         ("linalg.vecdot", (x, x), {"out": x.new_empty(3)}),
         *((name, (x, x.T), {}) for name in ("matmul", "mm")),
         ("mm", (x, x.T), {"out": x.new_empty(3, 3)}),
-        ("bmm", (x[None], x.T[None]), {}),
-        ("mv", (x, x[0]), {}),
-        *((name, (x[0], x[1]), {}) for name in ("matmul", "dot")),
-        ("addmm", (x[:, 0], x, x.T), {"beta": 0.5}),
+        ("bmm", (x.unsqueeze(0), x.T.unsqueeze(0)), {}),
+        ("mv", (x, row), {}),
+        *((name, (row, row), {}) for name in ("matmul", "dot")),
+        ("addmm", (column, x, x.T), {"beta": 0.5}),
         *(("tensordot", (x, x, dims), {}) for dims in (0, 2, ([1], [1]))),
-        ("nn.functional.linear", (x, x, x[:, 0]), {}),
+        ("nn.functional.linear", (x, x, column), {}),
         ("nn.functional.layer_norm", (x, (4,)), {}),
         ("nn.functional.rms_norm", (x, (4,)), {}),
         ("nn.functional.group_norm", (x, 2), {}),

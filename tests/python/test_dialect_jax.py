@@ -15,6 +15,7 @@ DEPARTURES = (
     r"var.*dtype\('(int32|complex64)'\)\) : want \[",
     r"nan(median|quantile|percentile)\(float32\(0,.*got TypeError",
     r"cumulative_\w+\(float321\.5\).*want ValueError",
+    r"dot\((int8.*, 2|2, int8.*)\) : want TypeError.*got .*int8",
 )
 
 

@@ -15,7 +15,10 @@ DEPARTURES = (
     r"\w*(quantile|percentile)\(float32\[-inf, -inf\].*want .*nan.*got .*-inf",
     r"average\(float32\(0, \d\)\) axis=1: want ZeroDivisionError.*got .*\(0,\)",
     r"linalg\.\w*norm.* axis=1\.0: .*got TypeError",
+    # NumPy's is a private subclass.
+    r"matmul.*want UFuncTypeError.*got TypeError",
     # Of two faults in one call, another is reported.
+    r"(linalg\.)?tensordot.*want ValueError..shape-mismatch.*got IndexError.*do not both have",
     r"nanarg.* axis=\(0.*got TypeError",
 )
 

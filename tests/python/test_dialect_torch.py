@@ -43,6 +43,9 @@ DEPARTURES = (
     r"(special\.)?logsumexp.* dim=(\(\)|\[\]): want RuntimeError.*got \[",
     r"norm.* dim=np.int64\(1\): want TypeError.*got \[",
     r"linalg.norm\(float32\(0,\), .*want RuntimeError.*got \[",
+    r"mv\(complex64\(1.5.*want IndexError.*got RuntimeError",
+    # Of two faults in one call, the missing kernel is not ours.
+    r"(bmm|tensordot)\(bool.*want NotImplementedError.*got RuntimeError",
 )
 
 

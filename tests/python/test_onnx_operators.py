@@ -281,7 +281,8 @@ def test_bad_shapes_of_gemm():
     assert_same_bits(run("Gemm", x, x, x[0], opset=6, broadcast=1), 3 * x)
     for operands, opset, message in [
         ((x, x, x[0]), 6, "broadcast=1"),
-        ((x[0], x), 13, "2 and 2 axes"),
+        ((x[0], x), 13, "before opset 29 so must A"),
+        ((x, x[0]), 29, "B must be a matrix"),
         ((x[:1], x, x), 13, "addend"),
         ((x[:, :1], x), 13, r"\(2, 1\) and \(2, 2\)"),
     ]:

@@ -21,7 +21,12 @@ Tensor gemm_factor(const Call& call, std::string_view name) {
 }
 
 Results general_product(const Call& call) {
-  const Tensor a = call.integer("transA") != 0 ? transpose(call.x()) : call.x();
+  const Tensor& x = call.x();
+  if (call.inputs[1].ndim() != 2 || (call.opset < 29 && x.ndim() != 2)) {
+    fail(ErrorKind::kValue, "B must be a matrix, and before opset 29 so must A, got shapes ",
+         x.shape(), " and ", call.inputs[1].shape());
+  }
+  const Tensor a = call.integer("transA") != 0 && x.ndim() > 1 ? matrix_transpose(x) : x;
   const Tensor b = call.integer("transB") != 0 ? transpose(call.inputs[1]) : call.inputs[1];
   const bool has_addend = call.has_input(2);
   const Tensor operands[] = {a, b, has_addend ? call.inputs[2] : Tensor::weak(false),
