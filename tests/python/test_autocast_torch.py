@@ -111,6 +111,8 @@ def test_dtypes_on_a_gpu(dtype, monkeypatch):
         # These have no rule on a GPU, and need values or a kernel there.
         if "out" in options or name in ("quantile", "nanquantile", "histogram"):
             continue
+        if dtype == torch.bfloat16 and name in ("dot", "tensordot"):
+            continue  # torch refuses a half that is not autocast's own.
         with cuda_autocast():
             want = first_of(attrgetter(name)(torch)(*arguments, **options))
             got = first_of(attrgetter(name)(nf.torch)(*arguments, **options))

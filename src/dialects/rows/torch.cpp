@@ -89,7 +89,8 @@ const Dialect kTorch{
     "linalg.norm logsumexp softmax log_softmax special.logsumexp special.softmax "
     "special.log_softmax nn.functional.layer_norm nn.functional.rms_norm "
     "nn.functional.group_norm nn.functional.cross_entropy=cross_entropy.promoting "
-    "matmul mm=matmul.of_matrices bmm=matmul.of_stacks mv=matmul.with_vector addmm=matmul.scaled_matrices "
+    "matmul mm=matmul.of_matrices bmm=matmul.of_stacks mv=matmul.with_vector "
+    "addmm=matmul.scaled_matrices "
     "dot=dot.of_vectors tensordot=tensordot.stretching nn.functional.linear",
     kRules};
 
