@@ -1,6 +1,6 @@
 """torch's reductions, with ndfold's numbers."""
 
-from ndfold._dialects import torch_signatures as _like
+from ndfold._dialects import product_signatures as _products, torch_signatures as _like
 from ndfold._reproducible.reports import (
     InvarianceReport as InvarianceReport,
     NotReproducibleWarning as NotReproducibleWarning,
@@ -44,3 +44,10 @@ histogram = _like.Histogram("torch.histogram")
 logsumexp = _like.Plain("torch.logsumexp")
 softmax = _like.Along("torch.softmax")
 log_softmax = _like.Along("torch.log_softmax")
+matmul = _products.TorchMatmul("torch.matmul")
+mm = _products.TorchMm("torch.mm")
+bmm = _products.TorchMm("torch.bmm")
+mv = _products.TorchMv("torch.mv")
+dot = _products.TorchDot("torch.dot")
+addmm = _products.TorchAddmm("torch.addmm")
+tensordot = _products.TorchTensordot("torch.tensordot")
