@@ -39,14 +39,16 @@ def test_export_takes_a_dynamic_batch():
 
 
 def test_a_training_step_is_compiled_once():
-    weight = torch.nn.Parameter(torch.randn(8))
+    weight, matrix = (torch.nn.Parameter(torch.randn(shape) / 3) for shape in (8, (8, 8)))
 
     def ours(x, target):
         h = nf.mean(nf.layer_norm(x, weight=weight), 1)
+        h = nf.linear(h, matrix, weight)
         return nf.cross_entropy(h, target) + nf.cumsum(x).mean()
 
     def theirs(x, target):
         h = functional.layer_norm(x, (8,), weight).mean(1)
+        h = functional.linear(h, matrix, weight)
         return functional.cross_entropy(h, target) + x.flatten().cumsum(0).mean()
 
     compiled = torch.compile(ours, dynamic=True, fullgraph=True, backend="aot_eager")
