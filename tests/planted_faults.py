@@ -147,16 +147,19 @@ FAULTS = {
         ("merges_in_block = depth / kSweepDepth;", ""),
         ("product_->depth), table_.lanes);", "product_->depth), 8 * table_.lanes);"),
         ("how.terms * kUnderflowLoss", "0"),
-        ("has_rounded_before || has_rounded", "has_rounded"),
+        ("has_rounded_before || has_rounded(this)", "has_rounded_before"),
     ],
     "cpu/kernels/matmul/panels.cpp": [
-        ("6 * 4 * kBlockDepth", "6 * 4"),
+        ("6 * 4 * kBlockDepth", "0x6p40"),
         ("kFirst * 8 * kBlockDepth", "kFirst / 8"),
     ],
     "cpu/kernels/matmul/pack.cpp": [
         ("size - without_it", "size"),
     ],
     "cpu/kernels/matmul/proofs.cpp": [
+        ("2 * sums.error * sums", "sums.error / 2 * sums"),
+        ("magnitude(centre), splat<V>(4 * kRoundoff)", "magnitude(centre), V{}"),
+        ("lower >= least", "lower >= 0"),
         ("radius < quantum", "radius < 0x1p12 * quantum"),
         ("is_exact ? V{} : splat<V>(kUnderflowLoss)", "V{}"),
     ],

@@ -43,6 +43,13 @@ def test_every_kind_of_data(kind, dtype):
     check(*operands(kind, kind, dtype, (9, 5, 18)))
 
 
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("kind", [data.normal, data.whole_range, data.infinities])
+def test_batches_of_tiny_and_of_small_matrices(kind, dtype):
+    for side in (3, 6):
+        check(*(data.make(kind, dtype, (20, side, side), 2, seed) for seed in (0, 1)))
+
+
 @pytest.mark.parametrize("dtype", [BF16, F32, F64], ids=str)
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_every_layout(shape, dtype):

@@ -52,13 +52,14 @@ def test_ctrl_c_ends_a_call_of_hours(threads):
     code = """import os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 x = np.broadcast_to(np.ones(4096, np.float32), (2**32, 4096))
-for call in (nf.sum, lambda x: nf.var(x, 0, ddof=1), nf.compile(lambda x: nf.mean(x * x))):
+calls = nf.sum, lambda x: nf.var(x, 0, ddof=1), nf.compile(lambda x: nf.mean(x * x))
+for call in (*calls, lambda x: nf.matmul(x.T, x), lambda x: nf.cov(x[:10**5].T)):
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         call(x)
     except KeyboardInterrupt:
         print(nf.sum(x[:100]))"""
-    assert run_python(code, NDFOLD_NUM_THREADS=threads).split() == ["409600.0"] * 3
+    assert run_python(code, NDFOLD_NUM_THREADS=threads).split() == ["409600.0"] * 5
 
 
 @linux_only

@@ -25,6 +25,13 @@ inline constexpr std::int64_t kSweepDepth = 8;
 // The most float64 values in a vector register.
 inline constexpr std::int64_t kWidest = kVectorPadding / sizeof(double);
 
+NDFOLD_INLINE void prefetch_run(const std::byte* first, std::int64_t bytes) {
+  const auto start = reinterpret_cast<std::uintptr_t>(first);
+  for (auto line = start & -tuning::kCacheLine; line < start + bytes; line += tuning::kCacheLine) {
+    Lookahead::prefetch_line(line);
+  }
+}
+
 // A plane for each word of a tile's sums. Kernels work on whole vectors, into the padding.
 struct Planes {
   double* words[kMostWords] = {};
@@ -69,8 +76,8 @@ struct PanelProduct {
   const double* column_sizes;
   Planes sums;
   std::int64_t first_column;
-  bool is_first;    // The block's sums replace the planes, which are not set yet.
-  Region upcoming;  // Lines to prefetch, in rows of adjacent bytes.
+  bool is_first;       // The block's sums replace the planes, which are not set yet.
+  Region upcoming[2];  // Lines to prefetch, in rows of adjacent bytes.
 };
 
 // The same for a few rows, and columns that are read where they lie. The rows of `columns` are its

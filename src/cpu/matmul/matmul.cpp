@@ -122,7 +122,7 @@ int words_for(const Problem& problem) {
   return all_narrow ? 1 : 2;
 }
 
-struct MultiplierJob {
+struct ProductJob {
   const Batch& batch;
   const Schedule& schedule;
   int words;
@@ -130,7 +130,7 @@ struct MultiplierJob {
 
 class ProductSettler final : public Settler {
  public:
-  explicit ProductSettler(const MultiplierJob& job)
+  explicit ProductSettler(const ProductJob& job)
       : Settler(job.schedule),
         job_(job),
         addends_(scratch_.take<double>(job.schedule.tile_columns)) {}
@@ -156,6 +156,11 @@ class ProductSettler final : public Settler {
       addend->pack_as_rows({row, 1}, tile.columns, addends_, 0);
     }
     results.format = format_;
+    if (const Vectors& out = problem_.out;
+        results.row + kRowsFetchedAhead < tile.rows.count && out.step == itemsize(out.dtype)) {
+      prefetch_run(out.region({row + kRowsFetchedAhead, 1}, tile.columns).data,
+                   tile.columns.count * out.step);
+    }
     const std::int64_t open =
         kernels().matmul->round_sums(sums, addend ? addends_ : nullptr, results);
     store(results.values, row, tile.columns);
@@ -231,7 +236,7 @@ class ProductSettler final : public Settler {
     return total.is_negative() ? -size : size;
   }
 
-  const MultiplierJob& job_;
+  const ProductJob& job_;
   Problem problem_;
   FloatFormat format_;
   Scratch scratch_;
@@ -247,7 +252,7 @@ void multiply(const Operands& operands, const Tensor& out) {
     const int words = words_for(batch.first);
     const Schedule schedule(batch.first.product, words, batch.size());
     share_tasks<ProductSettler>(
-        MultiplierJob{batch, schedule, operands.has_long_integers ? 0 : words},
+        ProductJob{batch, schedule, operands.has_long_integers ? 0 : words},
         batch.size() * schedule.tiles(), schedule.tile_threads,
         [](ProductSettler& settler, std::int64_t task) { settler.run(task); });
   }

@@ -20,7 +20,7 @@ Region lines_of(const Vectors& vectors, Interval which, Interval elements) {
   const std::int64_t size = itemsize(vectors.dtype);
   Region region = vectors.region(which, elements);
   if (region.column_stride != size) region = region.transposed();
-  if (region.column_stride != size) return {};
+  if (region.column_stride != size || elements.count == 0) return {};
   region.columns *= size;
   return region;
 }
@@ -162,7 +162,7 @@ bool TileSummer::add_block(const Pass& pass, std::int64_t block, bool is_first,
   if (!has_rounded_before) lower_inexact_flag();
   const Packed rows = pack_rows(pass, factors.rows, elements);
   if (pass.reading == Reading::kPanels) {
-    add_panels(pass, rows, factors.columns, elements, is_first);
+    add_panels(pass, rows, factors, elements, is_first);
   } else if (pass.reading == Reading::kAcross) {
     add_across(pass, rows, factors.columns, elements);
   } else {
@@ -185,9 +185,14 @@ Packed TileSummer::pack_rows(const Pass& pass, const Vectors& rows, Interval ele
   return packed;
 }
 
-void TileSummer::add_panels(const Pass& pass, const Packed& rows, const Vectors& columns,
+void TileSummer::add_panels(const Pass& pass, const Packed& rows, const Factors& factors,
                             Interval elements, bool is_first) {
   const std::int64_t width = table_.panel_columns;
+  const Vectors& columns = factors.columns;
+  const Interval next_elements = Interval{0, product_->depth}.piece(elements.end(), kBlockDepth);
+  const Region next_rows = lines_of(factors.rows, tile_.rows, next_elements);
+  const std::int64_t rows_in_share =
+      divide_up(next_rows.rows, divide_up(tile_.columns.count, width));
   double* const to = room(panel_, smaller(kBlockDepth, product_->depth) * width);
   for (std::int64_t column = 0; column < tile_.columns.count; column += width) {
     const Interval which = tile_.columns.piece(column, width);
@@ -199,14 +204,22 @@ void TileSummer::add_panels(const Pass& pass, const Packed& rows, const Vectors&
     const Packed panel = columns.pack_as_columns(which, elements, to, width);
     table_.measure_columns[pass.words > 1](panel, target_.column_sizes + column);
 
-    const Region upcoming =
+    // The next panel is fetched meanwhile, and this panel's share of the next block's rows.
+    const Region next_panel =
         which.end() < tile_.columns.end()
             ? lines_of(columns, tile_.columns.piece(column + width, width), elements)
-            : lines_of(columns, tile_.columns.piece(0, width),
-                       Interval{0, product_->depth}.piece(elements.end(), kBlockDepth));
-    table_.multiply[pass.words - 1]({wanted, panel, target_.row_sizes,
-                                     target_.column_sizes + column, target_.planes, column,
-                                     is_first, upcoming});
+            : lines_of(columns, tile_.columns.piece(0, width), next_elements);
+    Region share = next_rows;
+    share.data += column / width * rows_in_share * share.row_stride;
+    share.rows = smaller(rows_in_share, next_rows.rows - column / width * rows_in_share);
+    table_.multiply[pass.words - 1]({wanted,
+                                     panel,
+                                     target_.row_sizes,
+                                     target_.column_sizes + column,
+                                     target_.planes,
+                                     column,
+                                     is_first,
+                                     {next_panel, share}});
   }
 }
 

@@ -52,7 +52,7 @@ class TileSummer {
   bool add_block(const Pass& pass, std::int64_t block, bool is_first, bool has_rounded_before);
 
   Packed pack_rows(const Pass& pass, const Vectors& rows, Interval elements);
-  void add_panels(const Pass& pass, const Packed& rows, const Vectors& columns, Interval elements,
+  void add_panels(const Pass& pass, const Packed& rows, const Factors& factors, Interval elements,
                   bool is_first);
   void add_along(const Pass& pass, const Packed& rows, const Vectors& columns, Interval elements);
   void add_across(const Pass& pass, const Packed& rows, const Vectors& columns, Interval elements);

@@ -18,6 +18,9 @@ inline constexpr std::int64_t kTilesPerThread = tuned(4);
 // From this depth on, as a multiple of a tile's side, threads may share the depth of a few tiles.
 inline constexpr std::int64_t kDeep = tuned(16);
 
+// The results of a tile lie in short runs, which the processor does not fetch by itself.
+inline constexpr std::int64_t kRowsFetchedAhead = tuned(4);
+
 // Up to so many rows do not repay packing the columns, for one word and for two.
 inline constexpr std::int64_t kFewRows = tuned(8);
 inline constexpr std::int64_t kFewWideRows = tuned(3);

@@ -87,12 +87,21 @@ Tensor as_matrices(const Tensor& x, const Shape& shape, bool has_rows, bool has_
                         {.writable = x.writable(), .byte_swapped = x.byte_swapped()});
 }
 
-// Sums of integers wrap, so any order gives the same, and the fused reduction serves.
-void multiply_integers(const cpu::matmul::Operands& operands, const Tensor& out) {
+// The reduction of pairs gives the same results with no tiles of its own, at a higher cost a term.
+void multiply_as_pairs(const cpu::matmul::Operands& operands, const Tensor& out) {
+  Attributes attributes{.axis = -1};
+  if (!is_floating(out.dtype())) attributes.dtype = out.dtype();
   call(find_op("sum_of_products"),
-       {expand_dims(operands.rows, -2), expand_dims(operands.columns, -3)},
-       {.axis = -1, .dtype = out.dtype()}, &out);
-  if (operands.addend.defined()) copy_elements(out + astype(operands.addend, out.dtype()), out);
+       {expand_dims(operands.rows, -2), expand_dims(operands.columns, -3)}, attributes, &out);
+}
+
+// Whether setting up a tile for each of many matrices would take longer than that.
+bool are_many_and_tiny(const ProductShape& shape, const Tensor& b, const Tensor& out) {
+  constexpr std::int64_t kFewTerms = 128;
+  constexpr std::int64_t kManyMatrices = 16;
+  const std::int64_t results = shape.rows * shape.columns;
+  return b.ndim() > 2 && is_floating(out.dtype()) && out.size() >= kManyMatrices * results &&
+         shape.depth <= kFewTerms / results;
 }
 
 // left @ right, summed over the axes along which `target` was broadcast. They join the depth, so
@@ -183,7 +192,13 @@ class MatmulOp final : public KernelOp {
                     true),
         cast.size() > 2 ? as_results(cast[2]) : Tensor()};
     const Tensor out = as_results(outputs[0]);
-    if (!is_inexact(out.dtype())) return multiply_integers(operands, out);
+    if (!is_inexact(out.dtype())) {
+      multiply_as_pairs(operands, out);
+      if (cast.size() > 2) copy_elements(out + astype(operands.addend, out.dtype()), out);
+      return;
+    }
+    if (cast.size() == 2 && are_many_and_tiny(shape, cast[1], out))
+      return multiply_as_pairs(operands, out);
     operands.has_long_integers = std::ranges::any_of(cast, has_long_integers);
     cpu::matmul::multiply(operands, out);
   }

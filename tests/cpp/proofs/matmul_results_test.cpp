@@ -29,6 +29,31 @@ TEST_F(Exact, AFaintTermBreaksATie) {
   }
 }
 
+// Each small term is lost in float64, and together they pass a midpoint of float32.
+TEST_F(Exact, LostTermsPassAMidpoint) {
+  std::vector<double> a(128, 0x1.6ap-27);
+  std::vector<double> b = a;
+  a[0] = b[0] = 1;
+  a[1] = 0x1p-12 * (1 - 0x1p-22);
+  b[1] = 0x1p-12 * (1 + 0x1p-24 * 2);
+  for (const double share : {0.5, 1.0, 1.5}) {
+    a[2] = 0x1p-24 * share;
+    b[2] = -0x1p-24;
+    expect_rounded_once(a, b, DType::kFloat32);
+  }
+}
+
+TEST_F(Exact, TheBiasMayBreakATie) {
+  const std::vector<float> x{0x1p-24F, 0x1p-60F};
+  const Tensor result = linear(Tensor::borrow(x.data(), {2}), ones({2}, {DType::kFloat32}),
+                               ones({}, {DType::kFloat32}));
+  EXPECT_EQ(result.item<float>(), 1 + 0x1p-23F);
+}
+
+TEST_F(Exact, SubnormalResultsHaveFewerBits) {
+  expect_rounded_once({0x1p-75, 0x1p-110}, {0x1p-75, 0x1p-110}, DType::kFloat32);
+}
+
 TEST_F(Exact, LargeSumsCancelToTheirLastBits) {
   for (int trial = 0; trial < 16 && !HasFailure(); ++trial) {
     std::vector<double> a;

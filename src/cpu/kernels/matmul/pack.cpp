@@ -93,8 +93,18 @@ KernelTable::Pack packer(DType dtype, bool along_rows) {
 void adjust(const Packed& packed, const Adjustment& adjustment, bool rows_are_vectors) {
   const Packed to = packed;
   const Adjustment how = adjustment;
+  const bool only_shifts = !how.negated && !how.scales() && !how.keeps_only_signs;
   for (std::int64_t column = 0; column < to.columns; column += kCount) {
     const auto exists = lane_numbers<std::int64_t>() < to.columns - column;
+    if (only_shifts) {
+      for (std::int64_t row = 0; row < to.rows; ++row) {
+        double* const place = to.data + row * to.pitch + column;
+        const V shift =
+            rows_are_vectors ? splat<V>(how.shifts[row]) : load_vector(how.shifts + column);
+        store_bytes(place, exists ? load_vector(place) - shift : V{});
+      }
+      continue;
+    }
     for (std::int64_t row = 0; row < to.rows; ++row) {
       const auto entry = [&](const double* entries, bool by_row) {
         return by_row ? splat<V>(entries[row]) : load_vector(entries + column);

@@ -98,22 +98,31 @@ NDFOLD_INLINE void multiply_corner(const PanelProduct& product, std::int64_t row
   });
 }
 
+// Prefetches a region in equal shares, to overlap the arithmetic.
+class Fetcher {
+ public:
+  NDFOLD_INLINE Fetcher(const Region& region, std::int64_t shares)
+      : region_(region), share_(region.rows == 0 ? 0 : divide_up(region.rows, shares)) {}
+
+  NDFOLD_INLINE void fetch_share() {
+    for (const std::int64_t end = smaller(row_ + share_, region_.rows); row_ < end; ++row_) {
+      prefetch_run(region_.data + row_ * region_.row_stride, region_.columns);
+    }
+  }
+
+ private:
+  const Region& region_;
+  std::int64_t share_;
+  std::int64_t row_ = 0;
+};
+
 template <int kWords, int kRows, int kVectors>
 void multiply(const PanelProduct& product) {
   static_assert(kRowsAtOnce % kRows == 0 && kPanelVectors % kVectors == 0);
-  const Region& upcoming = product.upcoming;
-  const std::int64_t share =
-      divide_up(upcoming.rows, divide_up<std::int64_t>(product.rows.rows, kRows));
-  for (std::int64_t row = 0, fetched = 0; row < product.rows.rows; row += kRows) {
-    for (const std::int64_t end = smaller(fetched + share, upcoming.rows); fetched < end;
-         ++fetched) {
-      const auto start =
-          reinterpret_cast<std::uintptr_t>(upcoming.data) + fetched * upcoming.row_stride;
-      for (auto line = start & -tuning::kCacheLine; line < start + upcoming.columns;
-           line += tuning::kCacheLine) {
-        Lookahead::prefetch_line(line);
-      }
-    }
+  const std::int64_t groups = divide_up<std::int64_t>(product.rows.rows, kRows);
+  Fetcher fetchers[] = {{product.upcoming[0], groups}, {product.upcoming[1], groups}};
+  for (std::int64_t row = 0; row < product.rows.rows; row += kRows) {
+    for (Fetcher& fetcher : fetchers) fetcher.fetch_share();
     for (std::int64_t column = 0; column < product.panel.columns; column += kVectors * kCount) {
       multiply_corner<kWords, kRows, kVectors>(product, row, column);
     }

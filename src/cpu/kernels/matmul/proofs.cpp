@@ -9,6 +9,15 @@ namespace {
 
 using Wide = WideBall<L>;
 
+// The arithmetic of balls, kept out of line, to keep the build quick.
+struct Number {
+  Wide ball;
+
+  [[gnu::noinline]] Number operator*(const Number& other) const { return {ball * other.ball}; }
+  [[gnu::noinline]] Number operator+(const Number& other) const { return {ball + other.ball}; }
+  Number operator-(const Number& other) const { return *this + Number{-other.ball}; }
+};
+
 NDFOLD_INLINE Wide load_balls(const Balls& balls, std::int64_t i) {
   return {load_vector(balls.high + i), load_vector(balls.low + i), load_vector(balls.radius + i)};
 }
@@ -32,20 +41,58 @@ NDFOLD_INLINE V refined(V radius, const TileSums& sums, std::int64_t row, std::i
   return ((overlap == 0) | (radius < quantum)) ? V{} : radius;
 }
 
-// The addend comes before the lower words, since it may cancel the first.
-[[gnu::noinline]] Wide wide_sum(const TileSums& sums, std::int64_t row, std::int64_t column,
-                                V addend) {
+NDFOLD_INLINE Wide wide_sum(const TileSums& sums, std::int64_t row, std::int64_t column,
+                            const double* addends = nullptr) {
   const V row_scale = splat<V>(sums.row_scales[row]);
   const V column_scale = load_vector(sums.column_scales + column);
   const V radius = ((row_scale == 0) | (column_scale == 0))
                        ? V{}
                        : row_scale * column_scale * sums.error + sums.loss;
-  Wide ball{addend + 0.0, V{}, refined(radius, sums, row, column)};
-  for (int i = 0; i < sums.words; ++i) {
-    ball =
-        ball + Wide::exactly(load_vector(sums.planes.words[i] + row * sums.planes.pitch + column));
+  const auto word = [&](int i) {
+    return load_vector(sums.planes.words[i] + row * sums.planes.pitch + column);
+  };
+  Number sum{{word(0), word(1), refined(radius, sums, row, column)}};
+  // The addend comes before the last word, since it may cancel the others.
+  if (addends != nullptr) sum = sum + Number{Wide::exactly(load_vector(addends + column))};
+  if (sums.words == 3)
+    sum = Number{Wide::exactly(sum.ball.high)} + Number{{sum.ball.low, V{}, sum.ball.radius}} +
+          Number{Wide::exactly(word(2))};
+  return sum.ball;
+}
+
+// A quicker proof for a whole row of one word, which fails unless every result is normal. Adding
+// half a place of the format to a float64's bits rounds it, so the two ends of a ball round alike
+// if their upper bits then agree. The exact value lies strictly between them, unless it is the
+// centre.
+template <bool kHasAddends>
+NDFOLD_INLINE bool prove_whole_row(const TileSums& sums, const double* addends,
+                                   const RowResults results) {
+  const std::int64_t half = std::int64_t{1} << (52 - results.format.precision);
+  const double least = power_of_two(results.format.min_exponent());
+  // Each addition here rounds by under u times the scales' product, or u times its result.
+  const double error = 2 * sums.error * sums.row_scales[results.row];
+  const double* const centres = sums.planes.words[0] + results.row * sums.planes.pitch;
+  I doubt{};
+  const auto prove = [&](std::int64_t column) __attribute__((always_inline)) {
+    V centre = load_vector(centres + column);
+    V reach = error * load_vector(sums.column_scales + column);
+    if constexpr (kHasAddends) {
+      centre += load_vector(addends + column);
+      reach = L::multiply_add(magnitude(centre), splat<V>(4 * kRoundoff), reach);
+    }
+    store_bytes(results.values + column, centre);
+    using Unsigned = Vector<std::uint64_t>;
+    const auto rounded = [&](V end) { return reinterpret<Unsigned>(end) + half; };
+    const V lower = magnitude(centre) - reach;
+    return lower >= least ? reinterpret<I>(rounded(lower) ^ rounded(magnitude(centre) + reach))
+                          : I{} - 1;
+  };
+  std::int64_t column = 0;
+  for (; column + kCount <= results.columns; column += kCount) doubt |= prove(column);
+  if (column < results.columns) {
+    doubt |= prove(column) & (lane_numbers<std::int64_t>() < results.columns - column);
   }
-  return ball;
+  return L::all((doubt & -2 * half) == 0);
 }
 
 // Where `special` is not finite, it is the result.
@@ -74,19 +121,6 @@ NDFOLD_INLINE std::int64_t judge_row(const RowResults results, const Judge& judg
   return open;
 }
 
-[[gnu::noinline]] Verdict<L> round_wide(const Wide& ball, FloatFormat format) {
-  return ball.round(format);
-}
-
-// The arithmetic of balls, kept out of line, since it runs once for many terms.
-struct Number {
-  Wide ball;
-
-  [[gnu::noinline]] Number operator*(const Number& other) const { return {ball * other.ball}; }
-  [[gnu::noinline]] Number operator+(const Number& other) const { return {ball + other.ball}; }
-  Number operator-(const Number& other) const { return *this + Number{-other.ball}; }
-};
-
 }  // namespace
 
 void to_scales(const double* sizes, std::int64_t count, int words, double* scales) {
@@ -106,9 +140,12 @@ std::int64_t round_sums(const TileSums& tile, const double* addends, const RowRe
       const V addend = addends == nullptr ? V{} : load_vector(addends + column);
       const V special =
           sums.specials == nullptr ? V{} : load_vector(sums.specials + start + column);
-      return unless_special(round_wide(wide_sum(tile, row, column, addend), format),
-                            special + addend);
+      return unless_special(wide_sum(sums, row, column, addends).round(format), special + addend);
     });
+  }
+  if (addends == nullptr ? prove_whole_row<false>(sums, addends, results)
+                         : prove_whole_row<true>(sums, addends, results)) {
+    return 0;
   }
   // Narrow values cannot overflow float64, so a sum that is not finite is the one IEEE 754 gives.
   const double error = sums.error * sums.row_scales[row];
@@ -131,15 +168,15 @@ std::int64_t round_covariances(const TileSums& sums, const Centring& centring,
     Number totals = product_of(centring.totals[0]);
     if (centring.pairs == 2) totals = totals + product_of(centring.totals[1]);
     const Number spread = comoment(Number{repeat_ball(centring.count, 0)},
-                                   Number{wide_sum(sums, row, column, V{})}, totals);
+                                   Number{wide_sum(sums, row, column)}, totals);
     return unless_special(
-        round_wide(spread.ball / product_of(centring.divisors).ball, results.format),
+        (spread.ball / product_of(centring.divisors).ball).round(results.format),
         centring.undefined_rows[row] + load_vector(centring.undefined_columns + column));
   });
 }
 
 void store_balls(const TileSums& sums, std::int64_t columns, const Balls& balls) {
-  for (std::int64_t i = 0; i < columns; i += kCount) store(wide_sum(sums, 0, i, V{}), balls, i);
+  for (std::int64_t i = 0; i < columns; i += kCount) store(wide_sum(sums, 0, i), balls, i);
 }
 
 void add_products(const double* a, const double* b, std::int64_t count, const Balls& lanes) {

@@ -1,4 +1,4 @@
-"""Beyond their results, groups and windows take memory that does not grow with the input."""
+"""Beyond their results, groups, windows and matrix products take memory that does not grow with the input."""
 
 import subprocess
 import sys
@@ -36,6 +36,9 @@ print(peak() - before - result.nbytes)
         "nf.grouped(x.reshape(-1, 20), labels[: x.size // 20], 'mean', 0)",
         "nf.histogram(x, weights=x)[0]",
         "nf.rolling(x, 1000, 'std')",
+        "nf.matmul(x.reshape(40, -1), x.reshape(-1, 40))",
+        "nf.linear(x.reshape(-1, 4000)[:300], x.reshape(-1, 4000))",
+        "nf.corrcoef(x.reshape(-1, 20), rowvar=False)",
     ],
 )
 def test_96_megabytes_take_few_more(call):
