@@ -18,8 +18,9 @@ inline constexpr int kMostWords = 3;
 inline constexpr std::int64_t kBlockDepth = 128;
 // Packed rows lie so far apart. It is no power of two, to spread cache sets.
 inline constexpr std::int64_t kRowPitch = kBlockDepth + 8;
-// Kernels take this many rows at once, so packed rows are padded to a multiple of it.
+// Kernels take so many rows at once, with panels and without, so packed rows are padded.
 inline constexpr std::int64_t kRowsAtOnce = 6;
+inline constexpr std::int64_t kFewRowsAtOnce = 4;
 // Across columns that are read in place, so many terms are summed in registers.
 inline constexpr std::int64_t kSweepDepth = 8;
 // The most float64 values in a vector register.

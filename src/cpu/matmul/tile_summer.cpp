@@ -35,7 +35,7 @@ bool has_scaled_columns(const Product& product) {
 TileSummer::TileSummer(const Schedule& schedule)
     : table_(*kernels().matmul),
       schedule_(schedule),
-      most_rows_(round_up(schedule.tile_rows, kRowPadding)),
+      most_rows_(round_up(schedule.tile_rows, kFewRowsAtOnce)),
       pitch_(round_up(schedule.tile_columns, kWidest) + kWidest) {
   target_.planes.pitch = pitch_;
   target_.row_sizes = scratch_.take<double>(most_rows_);
@@ -48,6 +48,12 @@ double* TileSummer::room(double*& buffer, std::int64_t count) {
 }
 
 double* TileSummer::plane(double*& buffer) { return room(buffer, most_rows_ * pitch_); }
+
+std::int64_t TileSummer::padded_rows(const Pass& pass) const {
+  const std::int64_t rows = tile_.rows.count;
+  if (pass.reading == Reading::kPanels) return round_up(rows, kRowsAtOnce);
+  return rows == 1 ? 1 : round_up(rows, kFewRowsAtOnce);
+}
 
 std::int64_t TileSummer::blocks(const Pass& pass) const {
   return divide_up(product_->depth, block_depth(pass.reading)) * std::ssize(product_->terms);
@@ -103,7 +109,7 @@ void TileSummer::clear(const Pass& pass, bool planes_too) {
   std::fill_n(target_.row_sizes, round_up(most_rows_, kWidest), 0.0);
   std::fill_n(target_.column_sizes, pitch_, has_scaled_columns(*product_) ? kLeastScaledPeak : 0.0);
   for (int i = 0; planes_too && i < pass.words; ++i) {
-    std::fill_n(target_.planes.words[i], plane_size(), 0.0);
+    std::fill_n(target_.planes.words[i], padded_rows(pass) * pitch_, 0.0);
   }
 }
 
@@ -177,8 +183,7 @@ Packed TileSummer::pack_rows(const Pass& pass, const Vectors& rows, Interval ele
       is_few ? round_up(smaller(kDepthAlong, product_->depth), kWidest) + kWidest : kRowPitch;
   double* const to = room(is_few ? packed_few_rows_ : packed_rows_, most_rows_ * pitch);
   const Packed packed = rows.pack_as_rows(tile_.rows, elements, to, pitch);
-  const std::int64_t together = is_few ? (packed.rows == 1 ? 1 : 4) : kRowsAtOnce;
-  for (std::int64_t row = packed.rows; row % together != 0; ++row) {
+  for (std::int64_t row = packed.rows; row < padded_rows(pass); ++row) {
     std::fill_n(to + row * pitch, round_up(elements.count, kWidest), 0.0);
   }
   table_.measure_rows[pass.words > 1](packed, target_.row_sizes);
@@ -247,7 +252,7 @@ void TileSummer::add_across(const Pass& pass, const Packed& rows, const Vectors&
   Planes partial{.pitch = pitch_};
   for (int i = 0; i < pass.words; ++i) {
     partial.words[i] = plane(partial_[i]);
-    std::fill_n(partial.words[i], plane_size(), 0.0);
+    std::fill_n(partial.words[i], padded_rows(pass) * pitch_, 0.0);
   }
   table_.few_rows(columns.dtype, pass.words,
                   false)({rows, columns.region(tile_.columns, elements).transposed(),
@@ -270,7 +275,7 @@ void TileSummer::survey() {
   const Survey rows = new_survey();
   const Survey columns = new_survey();
   const Packed overlaps{plane(overlaps_), tile_.rows.count, tile_.columns.count, pitch_};
-  std::fill_n(overlaps.data, plane_size(), 0.0);
+  std::fill_n(overlaps.data, overlaps.rows * pitch_, 0.0);
 
   double* const to = room(panel_, smaller(kBlockDepth, product_->depth) * width);
   const auto look = [&](const Vectors& vectors, Interval which, Interval elements,

@@ -40,7 +40,8 @@ class TileSummer {
     bool keeps_only_signs = false;
   };
 
-  std::int64_t plane_size() const { return round_up(tile_.rows.count, kRowPadding) * pitch_; }
+  // With those that kernels take beside the last.
+  std::int64_t padded_rows(const Pass& pass) const;
   std::int64_t blocks(const Pass& pass) const;
   double* room(double*& buffer, std::int64_t count);
   double* plane(double*& buffer);
@@ -57,9 +58,6 @@ class TileSummer {
   void add_along(const Pass& pass, const Packed& rows, const Vectors& columns, Interval elements);
   void add_across(const Pass& pass, const Packed& rows, const Vectors& columns, Interval elements);
   Summation summation(const Pass& pass) const;
-
-  // Kernels take six rows at once, or four.
-  static constexpr std::int64_t kRowPadding = 2 * kRowsAtOnce;
 
   const KernelTable& table_;
   const Schedule& schedule_;

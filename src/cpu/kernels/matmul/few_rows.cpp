@@ -139,10 +139,10 @@ void sweep_across(const FewRowsProduct& product, std::int64_t row, std::int64_t 
   }
 }
 
-// The second sweep over some columns finds them in cache. Rows are padded to a multiple of four.
+// The second sweep over some columns finds them in cache.
 template <class Stored, int kWords, bool kAlong>
 void multiply_few(const FewRowsProduct& product) {
-  constexpr int kTogether = kWords == 1 ? 4 : 1;
+  constexpr int kTogether = kWords == 1 ? kFewRowsAtOnce : 1;
   constexpr auto kOne = kAlong ? sweep_along<Stored, kWords, 1> : sweep_across<Stored, kWords, 1>;
   constexpr auto kSeveral =
       kAlong ? sweep_along<Stored, kWords, kTogether> : sweep_across<Stored, kWords, kTogether>;
