@@ -18,12 +18,20 @@ inline constexpr int kMostWords = 3;
 inline constexpr std::int64_t kBlockDepth = 128;
 // Packed rows lie so far apart. It is no power of two, to spread cache sets.
 inline constexpr std::int64_t kRowPitch = kBlockDepth + 8;
-// Kernels take this many rows at once, so packed rows are padded to a multiple of it.
+// Kernels take so many rows at once, with panels and without, so packed rows are padded.
 inline constexpr std::int64_t kRowsAtOnce = 6;
+inline constexpr std::int64_t kFewRowsAtOnce = 4;
 // Across columns that are read in place, so many terms are summed in registers.
 inline constexpr std::int64_t kSweepDepth = 8;
 // The most float64 values in a vector register.
 inline constexpr std::int64_t kWidest = kVectorPadding / sizeof(double);
+
+NDFOLD_INLINE void prefetch_run(const std::byte* first, std::int64_t bytes) {
+  const auto start = reinterpret_cast<std::uintptr_t>(first);
+  for (auto line = start & -tuning::kCacheLine; line < start + bytes; line += tuning::kCacheLine) {
+    Lookahead::prefetch_line(line);
+  }
+}
 
 // A plane for each word of a tile's sums. Kernels work on whole vectors, into the padding.
 struct Planes {
@@ -69,8 +77,8 @@ struct PanelProduct {
   const double* column_sizes;
   Planes sums;
   std::int64_t first_column;
-  bool is_first;    // The block's sums replace the planes, which are not set yet.
-  Region upcoming;  // Lines to prefetch, in rows of adjacent bytes.
+  bool is_first;       // The block's sums replace the planes, which are not set yet.
+  Region upcoming[2];  // Lines to prefetch, in rows of adjacent bytes.
 };
 
 // The same for a few rows, and columns that are read where they lie. The rows of `columns` are its

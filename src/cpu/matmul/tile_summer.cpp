@@ -20,7 +20,7 @@ Region lines_of(const Vectors& vectors, Interval which, Interval elements) {
   const std::int64_t size = itemsize(vectors.dtype);
   Region region = vectors.region(which, elements);
   if (region.column_stride != size) region = region.transposed();
-  if (region.column_stride != size) return {};
+  if (region.column_stride != size || elements.count == 0) return {};
   region.columns *= size;
   return region;
 }
@@ -35,7 +35,7 @@ bool has_scaled_columns(const Product& product) {
 TileSummer::TileSummer(const Schedule& schedule)
     : table_(*kernels().matmul),
       schedule_(schedule),
-      most_rows_(round_up(schedule.tile_rows, kRowPadding)),
+      most_rows_(round_up(schedule.tile_rows, kFewRowsAtOnce)),
       pitch_(round_up(schedule.tile_columns, kWidest) + kWidest) {
   target_.planes.pitch = pitch_;
   target_.row_sizes = scratch_.take<double>(most_rows_);
@@ -48,6 +48,12 @@ double* TileSummer::room(double*& buffer, std::int64_t count) {
 }
 
 double* TileSummer::plane(double*& buffer) { return room(buffer, most_rows_ * pitch_); }
+
+std::int64_t TileSummer::padded_rows(const Pass& pass) const {
+  const std::int64_t rows = tile_.rows.count;
+  if (pass.reading == Reading::kPanels) return round_up(rows, kRowsAtOnce);
+  return rows == 1 ? 1 : round_up(rows, kFewRowsAtOnce);
+}
 
 std::int64_t TileSummer::blocks(const Pass& pass) const {
   return divide_up(product_->depth, block_depth(pass.reading)) * std::ssize(product_->terms);
@@ -103,7 +109,7 @@ void TileSummer::clear(const Pass& pass, bool planes_too) {
   std::fill_n(target_.row_sizes, round_up(most_rows_, kWidest), 0.0);
   std::fill_n(target_.column_sizes, pitch_, has_scaled_columns(*product_) ? kLeastScaledPeak : 0.0);
   for (int i = 0; planes_too && i < pass.words; ++i) {
-    std::fill_n(target_.planes.words[i], plane_size(), 0.0);
+    std::fill_n(target_.planes.words[i], padded_rows(pass) * pitch_, 0.0);
   }
 }
 
@@ -162,7 +168,7 @@ bool TileSummer::add_block(const Pass& pass, std::int64_t block, bool is_first,
   if (!has_rounded_before) lower_inexact_flag();
   const Packed rows = pack_rows(pass, factors.rows, elements);
   if (pass.reading == Reading::kPanels) {
-    add_panels(pass, rows, factors.columns, elements, is_first);
+    add_panels(pass, rows, factors, elements, is_first);
   } else if (pass.reading == Reading::kAcross) {
     add_across(pass, rows, factors.columns, elements);
   } else {
@@ -177,17 +183,21 @@ Packed TileSummer::pack_rows(const Pass& pass, const Vectors& rows, Interval ele
       is_few ? round_up(smaller(kDepthAlong, product_->depth), kWidest) + kWidest : kRowPitch;
   double* const to = room(is_few ? packed_few_rows_ : packed_rows_, most_rows_ * pitch);
   const Packed packed = rows.pack_as_rows(tile_.rows, elements, to, pitch);
-  const std::int64_t together = is_few ? (packed.rows == 1 ? 1 : 4) : kRowsAtOnce;
-  for (std::int64_t row = packed.rows; row % together != 0; ++row) {
+  for (std::int64_t row = packed.rows; row < padded_rows(pass); ++row) {
     std::fill_n(to + row * pitch, round_up(elements.count, kWidest), 0.0);
   }
   table_.measure_rows[pass.words > 1](packed, target_.row_sizes);
   return packed;
 }
 
-void TileSummer::add_panels(const Pass& pass, const Packed& rows, const Vectors& columns,
+void TileSummer::add_panels(const Pass& pass, const Packed& rows, const Factors& factors,
                             Interval elements, bool is_first) {
   const std::int64_t width = table_.panel_columns;
+  const Vectors& columns = factors.columns;
+  const Interval next_elements = Interval{0, product_->depth}.piece(elements.end(), kBlockDepth);
+  const Region next_rows = lines_of(factors.rows, tile_.rows, next_elements);
+  const std::int64_t rows_in_share =
+      divide_up(next_rows.rows, divide_up(tile_.columns.count, width));
   double* const to = room(panel_, smaller(kBlockDepth, product_->depth) * width);
   for (std::int64_t column = 0; column < tile_.columns.count; column += width) {
     const Interval which = tile_.columns.piece(column, width);
@@ -199,14 +209,22 @@ void TileSummer::add_panels(const Pass& pass, const Packed& rows, const Vectors&
     const Packed panel = columns.pack_as_columns(which, elements, to, width);
     table_.measure_columns[pass.words > 1](panel, target_.column_sizes + column);
 
-    const Region upcoming =
+    // The next panel is fetched meanwhile, and this panel's share of the next block's rows.
+    const Region next_panel =
         which.end() < tile_.columns.end()
             ? lines_of(columns, tile_.columns.piece(column + width, width), elements)
-            : lines_of(columns, tile_.columns.piece(0, width),
-                       Interval{0, product_->depth}.piece(elements.end(), kBlockDepth));
-    table_.multiply[pass.words - 1]({wanted, panel, target_.row_sizes,
-                                     target_.column_sizes + column, target_.planes, column,
-                                     is_first, upcoming});
+            : lines_of(columns, tile_.columns.piece(0, width), next_elements);
+    Region share = next_rows;
+    share.data += column / width * rows_in_share * share.row_stride;
+    share.rows = smaller(rows_in_share, next_rows.rows - column / width * rows_in_share);
+    table_.multiply[pass.words - 1]({wanted,
+                                     panel,
+                                     target_.row_sizes,
+                                     target_.column_sizes + column,
+                                     target_.planes,
+                                     column,
+                                     is_first,
+                                     {next_panel, share}});
   }
 }
 
@@ -234,7 +252,7 @@ void TileSummer::add_across(const Pass& pass, const Packed& rows, const Vectors&
   Planes partial{.pitch = pitch_};
   for (int i = 0; i < pass.words; ++i) {
     partial.words[i] = plane(partial_[i]);
-    std::fill_n(partial.words[i], plane_size(), 0.0);
+    std::fill_n(partial.words[i], padded_rows(pass) * pitch_, 0.0);
   }
   table_.few_rows(columns.dtype, pass.words,
                   false)({rows, columns.region(tile_.columns, elements).transposed(),
@@ -257,7 +275,7 @@ void TileSummer::survey() {
   const Survey rows = new_survey();
   const Survey columns = new_survey();
   const Packed overlaps{plane(overlaps_), tile_.rows.count, tile_.columns.count, pitch_};
-  std::fill_n(overlaps.data, plane_size(), 0.0);
+  std::fill_n(overlaps.data, overlaps.rows * pitch_, 0.0);
 
   double* const to = room(panel_, smaller(kBlockDepth, product_->depth) * width);
   const auto look = [&](const Vectors& vectors, Interval which, Interval elements,
