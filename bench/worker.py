@@ -46,7 +46,7 @@ class Worker:
         return float(self._ask("time"))
 
     def error(self) -> float:
-        """The error of the loaded workload's results in ulps: the median, or for some families the worst."""
+        """The loaded workload's error in ulps: the median, or for some families the worst."""
         return float(self._ask("error"))
 
     def close(self) -> None:

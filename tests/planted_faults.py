@@ -154,7 +154,7 @@ FAULTS = {
         ("kFirst * 8 * kBlockDepth", "kFirst / 8"),
     ],
     "cpu/kernels/matmul/pack.cpp": [
-        ("size - without_it", "size"),
+        ("(bits(size) & (bits(size) - 1))", "(I{})"),
     ],
     "cpu/kernels/matmul/proofs.cpp": [
         ("2 * sums.error * sums", "sums.error / 2 * sums"),

@@ -1,4 +1,4 @@
-"""Beyond their results, groups, windows and matrix products take memory that does not grow with the input."""
+"""Beyond their results, groups, windows and products take no more memory for larger input."""
 
 import subprocess
 import sys

@@ -94,7 +94,7 @@ using FewRows = void (*)(const FewRowsProduct&);
 
 // What a survey finds out about some vectors, beyond their sizes.
 struct Survey {
-  double* quanta = nullptr;  // Each element is a multiple of this power of two.
+  double* quanta = nullptr;  // Each element is a multiple of a power of two that is no less.
   // A bit for each element of a block that is not zero.
   std::int64_t* patterns[kBlockDepth / 64] = {};
 };

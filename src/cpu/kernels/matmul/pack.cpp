@@ -74,12 +74,10 @@ void pack_columns(const Region& from, double* to, std::int64_t pitch) {
   }
 }
 
-// The value of the lowest bit that is set, or infinity for zero.
+// The value of the lowest bit that is set. For a power of two it may be less, which is safe.
 NDFOLD_INLINE V quantum_of(V x) {
-  constexpr std::int64_t kFraction = (std::int64_t{1} << 52) - 1;
   const V size = magnitude(x);
-  const V without_it = reinterpret<V>(bits(size) & (bits(size) - 1));
-  return size == 0 ? splat<V>(kInfinity) : (bits(size) & kFraction) == 0 ? size : size - without_it;
+  return size - reinterpret<V>(bits(size) & (bits(size) - 1));
 }
 
 }  // namespace
@@ -151,11 +149,16 @@ void survey(const Packed& panel, const Survey& found, std::int64_t first) {
     std::int64_t row = 0;
     for (std::int64_t* patterns : found.patterns) {
       I pattern{};
-      for (auto bit = I{} + 1; row < panel.rows && bit[0] != 0; ++row, bit <<= 1) {
+      V other = quantum;  // Two chains of minima take turns.
+      I bit = I{} + 1;
+      for (const std::int64_t end = smaller(row + 64, panel.rows); row < end; ++row, bit <<= 1) {
         const V x = load_vector(panel.data + row * panel.pitch + column);
-        quantum = L::min(quantum, quantum_of(x));
-        pattern |= x != 0 ? bit : I{};
+        const V least = x != 0 ? L::min(other, quantum_of(x)) : other;
+        other = quantum;
+        quantum = least;
+        pattern = x != 0 ? pattern | bit : pattern;
       }
+      quantum = L::min(quantum, other);
       store_bytes(patterns + first + column, pattern);
     }
     store_bytes(found.quanta + first + column, quantum);
