@@ -28,7 +28,7 @@ class Observations {
     const auto take_last = [&](bool is_given) {
       if (!is_given) return Tensor();
       if (inputs.size() == 1) fail(ErrorKind::kType, "the weights are missing");
-      const Tensor last = inputs.back();
+      Tensor last = inputs.back();
       inputs = inputs.first(inputs.size() - 1);
       return last;
     };

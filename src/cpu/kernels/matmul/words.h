@@ -140,7 +140,7 @@ FewRows few_rows(DType dtype, int words, bool along);
 void survey(const Packed& panel, const Survey& found, std::int64_t first);
 void add_overlaps(const Survey& rows, const Survey& columns, const Packed& overlaps);
 void to_scales(const double* sizes, std::int64_t count, int words, double* scales);
-std::int64_t round_sums(const TileSums& sums, const double* addends, const RowResults& results);
+std::int64_t round_sums(const TileSums& tile, const double* addends, const RowResults& results);
 std::int64_t round_covariances(const TileSums& sums, const Centring& centring,
                                const RowResults& results);
 void store_balls(const TileSums& sums, std::int64_t columns, const Balls& balls);
