@@ -259,6 +259,21 @@ def test_gradients_of_singular_values_agree_with_lapack(shape, unit):
     np.testing.assert_allclose(nuclear(np.pad(x, 1)), np.pad(u @ vh, 1), rtol=0, atol=1e-12)
 
 
+@pytest.mark.parametrize("unit", [0, 1j])
+def test_threads_share_one_large_matrix_and_change_no_bit(unit):
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=(410, 150)) + unit * rng.normal(size=(410, 150))
+    norm = nf.value_and_grad(lambda v: nf.linalg.matrix_norm(v, ord="nuc"))
+    found = []
+    for threads in (1, 3):
+        nf.set_num_threads(threads)
+        found.append(norm(x))
+    u, values, vh = np.linalg.svd(x, full_matrices=False)
+    for one, several, want in zip(*found, (values.sum(), u @ vh), strict=True):
+        assert_same_bits(several, one)
+        np.testing.assert_allclose(one, want, rtol=1e-13, atol=1e-12)
+
+
 def test_a_tiny_complex_column_keeps_its_digits():
     x = np.array([[1j, 0], [0, 3e-200j], [0, 4e-200]])
     assert nf.linalg.matrix_norm(x, ord=2) == 1

@@ -61,6 +61,16 @@ for call in (nf.sum, lambda x: nf.var(x, 0, ddof=1), nf.compile(lambda x: nf.mea
     assert run_python(code, NDFOLD_NUM_THREADS=threads).split() == ["409600.0"] * 3
 
 
+def test_ctrl_c_ends_the_singular_values_of_one_matrix():
+    code = """import signal, sys, time
+signal.signal(signal.SIGALRM, lambda *_: sys.exit(print(time.process_time() - start)))
+x = np.random.default_rng(0).random((3000, 3000), np.float32)
+start = time.process_time()
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+nf.linalg.matrix_norm(x, ord=2)"""
+    assert float(run_python(code, NDFOLD_NUM_THREADS="1")) < 2
+
+
 @linux_only
 def test_a_signal_ends_a_call_in_a_child_that_a_thread_forked():
     code = """import os, signal, threading

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/float_format.h"
+#include "cpu/linalg/shared_lines.h"
 
 namespace ndfold::cpu::svd {
 namespace {
@@ -136,7 +137,7 @@ class Stretch {
 };
 
 // Some columns of U or V, row by row. They stay in cache through all the rotations.
-constexpr std::size_t kPanelWidth = 16;
+constexpr std::int64_t kPanelWidth = 16;
 using Panel = std::vector<std::array<double, kPanelWidth>>;
 
 Panel columns_of_product(std::span<const Rotation> rotations, std::size_t size,
@@ -148,7 +149,7 @@ Panel columns_of_product(std::span<const Rotation> rotations, std::size_t size,
     double* __restrict upper = panel[turn.first].data();
     double* __restrict lower = panel[turn.second].data();
     NDFOLD_UNROLL
-    for (std::size_t k = 0; k < kPanelWidth; k += 2) {
+    for (std::int64_t k = 0; k < kPanelWidth; k += 2) {
       using Two [[gnu::vector_size(16)]] = double;
       const Two a{upper[k], upper[k + 1]};
       const Two b{lower[k], lower[k + 1]};
@@ -177,6 +178,7 @@ void diagonalize(Bidiagonal& b, Rotations* rotations) {
     }
     if (high < directed_from) is_reversed = std::abs(b.diagonal[low]) < std::abs(b.diagonal[high]);
     directed_from = low;
+    poll_interrupt();
     if (--steps_left < 0) fail(ErrorKind::kRuntime, "the singular values did not converge");
     Stretch(b, low, high, is_reversed, rotations).improve();
   }
@@ -190,20 +192,31 @@ void add_weighted_directions(const Rotations& rotations, std::span<const double>
     if (weights[k] != 0) wanted.push_back(k);
   }
   const auto height = static_cast<std::int64_t>(size);
-  Columns rights(height, static_cast<std::int64_t>(std::min(kPanelWidth, size)), false);
-  for (std::size_t done = 0; done < wanted.size(); done += kPanelWidth) {
-    const auto some = std::span(wanted).subspan(done, std::min(kPanelWidth, wanted.size() - done));
-    const auto left = columns_of_product(rotations.left, size, some);
-    const auto right = columns_of_product(rotations.right, size, some);
+  const std::int64_t count = std::ssize(wanted);
+  Columns lefts(count, height, false);  // U, transposed.
+  Columns rights(height, count, false);
+  const auto find_panel = [&](std::int64_t done) {
+    const auto some = std::span(wanted).subspan(done, std::min(kPanelWidth, count - done));
+    const Panel left = columns_of_product(rotations.left, size, some);
+    const Panel right = columns_of_product(rotations.right, size, some);
     for (std::int64_t i = 0; i < height; ++i) {
-      for (std::int64_t k = 0; k < std::ssize(some); ++k)
-        rights[k].real[i] = weights[some[k]] * right[i][k];
+      for (std::int64_t k = 0; k < std::ssize(some); ++k) {
+        lefts[i].real[done + k] = left[i][k];
+        rights[done + k].real[i] = weights[some[k]] * right[i][k];
+      }
     }
-    for (std::int64_t i = 0; i < height; ++i) {
-      for (std::int64_t k = 0; k < std::ssize(some); ++k)
-        add_multiple({sum[i].real, nullptr, height}, {left[i][k]}, rights[k]);
+  };
+  share_lines(divide_up(count, kPanelWidth), kPanelWidth * std::ssize(rotations.left),
+              [&](std::int64_t first, std::int64_t end) {
+                for (; first < end; ++first) find_panel(first * kPanelWidth);
+              });
+  share_lines(height, count * height, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t i = first; i < end; ++i) {
+      add_multiples(
+          {sum[i].real, nullptr, height}, count, [&](std::int64_t k) { return lefts[i][k]; },
+          [&](std::int64_t k) { return rights[k]; });
     }
-  }
+  });
 }
 
 }  // namespace ndfold::cpu::svd

@@ -58,6 +58,21 @@ class Columns {
 // Adds factor * x.
 void add_multiple(Column to, Parts factor, Column x);
 
+// Adds factor(k) * column(k) for each k below `count`, in that order. Four real columns share one
+// load and one store of `to`.
+template <class Factor, class Source>
+void add_multiples(Column to, std::int64_t count, const Factor& factor, const Source& column) {
+  std::int64_t k = 0;
+  for (; to.imag == nullptr && k + 4 <= count; k += 4) {
+    const double f[] = {factor(k).real, factor(k + 1).real, factor(k + 2).real, factor(k + 3).real};
+    const double* x[] = {column(k).real, column(k + 1).real, column(k + 2).real,
+                         column(k + 3).real};
+    for (std::int64_t i = 0; i < to.size; ++i)
+      to.real[i] = to.real[i] + f[0] * x[0][i] + f[1] * x[1][i] + f[2] * x[2][i] + f[3] * x[3][i];
+  }
+  for (; k < count; ++k) add_multiple(to, factor(k), column(k));
+}
+
 // A reflection is H = I - t v v^H, with v[0] = 1. A column holds v, with t in place of that 1.
 //
 // Replaces x with the reflection for which H^H x is real and has only its first element. Gives

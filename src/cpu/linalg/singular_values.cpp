@@ -10,13 +10,14 @@
 #include "core/float_format.h"
 #include "cpu/linalg/bidiagonal.h"
 #include "cpu/linalg/reflections.h"
+#include "cpu/linalg/shared_lines.h"
 
 namespace ndfold::cpu {
 namespace svd {
 namespace {
 
-// Scales the parts so that no square overflows. Gives the
-// power of two that it divided by: 0 for a zero matrix, and NaN for one that is not finite.
+// Scales the parts so that no square overflows. Gives the power of two that it divided by: 0 for a
+// zero matrix, and NaN for one that is not finite.
 double normalize(std::span<double> parts) {
   double peak = 0;
   for (const double part : parts)
@@ -88,47 +89,67 @@ class Factors {
       const std::int64_t next = step + 1;
       if (next == width) break;
       const Column u = right_[step].from(next);
-      for (std::int64_t j = next; j < width; ++j) {
-        catch_up(step, j);
-        reflect(left_[j].from(step), v[0].conjugate(), v);
-        u.set(j - next, left_[j][step].conjugate());
-      }
+      share_lines(u.size, v.size, [&](std::int64_t first, std::int64_t end) {
+        for (std::int64_t j = next + first; j < next + end; ++j) {
+          catch_up(step, j);
+          reflect(left_[j].from(step), v[0].conjugate(), v);
+          u.set(j - next, left_[j][step].conjugate());
+        }
+      });
       b.above[step] = find_reflection(u);
       find_image(next, u);
     }
   }
 
-  // Writes Q M P^H over the matrix, given M^T. One column at a time stays in cache.
+  // Writes Q M P^H over the matrix, given M^T. The columns of a range meet each reflection in turn,
+  // while it is in cache.
   void expand(Columns& turned) {
     const std::int64_t width = a_.width();
-    for (std::int64_t j = 0; j < width; ++j) {
+    const std::int64_t height = a_.height();
+    const std::int64_t groups = divide_up(width, kGroup);
+    share_lines(groups, kGroup * width * width, [&](std::int64_t first, std::int64_t end) {
       for (std::int64_t step = width - 2; step >= 0; --step) {
         const Column u = right_[step].from(step + 1);
-        reflect(turned[j].from(step + 1), u[0], u);
+        for (std::int64_t j = first * kGroup; j < std::min(width, end * kGroup); ++j)
+          reflect(turned[j].from(step + 1), u[0], u);
       }
-    }
-    const Column x = scratch_[0];
-    for (std::int64_t j = 0; j < width; ++j) {
-      for (std::int64_t i = 0; i < x.size; ++i)
-        x.set(i, i < width ? turned[i][j].conjugate() : Parts{});
+    });
+    share_lines(groups, kGroup * width * height, [&](std::int64_t first, std::int64_t end) {
+      const std::int64_t start = first * kGroup;
+      const std::int64_t count = std::min(width, end * kGroup) - start;
+      Columns some(height, count, a_.is_complex());
+      for (std::int64_t i = 0; i < width; ++i) {
+        for (std::int64_t j = 0; j < count; ++j) some[j].set(i, turned[i][start + j].conjugate());
+      }
       for (std::int64_t step = width - 1; step >= 0; --step) {
         const Column v = left_[step].from(step);
-        reflect(x.from(step), v[0], v);
+        for (std::int64_t j = 0; j < count; ++j) reflect(some[j].from(step), v[0], v);
       }
-      for (std::int64_t i = 0; i < x.size; ++i) a_.set(i, j, x[i]);
-    }
+      for (std::int64_t i = 0; i < height; ++i) {
+        for (std::int64_t j = 0; j < count; ++j) a_.set(i, start + j, some[j][i]);
+      }
+    });
   }
 
   Bidiagonal b;
 
  private:
+  static constexpr std::int64_t kGroup = 4;
+
   // A reflection from the right takes a multiple of one image off each column of the corner that
   // starts at `first`. Going backwards starts with the columns that are still in cache.
   void find_image(std::int64_t first, Column u) {
-    const auto column = [&](std::int64_t j) { return left_[first + j].from(first); };
-    const Column image = scratch_[0].from(first);
-    for (std::int64_t i = 0; i < image.size; ++i) image.set(i, column(0)[i]);
-    for (std::int64_t j = u.size - 1; j > 0; --j) add_multiple(image, u[j], column(j));
+    const std::int64_t height = a_.height() - first;
+    const int threads = threads_for(height * u.size);
+    for_each_task(threads, height * u.size, [&](std::int64_t task) {
+      const std::int64_t top = first + height * task / threads;
+      Column image = scratch_[0].from(top);
+      image.size = first + height * (task + 1) / threads - top;
+      for (std::int64_t i = 0; i < image.size; ++i) image.set(i, left_[first][top + i]);
+      add_multiples(
+          image, u.size - 1, [&](std::int64_t k) { return u[u.size - 1 - k]; },
+          [&](std::int64_t k) { return left_[first + u.size - 1 - k].from(top); });
+    });
   }
 
   // Takes it off column j. That waits for the next step, which reads the column anyway.
