@@ -184,3 +184,14 @@ def test_slopes_keep_their_tails(name):
         ends = [0, 1] if name in ("silu", "softplus", "gelu", "gelu_tanh") else [0, 0]
         assert slope(np.array([-np.inf, np.inf])).tolist() == ends
     assert np.isnan(slope(np.array([np.nan])))
+
+
+@pytest.mark.parametrize("name", ["tanh", "sigmoid", "silu", "softplus", "gelu", "gelu_tanh"])
+def test_float32_slopes_are_rounded_once(name):
+    x = np.float32([*np.linspace(-12, 12, 97), -1.2785, -0.7518, -103, -45, 45, 103, -3e38, 3e38])
+    with gmpy2.context(precision=900):
+        step = mpfr(2) ** -100
+        points = [mpfr(float(v)) for v in x[:-2]]
+        want = [float((EXACT[name](v + step) - EXACT[name](v - step)) / (2 * step)) for v in points]
+    got = nf.grad(lambda x: nf.sum(ours(name)(x)))(x)
+    assert got.tolist() == [*np.float32(want).tolist(), 0, name not in ("tanh", "sigmoid")]

@@ -31,15 +31,29 @@ Tensor slope_of_power(const Tensor& base, const Tensor& exponent) {
 // Past 1000 the slopes of the activations are constant, and an infinity would give inf * 0.
 Tensor bounded_input(const Backward& call) { return clip(wide_input(call, 0), -1000, 1000); }
 
-// From x, since the result has lost the tails.
-Tensor slope_of_sigmoid(const Tensor& x) { return sigmoid(x) * sigmoid(-x); }
+// sigmoid(a) and 1 - sigmoid(a). They come from the input, since the result has lost the tails.
+struct Sigmoids {
+  Sigmoids(const Backward& call, const Tensor& a) {
+    if (call.result().dtype() == DType::kFloat64) {
+      share = sigmoid(a);
+      rest = sigmoid(-a);
+      return;
+    }
+    // One plain exponential has digits to spare for a narrower dtype, whose range ends before 300.
+    const Tensor odds = exp(-clip(a, -300, 300));
+    share = 1 / (1 + odds);
+    rest = odds * share;
+  }
+
+  Tensor slope() const { return share * rest; }
+  // Of x sigmoid(a), given x a'.
+  Tensor slope_of_gate(const Tensor& growth) const { return share * (1 + growth * rest); }
+
+  Tensor share;
+  Tensor rest;
+};
 
 Tensor slope_of_erf(const Tensor& x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
-
-// Of x sigmoid(a), given x a'.
-Tensor slope_of_gate(const Tensor& a, const Tensor& growth) {
-  return sigmoid(a) * (1 + growth * sigmoid(-a));
-}
 
 }  // namespace
 
@@ -133,7 +147,7 @@ Tensor expm1_gradient(const Backward& call) { return call.gradient() * exp(wide_
 Tensor log1p_gradient(const Backward& call) { return call.gradient() / (1 + wide_input(call, 0)); }
 
 Tensor tanh_gradient(const Backward& call) {
-  return call.gradient() * (4 * slope_of_sigmoid(2 * bounded_input(call)));
+  return call.gradient() * (4 * Sigmoids(call, 2 * bounded_input(call)).slope());
 }
 
 Tensor erf_gradient(const Backward& call) {
@@ -143,16 +157,16 @@ Tensor erf_gradient(const Backward& call) {
 Tensor erfc_gradient(const Backward& call) { return -erf_gradient(call); }
 
 Tensor sigmoid_gradient(const Backward& call) {
-  return call.gradient() * slope_of_sigmoid(wide_input(call, 0));
+  return call.gradient() * Sigmoids(call, wide_input(call, 0)).slope();
 }
 
 Tensor silu_gradient(const Backward& call) {
   const Tensor x = bounded_input(call);
-  return call.gradient() * slope_of_gate(x, x);
+  return call.gradient() * Sigmoids(call, x).slope_of_gate(x);
 }
 
 Tensor softplus_gradient(const Backward& call) {
-  return call.gradient() * sigmoid(wide_input(call, 0));
+  return call.gradient() * Sigmoids(call, wide_input(call, 0)).share;
 }
 
 Tensor gelu_gradient(const Backward& call) {
@@ -164,7 +178,7 @@ Tensor gelu_tanh_gradient(const Backward& call) {
   const Tensor x = bounded_input(call);
   const Tensor linear = x * (2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
   const Tensor cubic = linear * square(x) * 0.044715;
-  return call.gradient() * slope_of_gate(linear + cubic, linear + 3 * cubic);
+  return call.gradient() * Sigmoids(call, linear + cubic).slope_of_gate(linear + 3 * cubic);
 }
 
 // On a bound, the value itself has the gradient.
