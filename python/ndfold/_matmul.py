@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from ndfold._ndfold_core import apply, find_op
 from ndfold._typing import Array, Axes, DTypeLike
@@ -49,13 +49,18 @@ def tensordot(a: Array, b: Array, axes: SupportsIndex | Sequence[Axes] = 2) -> A
     `axes` gives those of `a` and their partners in `b`. A number n stands for the last n of `a` and
     the first n of `b`. The result has the other axes of `a`, and then those of `b`.
     """
-    if isinstance(axes, Sequence) or getattr(axes, "ndim", 0):
-        own, partners = axes  # type: ignore[misc]
-    elif (count := operator.index(axes)) < 0:
-        raise ValueError(f"tensordot: axes must not be negative, got {count}")
-    else:
-        own, partners = tuple(range(-count, 0)), tuple(range(count))
+    own, partners = _paired_axes(axes)
+    if own is None or partners is None:
+        raise TypeError(f"tensordot: axes must be a number or two lists of axes, got {axes}")
     return apply(_TENSORDOT, a, b, axes=own, destination=partners)
+
+
+def _paired_axes(axes: Any) -> Any:
+    if isinstance(axes, Sequence) or getattr(axes, "ndim", 0) > 0:
+        return axes
+    if (count := operator.index(axes)) < 0:
+        raise ValueError(f"tensordot: axes must not be negative, got {count}")
+    return tuple(range(-count, 0)), tuple(range(count))
 
 
 def cov(

@@ -59,7 +59,10 @@ Axes distinct_axes(const Call& call) {
 void translate_axes(Call& call) {
   const Function& function = call.function;
   Axes& axes = call.attributes.axis;
-  if (function.family == Family::kOther || function.family == Family::kMatrixProduct) return;
+  if (function.family == Family::kOther || function.family == Family::kMatrixProduct ||
+      function.family == Family::kCovariance) {
+    return;
+  }
   // Weights or a mask may bring axes of their own.
   if (function.family == Family::kExponential) {
     for (const Tensor& other : call.inputs) {

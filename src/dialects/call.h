@@ -26,8 +26,12 @@ struct Call {
 // The 32-bit counterpart of a dtype of 64 bits. Any other is its own.
 DType narrowed(DType dtype);
 
+// JAX's promotion, in which integers never widen a floating dtype.
+DType common_dtype_by_kind(Inputs operands);
+
 // These refuse what the framework refuses, and rewrite the rest in the op's terms.
-void translate_product(Call& call);  // It comes first, and only for that family.
+void translate_product(Call& call);  // These two come first, each for its own family.
+void translate_covariance(Call& call);
 void translate_dtypes(Call& call);
 void translate_axes(Call& call);
 void translate_options(Call& call);

@@ -14,6 +14,23 @@ namespace ndfold {
 namespace dialects {
 namespace {
 
+Cases case_behind(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kAxis:
+      return kAxisOutOfRange;
+    case ErrorKind::kValue:
+      return kOtherBadValue;
+    case ErrorKind::kIndex:
+      return kClassOutOfRange;
+    case ErrorKind::kType:
+      return kOtherBadType;
+    case ErrorKind::kZeroDivision:
+      return kZeroWeights;
+    default:
+      return 0;
+  }
+}
+
 class DialectOp final : public Op {
  public:
   explicit DialectOp(const Function& function)
@@ -29,6 +46,7 @@ class DialectOp final : public Op {
     Call call{function_, op_, {}, attributes};
     for (const Tensor& input : inputs) call.inputs.push_back(input);
     if (function_.family == Family::kMatrixProduct) translate_product(call);
+    if (function_.family == Family::kCovariance) translate_covariance(call);
     translate_dtypes(call);
     translate_axes(call);
     translate_options(call);
@@ -75,11 +93,7 @@ class DialectOp final : public Op {
     try {
       return step();
     } catch (const Error& error) {
-      const Cases met = error.kind() == ErrorKind::kAxis    ? Cases{kAxisOutOfRange}
-                        : error.kind() == ErrorKind::kValue ? Cases{kOtherBadValue}
-                        : error.kind() == ErrorKind::kIndex ? Cases{kClassOutOfRange}
-                        : error.kind() == ErrorKind::kType  ? Cases{kOtherBadType}
-                                                            : 0;
+      const Cases met = case_behind(error.kind());
       const auto* kind = met != 0 ? std::get_if<ErrorKind>(&function_.in(met)) : nullptr;
       throw error.as(kind != nullptr ? *kind : error.kind());
     }

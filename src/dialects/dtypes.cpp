@@ -1,5 +1,6 @@
 // The rules for the dtypes of the input, of `dtype=` and of the result.
 
+#include <algorithm>
 #include <utility>
 
 #include "dialects/call.h"
@@ -60,6 +61,16 @@ DType narrowed(DType dtype) {
     default:
       return dtype;
   }
+}
+
+DType common_dtype_by_kind(Inputs operands) {
+  const bool has_inexact = std::ranges::any_of(
+      operands, [](const Tensor& x) { return !x.weak_kind() && is_inexact(x.dtype()); });
+  SmallVector<Tensor, 3> deciding;
+  for (const Tensor& x : operands) {
+    if (!has_inexact || is_inexact(x.dtype())) deciding.push_back(x);
+  }
+  return result_type(deciding);
 }
 
 void translate_dtypes(Call& call) {

@@ -39,6 +39,7 @@ constexpr auto kFamilies = std::to_array<Members>({
     {Family::kExponential, "logsumexp log_sum softmax log_softmax", kReducing | kDTypeCases},
     {Family::kMatrixProduct, kMatrixProducts,
      kMixedDTypes | kNarrowerDType | kUnfitStacks | kTooManyAxes},
+    {Family::kCovariance, kCovariances, kMixedDTypes | kIntegerDType | kObservationWeights},
     {Family::kOther, "", kClassOutOfRange},
 });
 

@@ -24,6 +24,7 @@ enum class Family : std::uint8_t {
   kNorm,  // Either of those, by the number of axes.
   kExponential,
   kMatrixProduct,
+  kCovariance,
   kOther,  // Its axes are not simply those of its first input.
 };
 

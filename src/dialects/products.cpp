@@ -17,19 +17,10 @@
 namespace ndfold::dialects {
 namespace {
 
-// JAX's promotion, in which integers never widen a floating dtype.
 void promote_by_kind(std::span<Tensor> operands) {
-  const auto is_strong_inexact = [](const Tensor& x) {
-    return !x.weak_kind() && is_inexact(x.dtype());
-  };
-  const bool has_inexact = std::ranges::any_of(operands, is_strong_inexact);
-  SmallVector<Tensor, 3> deciding;
-  for (const Tensor& x : operands) {
-    if (!has_inexact || is_inexact(x.dtype())) deciding.push_back(x);
-  }
-  const DType common = result_type(deciding);
+  const DType common = common_dtype_by_kind(operands);
   for (Tensor& x : operands) {
-    if (!is_strong_inexact(x) && (x.weak_kind() || x.dtype() != common)) x = astype(x, common);
+    if (x.weak_kind() || (!is_inexact(x.dtype()) && x.dtype() != common)) x = astype(x, common);
   }
 }
 
@@ -141,7 +132,10 @@ Outputs scaled_product(Inputs inputs, const Attributes& attributes) {
   // Factors are truncated for integers. By way of int64, negative ones wrap for unsigned dtypes.
   const DType wide = is_inexact(dtype) ? result_type(dtype, DType::kFloat64) : DType::kInt64;
   const Tensor scaled = astype(inputs[3], wide) * call(matmul, {a, b}, {.dtype = wide});
-  return {astype(has_addend ? scaled + astype(inputs[4], wide) * astype(c, wide) : scaled, dtype)};
+  if (!has_addend) return {astype(scaled, dtype)};
+  // A beta that is an array may be zero too.
+  const Tensor beta = astype(inputs[4], wide);
+  return {astype(scaled + beta * where(isfinite(c) | (beta != 0), astype(c, wide), 0), dtype)};
 }
 
 Outputs scaled_product_of_matrices(Inputs inputs, const Attributes& attributes) {

@@ -79,9 +79,12 @@ enum Case : Cases {
   kMixedDTypes = kNoAxis << 44,    // kAccepted, kByKind
   kUnfitStacks = kNoAxis << 45,
   kTooManyAxes = kNoAxis << 46,
+  kFrequenciesOfOtherKind = kNoAxis << 47,  // kAccepted
 };
-inline constexpr int kCaseCount = kDTypes.size() + 47;
+inline constexpr int kCaseCount = kDTypes.size() + 48;
 
+inline constexpr Cases kObservationWeights =
+    kZeroWeights | kWeightsOfOtherRank | kWeightsOfOtherLength | kFrequenciesOfOtherKind;
 inline constexpr Cases kSeveralAxes = kTupleOfAxes | kListOfAxes;
 inline constexpr Cases kAxisCases =
     kNoAxis | kEmptyAxes | kSeveralAxes | kRepeatedAxis | kAxisOutOfRange | kAxisOfScalar;
@@ -149,6 +152,7 @@ struct Rule {
 inline constexpr std::string_view kScans = "cumsum cumprod cumulative_sum cumulative_prod";
 inline constexpr std::string_view kNorms = "vector_norm matrix_norm norm";
 inline constexpr std::string_view kMatrixProducts = "matmul dot tensordot linear";
+inline constexpr std::string_view kCovariances = "cov corrcoef";
 
 // A row of the table. A later rule overrides an earlier one, and the parent's come first.
 struct Dialect {

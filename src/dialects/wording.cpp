@@ -194,6 +194,8 @@ std::string_view in_words(Case one) {
       return "A scalar operand, or stacks that do not broadcast";
     case kTooManyAxes:
       return "More axes are to be summed than there are";
+    case kFrequenciesOfOtherKind:
+      return "`fweights` are whole, but of no integer dtype";
     case kOtherBadValue:
       return "Any other bad value";
     case kOtherBadType:

@@ -186,3 +186,37 @@ def test_pandas_options_are_honoured_or_refused(frame):
         pair.nf.corr("spearman")
     with pytest.raises(ValueError, match="column 'long'"):
         pair.assign(long=2**60 + np.arange(600)).nf.cov()
+
+
+def test_weights_must_have_the_coordinates_of_the_observations():
+    xr = pytest.importorskip("xarray")
+    x = xr.DataArray([1.0, 2, 4], {"t": [1, 2, 3]})
+    assert nf.cov(x, fweights=x) == 10 / 6
+    with pytest.raises(TypeError, match="different coordinates"):
+        nf.cov(x, aweights=x.assign_coords(t=[2, 3, 4]))
+
+
+# Centred, these are orthogonal and of length 2. So each one's gradient is a quarter of the other.
+SIGNS = np.array([[1.0, 1, -1, -1], [1, -1, 1, -1]])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e200, 0), (1e-200, 0), (0.5, 2.0**52)])
+def test_the_gradient_of_a_correlation_holds_at_any_scale(scale, offset):
+    x = (SIGNS + 1) * scale + offset
+    got = nf.grad(lambda x: nf.corrcoef(x)[0, 1])(x)
+    np.testing.assert_allclose(got, SIGNS[::-1] / 4 / scale, rtol=1e-14)
+
+
+def test_a_constant_spoils_no_other_gradient():
+    got = nf.grad(lambda x: nf.corrcoef(x)[0, 1])(np.vstack([SIGNS, [0.1] * 4]))
+    np.testing.assert_allclose(got, np.vstack([SIGNS[::-1] / 4, [0] * 4]), rtol=1e-14)
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e200])
+def test_the_scale_of_weights_changes_no_gradient(weight):
+    got = nf.grad(lambda x: nf.cov(x, aweights=np.full(4, weight))[0, 1])(SIGNS)
+    np.testing.assert_allclose(got, SIGNS[::-1] / 3, rtol=1e-14)
+
+
+def test_without_freedom_no_gradient_is_finite():
+    assert not np.isfinite(nf.grad(lambda x: nf.cov(x, ddof=5))(SIGNS[0])).any()

@@ -161,3 +161,12 @@ def test_dtypes_of_products(peer):
     peer.assert_agreement()
     with pytest.raises(TypeError, match="float32 to int32"):
         nf.jax.numpy.dot(x, x, preferred_element_type="int32")
+
+
+def test_covariances(peer):
+    product_calls.compare_covariances(peer, ["bool", "int32", "float16"])
+    product_calls.compare_options_of_covariances(peer)
+    with jax.enable_x64():
+        for dtype in ("int32", "int64"):
+            peer.compare("cov", product_calls.VARIABLES.astype(dtype))
+    peer.assert_agreement()

@@ -16,7 +16,7 @@ DEPARTURES = (
     r"average\(float32\(0, \d\)\) axis=1: want ZeroDivisionError.*got .*\(0,\)",
     r"linalg\.\w*norm.* axis=1\.0: .*got TypeError",
     # NumPy's is a private subclass.
-    r"matmul.*want UFuncTypeError.*got TypeError",
+    r"(matmul|cov|corrcoef).*want UFuncTypeError.*got TypeError",
     # Of two faults in one call, another is reported.
     r"(linalg\.)?tensordot.*want ValueError..shape-mismatch.*got IndexError.*do not both have",
     r"nanarg.* axis=\(0.*got TypeError",
@@ -127,3 +127,15 @@ def test_the_casts_of_matmul(peer):
 @pytest.mark.parametrize("name", ["matmul", "dot", "inner", "vdot"])
 def test_products_are_exact(name):
     assert getattr(nf.numpy, name)(np.float32([1e30, 3, -1e30]), np.ones(3, "f4")) == 3
+
+
+def test_covariances(peer):
+    product_calls.compare_covariances(peer, OWN_DTYPES)
+    product_calls.compare_options_of_covariances(peer)
+    peer.assert_agreement()
+
+
+@pytest.mark.parametrize("name", ["matmul", "dot", "inner", "vdot", "cov", "corrcoef"])
+def test_products_refuse_masks(name):
+    with pytest.raises(TypeError, match="mask"):
+        getattr(nf.numpy, name)(np.ma.masked_less([1.0, 2, 3], 2), np.ones(3))

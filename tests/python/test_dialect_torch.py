@@ -301,7 +301,8 @@ def test_addmm_and_the_bias_of_linear(peer):
             peer.compare("addmm", *operands, alpha=alpha, beta=beta)
         peer.compare("addmm", operands[0], a, b)
         peer.compare("nn.functional.linear", a, b.T, operands[0])
-    peer.compare("addmm", np.float32([np.nan]), a, b, beta=0, alpha=2)
+    for zero in (0, np.float64(0), np.zeros((), "f4")):
+        peer.compare("addmm", np.float32([np.nan]), a, b, beta=zero, alpha=2)
     peer.compare("addmm", sample(shape=(4,)), a[0], b)
     peer.compare("addmm", sample(shape=(4,)), a, b, alpha=2, out=np.zeros(0, "f4"))
     peer.compare_gradient("addmm", sample(shape=(4,)), a, b, alpha=2, beta=3)
@@ -311,6 +312,7 @@ def test_addmm_and_the_bias_of_linear(peer):
 def test_the_addend_is_one_more_term():
     a, b, c = torch.tensor([[1e30, 3]]), torch.ones(2, 1), torch.tensor([-1e30])
     assert nf.torch.addmm(c, a, b).item() == nf.torch.nn.functional.linear(a, b.T, c).item() == 3
+    assert nf.torch.addmm(c, a, b, beta=np.float64(1)).item() == 3
 
 
 def test_out_dtype_takes_the_one_rounding():
@@ -319,3 +321,14 @@ def test_out_dtype_takes_the_one_rounding():
     assert nf.torch.addmm(b[0], a, b, torch.float32, beta=2).item() == 2051
     with pytest.raises(RuntimeError, match="narrower"):
         nf.torch.mm(a.float(), b.float(), torch.float16)
+
+
+def test_covariances(peer):
+    product_calls.compare_covariances(peer, OWN_DTYPES)
+    x = product_calls.VARIABLES
+    for correction in (0, 2, 5):
+        peer.compare("cov", x, correction=correction)
+    peer.compare("cov", x, fweights=-product_calls.COUNTS)
+    for name in ("cov", "corrcoef"):
+        peer.compare_gradient(name, x)
+    peer.assert_agreement()

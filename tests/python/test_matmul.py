@@ -240,6 +240,28 @@ def test_the_operator():
     assert_same_bits(x, want)
 
 
+def test_the_operator_does_not_truncate_in_place():
+    x = nf.asarray([[1, 2], [3, 4]])
+    with pytest.raises(TypeError, match="float64 in an out of int64"):
+        x @= np.full((2, 2), 0.5)
+    with pytest.raises(TypeError, match="float64 in an out of int64"):
+        np.matmul(x, np.full((2, 2), 0.5), out=np.asarray(x))
+
+
+@pytest.mark.parametrize("wrap", [nf.ivy.array, nf.mindspore.Tensor])
+def test_the_operator_of_the_dialects_wrappers(wrap):
+    a, b = np.float32([[1e30, 3, -1e30]]), np.ones((3, 1), F32)
+    for got in (wrap(a) @ wrap(b), wrap(a) @ b, a @ wrap(b)):
+        assert type(got) is type(wrap(a))
+        assert np.asarray(got).tolist() == [[3]]
+
+
+@pytest.mark.parametrize("tensordot", [nf.tensordot, nf.numpy.tensordot])
+def test_none_is_no_list_of_axes(tensordot):
+    with pytest.raises(TypeError, match="axes"):
+        tensordot(np.ones(2), np.ones(2), (None, None))
+
+
 @pytest.mark.parametrize(
     ("call", "first", "second"),
     [
@@ -272,6 +294,38 @@ def test_masks_and_contradicting_labels_are_refused():
     with pytest.raises(TypeError, match="'k' would be summed with 'i'"):
         nf.matmul(named, named)
     assert_same_bits(nf.matmul(named, named.rename(i="j").T), a @ a.T)
+
+
+def test_names_move_no_operand_of_a_dialects_product():
+    xr = pytest.importorskip("xarray")
+    a = whole_numbers((3, 3))
+    named = xr.DataArray(a, dims=("i", "k"))
+    for call in (
+        nf.torch.mm,
+        lambda x, y: nf.torch.bmm(x.expand_dims("n"), y.expand_dims("n"))[0],
+        lambda x, y: nf.torch.addmm(0 * a, x, y),
+        lambda x, y: nf.numpy.tensordot(x, y, 1),
+    ):
+        assert_same_bits(call(named, named.T), a @ a.T)
+        with pytest.raises(TypeError, match="would be summed with"):
+            call(named, named)
+    assert_same_bits(nf.torch.mv(named, named[0]), a @ a[0])
+
+
+def test_the_labels_of_a_bias_and_of_a_batch_count_too():
+    pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+    a = whole_numbers((2, 2))
+    weight, bias = pd.DataFrame(a, [*"pq"]), pd.Series(a[0], [*"pq"])
+    assert_same_bits(nf.linear(a, weight, bias), a @ a.T + a[0])
+    stack = xr.DataArray([a, 2 * a], {"n": [0, 1]}, ("n", "i", "k"))
+    x = stack[0]
+    for call, words in [
+        (lambda: nf.linear(a, weight, bias[::-1]), "different orders"),
+        (lambda: nf.linear(x, x.rename(i="j"), x[:, 0]), "'j' would be added to 'i'"),
+        (lambda: nf.matmul(stack, stack[::-1].transpose("n", "k", "i")), "different orders"),
+    ]:
+        with pytest.raises(TypeError, match=words):
+            call()
 
 
 def test_a_shared_weights_gradient_rounds_once():

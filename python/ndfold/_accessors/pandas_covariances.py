@@ -24,6 +24,8 @@ def covariances(name: str, table: Table, arguments: Any, options: dict[str, Any]
     if (method := given.get("method", "pearson")) != "pearson":
         refuse_options(name, method=method)
     if table.ndim == 1:
+        if not isinstance(given["other"], pd.Series):
+            raise TypeError(f"{name}: other must be a Series, not {type(given['other']).__name__}")
         columns = list(table.align(given["other"], join="inner"))
     else:
         table = only_numeric(name, table) if given["numeric_only"] else table

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from ndfold._dialects.function import Function
 from ndfold._dialects.torch_function import TorchFunction
 from ndfold._ndfold_core import find_op
@@ -16,6 +18,8 @@ def _contraction(axes: Any) -> dict[str, Any]:
             raise TypeError("tensordot: expected a number of axes or two lists of them, got None")
         return {"axis": axes}
     own, partners = axes
+    if own is None or partners is None:
+        raise TypeError(f"tensordot: expected a number of axes or two lists of them, got {axes}")
     return {"axes": own, "destination": partners}
 
 
@@ -43,20 +47,20 @@ class Bare(Function):
         return self._apply(a, b)
 
 
-class _GivingArrays(Function):
-    """NumPy's `tensordot` gives an array even where no axis is left."""
+class GivingArrays(Function):
+    """NumPy's `tensordot` and `cov` give an array even where no axis is left."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._op = find_op(name, gives_scalars=False)
 
 
-class Tensordot(_GivingArrays):
+class Tensordot(GivingArrays):
     def __call__(self, a: Array, b: Array, axes: Any = 2) -> Array:
         return self._apply(a, b, **_contraction(axes))
 
 
-class LinalgTensordot(_GivingArrays):
+class LinalgTensordot(GivingArrays):
     def __call__(self, x1: Array, x2: Array, /, *, axes: Any = 2) -> Array:
         return self._apply(x1, x2, **_contraction(axes))
 
@@ -133,7 +137,8 @@ class TorchAddmm(TorchFunction):
         alpha: complex = 1,
         out: Array = None,
     ) -> Array:
-        return self._apply(mat1, mat2, input, alpha, beta, dtype=out_dtype, out=out)
+        factors = (x.item() if isinstance(x, np.generic) else x for x in (alpha, beta))
+        return self._apply(mat1, mat2, input, *factors, dtype=out_dtype, out=out)
 
 
 class TorchTensordot(TorchFunction):

@@ -6,8 +6,8 @@ contradict the positions are refused.
 
 import operator
 from collections.abc import Hashable, Sequence
-from itertools import permutations
-from typing import Any
+from itertools import permutations, product, starmap, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,8 @@ _UNRELATED = frozenset({"gather", "global_norm", "scatter", "take", "take_along_
 # Of their other operands only the weights, which come last, lie against the first.
 _RANKING = frozenset({"histogram", "nanpercentile", "nanquantile", "percentile", "quantile"})
 # They sum over axes that their operands need not share by position.
-_PRODUCTS = frozenset({"dot", "inner", "linear", "matmul", "tensordot"})
+_PRODUCTS = frozenset({"dot", "inner", "linear", "tensordot"})
+_MATMULS = frozenset({"addmm", "bmm", "matmul", "mm", "mv"})
 _COVARIANCES = frozenset({"corrcoef", "cov"})
 _AVERAGES = frozenset(row.name for row in STATISTICS.values() if row.takes_weights)
 # Their second operand says something of each element of the first.
@@ -66,8 +67,8 @@ def lay_out(
         return list(inputs), where
     if name in _RANKING:
         return _lay_out_weights_last(inputs, where, attributes)
-    if name in _PRODUCTS | _COVARIANCES:
-        _require_summed_axes_agree(name, inputs, attributes)
+    if name in _PRODUCTS | _MATMULS | _COVARIANCES:
+        _check_product("matmul" if name in _MATMULS else name, inputs, attributes)
         return list(inputs), where
     if name in ("grouped", "rolling"):
         return _lay_out_keys(name, inputs, where, attributes)
@@ -93,43 +94,62 @@ def lay_out(
     return operands[:-1], operands[-1]
 
 
+class _Axis(NamedTuple):
+    name: Hashable
+    labels: Index
+
+
+def _check_product(name: str, inputs: Sequence[Array], attributes: dict[str, Any]) -> None:
+    """Products go by position, so names and labels are refused where they say otherwise."""
+    axes = [
+        list(starmap(_Axis, zip_longest(dims_of(x) or names_of(x), indexes_of(x)))) for x in inputs
+    ]
+    if sum(map(bool, axes)) < 2:
+        return
+    summed = [
+        (own, [own[i] for i in places if -len(own) <= i < len(own)])
+        for own, places in zip(axes, _summed_axes(name, inputs, attributes), strict=False)
+    ]
+    for (every, ours), (_, theirs) in permutations(summed, 2):
+        _require_agreement(ours, theirs, every, "be summed with")
+
+    if name in _COVARIANCES:
+        count = attributes.get("has_frequencies", 0) + attributes.get("has_weights", 0)
+        for x, weights in product(inputs[: len(inputs) - count], inputs[len(inputs) - count :]):
+            _check_coordinates(x, weights, must_match=True)
+    elif name in ("linear", "matmul"):
+        left, right = (
+            own or [_Axis(None, None)] * np.ndim(x)
+            for own, x in zip(axes[:2], inputs, strict=False)
+        )
+        for ours, theirs in permutations((left, right)):
+            _require_agreement(ours[-3::-1], theirs[-3::-1], [*ours, *theirs], "meet")
+        if len(axes) > 2:
+            result = left[:-1] + (right[:-1] if name == "linear" else right[1:])
+            _require_agreement(result[::-1], axes[2][::-1], result, "be added to")
+
+
 def _summed_axes(name: str, inputs: Sequence[Array], attributes: dict[str, Any]) -> list[Any]:
     """For each operand that has some, the axes that meet those of the others."""
     if name in _COVARIANCES:
         return [[attributes["axis"] if np.ndim(x) > 1 else 0] for x in inputs]
+    if name == "tensordot" and "axis" in attributes:  # A dialect's number of axes.
+        return [range(-attributes["axis"], 0), range(attributes["axis"])]
     if name == "tensordot":
         return [np.atleast_1d(attributes[key]).tolist() for key in ("axes", "destination")]
     return [[-1], [-1 if name in ("inner", "linear") or np.ndim(inputs[1]) < 2 else -2]]
 
 
-def _require_summed_axes_agree(
-    name: str, inputs: Sequence[Array], attributes: dict[str, Any]
+def _require_agreement(
+    ours: list[_Axis], theirs: list[_Axis], every: list[_Axis], relation: str
 ) -> None:
-    """Products go by position, so names and labels are refused where they say otherwise."""
-    described = [(dims_of(x) or names_of(x), indexes_of(x)) for x in inputs]
-    if sum(any(x) for x in described) < 2:
-        return
-    met = [
-        (_entries_at(names, axes), _entries_at(indexes, axes), set(names or ()))
-        for (names, indexes), axes in zip(
-            described, _summed_axes(name, inputs, attributes), strict=False
-        )
-    ]
-    for (names, indexes, every), (other_names, other_indexes, _) in permutations(met, 2):
-        require_same_order(indexes, other_indexes)
-        for ours, theirs in zip(names, other_names, strict=False):
-            if None not in (ours, theirs) and ours != theirs and theirs in every:
-                raise TypeError(
-                    f"the dimension {ours!r} would be summed with {theirs!r}; transpose an operand"
-                )
-    if name == "matmul":
-        batches = [tuple(names or ())[:-2] for names, _ in described]
-        require_same_places(batches)
-
-
-def _entries_at(entries: Sequence[Any] | None, axes: Sequence[int]) -> list[Any]:
-    entries = entries or ()
-    return [entries[axis] for axis in axes if -len(entries) <= axis < len(entries)]
+    """Axes that meet may have different names, unless theirs belongs to another of `every` axis."""
+    require_same_order([x.labels for x in ours], [x.labels for x in theirs])
+    for (own, _), (other, _) in zip(ours, theirs, strict=False):
+        if None not in (own, other) and own != other and any(x.name == other for x in every):
+            raise TypeError(
+                f"the dimension {own!r} would {relation} {other!r}; transpose an operand"
+            )
 
 
 def _lay_out_weights_last(

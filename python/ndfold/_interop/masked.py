@@ -26,7 +26,10 @@ _NORMS = [row for row in STATISTICS.values() if row.order is not None]
 def without_dialect(op: Op, attributes: dict[str, Any]) -> tuple[Op, dict[str, Any]]:
     """A call of `nf.numpy` as one of ours, which follow NumPy on masked arrays. Others stay."""
     name = op.name.rpartition(".")[2]
-    if not op.name.startswith("numpy.") or (name == "logsumexp" and attributes["with_total"]):
+    is_compound = name in ("inner", "vdot") or (
+        name == "logsumexp" and attributes.get("with_total")
+    )
+    if is_compound or not op.name.startswith("numpy."):
         return op, attributes
     renamed = {"ddof" if key == "correction" else key: x for key, x in attributes.items()}
     if name == "matrix_norm":

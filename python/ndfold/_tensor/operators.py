@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ndfold._ndfold_core import (
+    Op,
     Tensor,
     apply,
     find_op,
@@ -40,9 +41,15 @@ _COMPARISONS = {
 }
 _UNARY = {"neg": "negative", "pos": "positive", "abs": "abs", "invert": "bitwise_invert"}
 
+
+def _storing_op(name: str) -> Op:
+    """The op for calls that may have an `out`. Our own `matmul` would truncate floats into it."""
+    return find_op("numpy.matmul" if name == "matmul" else name)
+
+
 # NumPy's own operators call these ufuncs, so `ndarray + tensor` arrives as one of them.
 _UFUNC_OPS = {
-    getattr(np, name): find_op(name)
+    getattr(np, name): _storing_op(name)
     for name in (*_ARITHMETIC.values(), *_COMPARISONS.values(), *_UNARY.values())
 }
 
@@ -81,7 +88,7 @@ def _reflected(name: str) -> Callable[..., Any]:
 
 
 def _in_place(name: str) -> Callable[..., Any]:
-    op = find_op(name)
+    op = _storing_op(name)
 
     def operator(self: Tensor, other: object, /) -> Any:
         if is_recorded(self) or is_recorded(other):

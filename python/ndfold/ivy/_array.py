@@ -87,6 +87,7 @@ class Array:
     __add__, __radd__ = _forward(nf.add), _reflect(nf.add)
     __sub__, __rsub__ = _forward(nf.subtract), _reflect(nf.subtract)
     __mul__, __rmul__ = _forward(nf.multiply), _reflect(nf.multiply)
+    __matmul__, __rmatmul__ = _forward(nf.matmul), _reflect(nf.matmul)
     __truediv__, __rtruediv__ = _forward(nf.divide), _reflect(nf.divide)
     __pow__, __rpow__ = _forward(nf.pow), _reflect(nf.pow)
     __abs__ = _forward(nf.abs)

@@ -127,6 +127,7 @@ class Tensor:
     __add__, __radd__ = _both_ways(nf.add)
     __sub__, __rsub__ = _both_ways(nf.subtract)
     __mul__, __rmul__ = _both_ways(nf.multiply)
+    __matmul__, __rmatmul__ = _both_ways(nf.matmul)
     __truediv__, __rtruediv__ = _both_ways(nf.divide)
     __floordiv__, __rfloordiv__ = _both_ways(nf.floor_divide)
     __mod__, __rmod__ = _both_ways(nf.remainder)

@@ -1,6 +1,10 @@
 """NumPy's reductions and SciPy's `logsumexp`, with ndfold's numbers."""
 
-from ndfold._dialects import numpy_signatures as _like, product_signatures as _products
+from ndfold._dialects import (
+    covariance_signatures as _covariances,
+    numpy_signatures as _like,
+    product_signatures as _products,
+)
 from ndfold.numpy import linalg as linalg
 from ndfold.numpy._bincount import bincount as bincount
 
@@ -50,3 +54,5 @@ dot = _products.Dot("numpy.dot")
 inner = _products.Bare("numpy.inner")
 vdot = _products.Bare("numpy.vdot")
 tensordot = _products.Tensordot("numpy.tensordot")
+cov = _covariances.Cov("numpy.cov")
+corrcoef = _covariances.Corrcoef("numpy.corrcoef")

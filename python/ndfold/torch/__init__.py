@@ -1,6 +1,10 @@
 """torch's reductions, with ndfold's numbers."""
 
-from ndfold._dialects import product_signatures as _products, torch_signatures as _like
+from ndfold._dialects import (
+    covariance_signatures as _covariances,
+    product_signatures as _products,
+    torch_signatures as _like,
+)
 from ndfold.torch import linalg as linalg, nn as nn, special as special
 from ndfold.torch._index_add import index_add as index_add
 from ndfold.torch._legacy_norm import norm as norm
@@ -42,3 +46,5 @@ mv = _products.TorchMv("torch.mv")
 dot = _products.TorchDot("torch.dot")
 addmm = _products.TorchAddmm("torch.addmm")
 tensordot = _products.TorchTensordot("torch.tensordot")
+cov = _covariances.TorchCov("torch.cov")
+corrcoef = _covariances.TorchCorrcoef("torch.corrcoef")

@@ -50,6 +50,16 @@ constexpr auto kWideRules = std::to_array<Rule>({
     {"matmul dot", kAxisOutOfRange, kUnruled},
     {"tensordot", kTooManyAxes, kTypeError},
 
+    {kCovariances, kShortIntegers, kFloat32},
+    {kCovariances, kInputs<kInt64, kUInt64>, kFloat64},
+    {kCovariances, kFloats | kComplexes, kSameDType},
+    {kCovariances, kMixedDTypes, kByKind},
+    {kCovariances, kIntegerDType, kValueError},
+    {kCovariances, kOutCases | kAxisOutOfRange, kUnruled},
+    {"cov", kWeightsOfOtherRank | kWeightsOfOtherLength, kRuntimeError},
+    {"cov", kFrequenciesOfOtherKind, kTypeError},
+    {"corrcoef", kObservationWeights, kUnruled},
+
     {"min max ptp", kTiedGradient, kSharedOrNan},
     {"std", kGradientAtZero, kNan},
     {kNorms, kGradientAtZero, kNanOrOne},
@@ -65,7 +75,7 @@ constexpr std::string_view kFunctions =
     "numpy.cumprod numpy.nancumprod numpy.cumulative_sum numpy.cumulative_prod numpy.median "
     "numpy.nanmedian numpy.quantile numpy.nanquantile numpy.percentile numpy.nanpercentile "
     "numpy.average numpy.trace numpy.vecdot numpy.histogram numpy.linalg.trace numpy.linalg.vecdot "
-    "numpy.matmul numpy.dot numpy.tensordot numpy.linalg.vector_norm "
+    "numpy.matmul numpy.dot numpy.tensordot numpy.cov numpy.corrcoef numpy.linalg.vector_norm "
     "numpy.linalg.matrix_norm numpy.linalg.norm nn.logsumexp=logsumexp.weighted "
     "nn.softmax=softmax.masked nn.log_softmax=log_softmax.masked";
 

@@ -62,6 +62,12 @@ constexpr auto kRules = std::to_array<Rule>({
     {"dot tensordot linear", kNarrowerDType, kUnruled},
     {"tensordot linear", kOutCases, kUnruled},
 
+    {kCovariances, kIntegerDType, kTypeError},
+    {kCovariances, kOutCases | kAxisOutOfRange, kUnruled},
+    {"cov", kWeightsOfOtherRank | kWeightsOfOtherLength, kValueError},
+    {"cov", kFrequenciesOfOtherKind, kAccepted},
+    {"corrcoef", kObservationWeights, kUnruled},
+
     {"*", kTiedGradient, kShared},
     {"*", kGradientAtZero, kZero},
     {"var", kGradientAtZero, kUnruled},
@@ -76,7 +82,7 @@ const Dialect kNdfold{
     "cumprod nancumprod cumulative_sum cumulative_prod median nanmedian quantile nanquantile "
     "percentile nanpercentile average nanaverage trace vecdot histogram linalg.vector_norm "
     "linalg.matrix_norm linalg.norm logsumexp log_sum softmax log_softmax layer_norm rms_norm "
-    "group_norm cross_entropy count_equal matmul dot tensordot linear",
+    "group_norm cross_entropy count_equal matmul dot tensordot linear cov corrcoef",
     kRules};
 
 }  // namespace ndfold::dialects

@@ -27,6 +27,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"dot", kOtherOut | kIntegerOut, kValueError},
     {"dot", kOutBesideDType, kUnruled},
     {".inner .vdot .linalg.matmul", kNarrowerDType | kOutCases, kUnruled},
+    {"cov", kWeightsOfOtherRank | kWeightsOfOtherLength, kRuntimeError},
+    {"corrcoef", kObservationWeights, kUnruled},
 });
 
 }  // namespace
@@ -38,7 +40,7 @@ const Dialect kNumPy{
     "nancumprod cumulative_sum cumulative_prod median nanmedian quantile nanquantile percentile "
     "nanpercentile average trace vecdot histogram linalg.trace linalg.vecdot linalg.vector_norm "
     "linalg.matrix_norm linalg.norm matmul dot inner=dot.inner vdot=dot.flat tensordot "
-    "linalg.matmul linalg.tensordot "
+    "linalg.matmul linalg.tensordot cov corrcoef "
     "logsumexp=logsumexp.weighted",
     kRules};
 

@@ -69,6 +69,14 @@ constexpr auto kRules = std::to_array<Rule>({
     {"linear", kOutCases, kUnruled},
     {"matmul dot linear", kAxisOutOfRange, kUnruled},
 
+    {kCovariances, kBools, kRuntimeError},
+    {kCovariances, kIntegers, kFloat32},
+    {kCovariances, kFloats | kComplexes, kSameDType},
+    {kCovariances, kIntegerDType | kOutCases | kAxisOutOfRange, kUnruled},
+    {"cov", kMixedDTypes, kByKind},
+    {"cov", kObservationWeights, kRuntimeError},
+    {"corrcoef", kMixedDTypes, kUnruled},
+
     {".amax .amin minmax", kTiedGradient, kSharedOrNan},
     {".max(dim) .min(dim) .median(dim) .nanmedian(dim)", kTiedGradient, kFirst},
 
@@ -91,7 +99,7 @@ const Dialect kTorch{
     "nn.functional.group_norm nn.functional.cross_entropy=cross_entropy.promoting "
     "matmul mm=matmul.of_matrices bmm=matmul.of_stacks mv=matmul.with_vector "
     "addmm=matmul.scaled_matrices "
-    "dot=dot.of_vectors tensordot=tensordot.stretching nn.functional.linear",
+    "dot=dot.of_vectors tensordot=tensordot.stretching nn.functional.linear cov corrcoef",
     kRules};
 
 }  // namespace ndfold::dialects

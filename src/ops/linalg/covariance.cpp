@@ -3,6 +3,7 @@
 #include "cpu/matmul/covariance.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "core/fail.h"
 #include "ndfold/creation.h"
@@ -108,18 +109,26 @@ Tensor checked_weights(const Tensor& vector, const char* name, bool must_be_whol
   return packed;
 }
 
-// Whether they are finite. It throws if they sum to zero.
-bool can_weigh(const cpu::matmul::Sample& sample) {
+// Whether they are finite, and do not sum to zero.
+bool can_weigh(const cpu::matmul::Sample& sample, bool allows_zero_total) {
   Tensor counts = Tensor::weak(true);
   for (const Tensor& vector : {sample.frequencies, sample.weights}) {
     if (!vector.defined()) continue;
     if (!all(isfinite(vector)).item<bool>()) return false;
     counts = logical_and(counts, vector);
   }
-  if (!any(counts).item<bool>()) {
+  const bool has_total = any(counts).item<bool>();
+  if (!has_total && !allows_zero_total) {
     fail(ErrorKind::kZeroDivision, "the weights sum to zero, and cannot be normalized");
   }
-  return true;
+  return has_total;
+}
+
+// Each row times a power of two, with no gradient, that takes its largest magnitude near 1.
+Tensor near_one(const Tensor& x) {
+  if (x.size() == 0) return x;
+  const Tensor peak = max(abs(x), {.axis = -1, .keepdims = true});
+  return x * pow(2.0, floor(log(clip(peak, 0x1p-1000, 0x1p1000)) * -std::numbers::log2e));
 }
 
 void find_extremes(cpu::matmul::Sample& sample, bool skips_nan) {
@@ -169,19 +178,25 @@ class CovarianceOp final : public DefinedOp {
     const Observations observed(inputs, attributes);
     const Tensor values = observed.values();
     const Tensor x = widened(attributes.dtype ? astype(values, *attributes.dtype) : values);
-    const auto or_ones = [&](const Tensor& vector) {
-      return vector.defined() ? widened(vector) : ones({observed.count});
-    };
-    const Tensor weights = or_ones(observed.frequencies) * or_ones(observed.weights);
+    const Tensor equal = ones({observed.count});
+    // The scale of these weights changes nothing, and nor does a variable's in a correlation.
+    const Tensor shares = observed.weights.defined() ? near_one(widened(observed.weights)) : equal;
+    const Tensor weights =
+        observed.frequencies.defined() ? widened(observed.frequencies) * shares : shares;
     const Tensor total = sum(weights);
-    const Tensor centred = x - expand_dims(matmul(x, weights) / total, 1);
+    const auto less_mean = [&](const Tensor& v) {
+      return v - expand_dims(matmul(v, weights) / total, 1);
+    };
+    // The second step takes off what the first mean lost in rounding.
+    const Tensor centred = less_mean(less_mean(is_correlation_ ? near_one(x) : x));
     Tensor result = matmul(centred * weights, conjugated(transpose(centred)));
     if (is_correlation_) {
-      const Tensor deviations = sqrt(real(diagonal(result)));
+      // A constant gets no gradient, and spoils none of the others'.
+      const Tensor squares = real(diagonal(result));
+      const Tensor deviations = sqrt(where(squares == 0, kInfinity, squares));
       result = result / deviations / expand_dims(deviations, 1);
     } else {
-      result =
-          result / (total - attributes.ddof * matmul(weights, or_ones(observed.weights)) / total);
+      result = result / maximum(total - attributes.ddof * matmul(weights, shares) / total, 0);
     }
     return {observed.variables == 1 ? reshape(result, {}) : result};
   }
@@ -204,7 +219,8 @@ class CovarianceOp final : public DefinedOp {
         .min_count = attributes.min_count.value_or(0),
         .is_correlation = is_correlation_};
     if (observed.variables == 0) return;
-    if (!can_weigh(sample) || observed.count < std::max<std::int64_t>(sample.min_count, 1)) {
+    if (!can_weigh(sample, attributes.allows_zero_total) ||
+        observed.count < std::max<std::int64_t>(sample.min_count, 1)) {
       for (int part = 0; part < sample.parts(); ++part) {
         assign(part == 0 ? real(outputs[0]) : imag(outputs[0]), kNan);
       }

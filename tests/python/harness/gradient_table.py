@@ -468,6 +468,41 @@ SOFTMAX_FAMILY = [
     ),
 ]
 
+COUNTS = np.array([2, 0, 1, 3, 1])
+MATRIX_PRODUCTS = [
+    *(
+        case("matmul", None, "matmul", *shapes)
+        for shapes in [((2, 3), (3, 4)), ((3,), (2, 3, 2)), ((2, 1, 2, 3), (2, 3, 1)), ((3,), (3,))]
+    ),
+    case("linear", None, lambda t, *xs: t.nn.functional.linear(*xs), (2, 2, 3), (4, 3), (4,)),
+    case("dot", None, lambda t, a, b: t.tensordot(a, b, ([1], [1])), (2, 3), (2, 3, 2)),
+    case("dot", None, "multiply", (), (2, 3)),
+    case(
+        "tensordot",
+        lambda a, b: nf.tensordot(a, b, ([2, 0], [0, 1])),
+        lambda t, a, b: t.tensordot(a, b, ([2, 0], [0, 1])),
+        CUBE,
+        (4, 2),
+    ),
+    case("cov", None, "cov", (4,)),
+    case(
+        "cov",
+        lambda x, y: nf.cov(x, y, rowvar=False, bias=True),
+        lambda t, x, y: t.vstack([x.T, y]).cov(correction=0),
+        (4, 2),
+        (4,),
+    ),
+    case(
+        "cov",
+        lambda x, w: nf.cov(x, fweights=COUNTS, aweights=abs(w)),
+        lambda t, x, w: x.cov(fweights=t.tensor(COUNTS), aweights=abs(w)),
+        (2, 5),
+        (5,),
+    ),
+    real("corrcoef", None, "corrcoef"),
+    case("corrcoef", None, None, (2, 4), (4,)),
+]
+
 LABELS = np.array([1, 0, 1, -1, 0, 1, 0, 1, 3, 0, 1, 0])
 
 
@@ -546,6 +581,7 @@ CASES = [
     *PRODUCTS_AND_SCANS,
     *ORDER_STATISTICS,
     *SOFTMAX_FAMILY,
+    *MATRIX_PRODUCTS,
     *GROUPS_AND_WEIGHTS,
     *(real(*record) for record in window_gradients.RECORDS),
 ]

@@ -99,7 +99,7 @@ def covariance(x, dtype=np.float64, ddof=1, fweights=None, aweights=None):
     freedom = max(sum(weights) - Fraction(ddof) * lost, 0)
     parts, factor = _comoments(x, weights)
 
-    def rounding(comoment, i, j, form):
+    def rounding(comoment, _i, _j, form):
         top = comoment * factor.numerator * freedom.denominator
         return round_ratio(top, factor.denominator * freedom.numerator, 0, form)
 

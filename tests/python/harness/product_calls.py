@@ -43,3 +43,34 @@ def compare_outs(peer, name, shapes, result):
     for dtype, stored in itertools.product(kinds[:3], kinds):
         operands = (sample(dtype, shape) for shape in shapes)
         peer.compare(name, *operands, out=np.zeros(result, stored))
+
+
+VARIABLES = np.float32([[1, 2, 4, 3], [3, 5, 8, 1]])
+COUNTS, SHARES = np.int32([1, 0, 2, 3]), np.float32([0.5, 1, 2, 1])
+
+
+def compare_covariances(peer, dtypes):
+    for name in ("cov", "corrcoef"):
+        for dtype in dtypes:
+            peer.compare(name, (VARIABLES % 3).astype(dtype))
+        for x in (VARIABLES[0], VARIABLES[:1], VARIABLES[:, :1], VARIABLES[:0], sample()):
+            peer.compare(name, x)
+    for weights in (COUNTS, COUNTS[:3], COUNTS[None], SHARES, COUNTS.astype("f4")):
+        peer.compare("cov", VARIABLES, fweights=weights)
+    for weights in (SHARES, SHARES[:3], SHARES[None], 0 * SHARES):
+        peer.compare("cov", VARIABLES, aweights=weights)
+    peer.compare("cov", VARIABLES, fweights=COUNTS, aweights=SHARES)
+    peer.compare("cov", VARIABLES.astype("f2"), aweights=SHARES)
+
+
+def compare_options_of_covariances(peer):
+    """Those that NumPy and JAX share."""
+    for name in ("cov", "corrcoef"):
+        peer.compare(name, VARIABLES.T, VARIABLES.T**2, False)
+        peer.compare(name, VARIABLES, VARIABLES[0, :3])
+        for first, second in [("f2", "f4"), ("i4", "f2"), ("u1", "i1"), ("f4", "c8")]:
+            peer.compare(name, VARIABLES[0].astype(first), VARIABLES[1].astype(second))
+        for dtype in ("f2", "f8", "c8", "i4"):
+            peer.compare(name, VARIABLES, dtype=np.dtype(dtype))
+    for options in ({"bias": True}, {"ddof": 2}, {"bias": True, "ddof": 1}):
+        peer.compare("cov", VARIABLES, **options)

@@ -1,6 +1,7 @@
 """The reductions of `jax.numpy`, with ndfold's numbers."""
 
 from ndfold._dialects import (
+    covariance_signatures as _covariances,
     jax_signatures as _jax,
     numpy_signatures as _like,
     product_signatures as _products,
@@ -50,3 +51,5 @@ histogram = _jax.Histogram("jax.numpy.histogram")
 matmul = _products.JaxMatmul("jax.numpy.matmul")
 dot = _products.JaxMatmul("jax.numpy.dot")
 tensordot = _products.JaxTensordot("jax.numpy.tensordot")
+cov = _covariances.Cov("jax.numpy.cov")
+corrcoef = _covariances.Corrcoef("jax.numpy.corrcoef")
