@@ -1,6 +1,10 @@
 """torch's reductions, with ndfold's numbers."""
 
-from ndfold._dialects import product_signatures as _products, torch_signatures as _like
+from ndfold._dialects import (
+    covariance_signatures as _covariances,
+    product_signatures as _products,
+    torch_signatures as _like,
+)
 from ndfold._reproducible.reports import (
     InvarianceReport as InvarianceReport,
     NotReproducibleWarning as NotReproducibleWarning,
@@ -51,3 +55,5 @@ mv = _products.TorchMv("torch.mv")
 dot = _products.TorchDot("torch.dot")
 addmm = _products.TorchAddmm("torch.addmm")
 tensordot = _products.TorchTensordot("torch.tensordot")
+cov = _covariances.TorchCov("torch.cov")
+corrcoef = _covariances.TorchCorrcoef("torch.corrcoef")
