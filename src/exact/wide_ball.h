@@ -50,7 +50,8 @@ struct WideBall {
     const V bound = magnitude(a.high) * b.radius + (magnitude(b.high) + b.radius) * a.radius +
                     8 * kRoundoff * kRoundoff * size + kUnderflowLoss;
     const auto plain = magnitude(a.low) + magnitude(b.low) + a.radius + b.radius == 0;
-    const auto exact = plain & ((size >= kSafelyNormal) | (a.high == 0) | (b.high == 0));
+    const auto is_zero = (magnitude(a.high) + a.radius == 0) | (magnitude(b.high) + b.radius == 0);
+    const auto exact = (plain & (size >= kSafelyNormal)) | is_zero;
     return {product.rounded, product.error + (a.high * b.low + a.low * b.high),
             exact ? V{} : bound};
   }

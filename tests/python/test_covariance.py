@@ -56,6 +56,28 @@ def test_many_tiles_and_many_observations(kind, dtype):
     assert nf.redo_counts()["outputs"] - before < 3000
 
 
+def test_zeros_stay_off_the_slow_path():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((12, 50))
+    x[::3] = 0.7
+    weights, bits = rng.random(50), rng.integers(0, 2, (40, 8))
+    before = nf.redo_counts()["outputs"]
+    assert_same_bits(nf.cov(x), covariance(x))
+    assert_same_bits(nf.cov(x, aweights=weights), covariance(x, aweights=weights))
+    assert_same_bits(nf.cov(x, ddof=50)[0], np.full(12, np.nan))
+    assert_same_bits(nf.corrcoef(bits), correlation(bits))
+    for z in (x.view(complex), x + 0j):
+        assert_same_bits(nf.cov(z), covariance(z, complex))
+    # With no degree of freedom, the signs of the infinities are found exactly.
+    assert nf.redo_counts()["outputs"] - before <= 8 * 9 // 2
+
+
+def test_mirrored_parts_that_underflow_keep_their_signs():
+    x = np.array([[1j, -1j], [1, -1]]) * 1e-200
+    for z in (x, x[::-1]):
+        assert_same_bits(nf.cov(z), covariance(z, complex))
+
+
 def test_every_layout():
     x = data.make(data.offset, F32, (9, 70), 1)
     want = covariance(x)

@@ -95,7 +95,22 @@ def one_large_feature(rng, size, dtype):
     return a.astype(dtype), b.T.astype(dtype)
 
 
-STRUCTURES = [orthogonal, ill_conditioned, whole, sparse, sums_of_a_few, one_large_feature]
+def decaying(rng, size, dtype):
+    """In float64 these are left to the redo, unless they decay more slowly."""
+    rate = 0.5 if dtype == F32 else 0.95
+    kernel = rate ** np.abs(rng.integers(0, size, (48, 1)) - np.arange(size))
+    return kernel[:24].astype(dtype), kernel[24:].T.astype(dtype)
+
+
+STRUCTURES = [
+    decaying,
+    orthogonal,
+    ill_conditioned,
+    whole,
+    sparse,
+    sums_of_a_few,
+    one_large_feature,
+]
 
 
 @pytest.mark.parametrize("dtype", [F32, F64], ids=str)

@@ -60,17 +60,14 @@ BallArray sum_in_balls(const Product& product) {
 // The sample as operands of products.
 class Variables {
  public:
-  explicit Variables(const Sample& sample)
-      : sample_(sample), undefined_(padded(sample.variables())) {
+  explicit Variables(const Sample& sample) : sample_(sample), marks_(padded(sample.variables())) {
     find_weights();
     for (int part = 0; part < sample.parts(); ++part) shift(part);
-    for (std::int64_t i = 0; i < sample.variables(); ++i) {
-      if (is_undefined(i)) undefined_[i] = kNan;
-    }
+    for (std::int64_t i = 0; i < sample.variables(); ++i) marks_[i] = mark_of(i);
   }
 
   const Vectors& shifted(int part) const { return shifted_[part]; }
-  const double* undefined() const { return undefined_.data(); }
+  const double* marks() const { return marks_.data(); }
   bool has_gaps(std::int64_t i) const {
     return sample_.has_gaps.defined() && sample_.has_gaps.data()[i] != std::byte{0};
   }
@@ -168,27 +165,30 @@ class Variables {
     return {doubles_of(sample_.least)[place], doubles_of(sample_.most)[place]};
   }
 
-  bool is_undefined(std::int64_t i) const {
+  // As Centring has it. A variable with gaps gets its results later.
+  double mark_of(std::int64_t i) const {
     bool is_constant = !sample_.has_long_integers;
     for (int part = 0; part < sample_.parts(); ++part) {
       const auto [least, most] = extremes(part, i);
-      if (!std::isfinite(least) || !std::isfinite(most)) return true;
+      if (!std::isfinite(least) || !std::isfinite(most)) return kNan;
       is_constant = is_constant && least == most;
     }
-    return has_gaps(i) || (is_constant && sample_.is_correlation);
+    if (has_gaps(i) || (is_constant && sample_.is_correlation)) return kNan;
+    return is_constant ? 1 : 0;
   }
 
   const Sample& sample_;
   Vectors shifted_[2];
   std::vector<double> shifts_[2];
   std::vector<std::vector<double>> weights_;  // They sum to the observations' weights.
-  std::vector<double> undefined_;
+  std::vector<double> marks_;
 };
 
 // The balls that Centring refers to.
 struct Moments {
   Moments(const Sample& sample, const Variables& variables, const Weighing& weighing)
-      : count(1, weighing.count),
+      : has_freedom(weighing.has_freedom),
+        count(1, weighing.count),
         row_divisors(sample.variables(), weighing.divisor),
         column_divisors(sample.variables(), ScalarBall::exactly(1)) {
     for (int part = 0; part < sample.parts(); ++part) {
@@ -205,6 +205,7 @@ struct Moments {
     column_divisors = row_divisors;
   }
 
+  bool has_freedom;
   BallArray count;
   BallArray row_divisors;
   BallArray column_divisors;
@@ -235,7 +236,10 @@ struct Triangle {
     double value = covariance_entry(
         {sample, variables.shifted(0), row, column, part, format_of(real_dtype(out.dtype()))},
         counts);
+    // The mirror image of +0 is -0 if that is a value which underflowed.
+    const bool needs_own_image = part == 1 && row < column && bits(value) == 0;
     store(&value, row, {column, 1});
+    if (needs_own_image) store_entry(column, row, counts);
   }
 };
 
@@ -275,8 +279,10 @@ class CovarianceSettler final : public Settler {
                       .totals = {},
                       .pairs = 0,
                       .divisors = pair_of(moments.row_divisors, moments.column_divisors, false),
-                      .undefined_rows = triangle.variables.undefined() + tile.rows.first,
-                      .undefined_columns = triangle.variables.undefined() + tile.columns.first};
+                      .row_marks = triangle.variables.marks() + tile.rows.first,
+                      .column_marks = triangle.variables.marks() + tile.columns.first,
+                      .of_zero = moments.has_freedom ? 0 : kNan,
+                      .zero_column = triangle.part == 1 ? row - tile.columns.first : -1};
     for (const PartPair pair : conjugate_pairs(triangle.part, triangle.sample.parts() == 2)) {
       centring.totals[centring.pairs++] =
           pair_of(moments.totals[pair.first], moments.totals[pair.second], pair.negated);

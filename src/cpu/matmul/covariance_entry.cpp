@@ -195,15 +195,17 @@ Weighing weigh(const Sample& sample) {
   const ScalarBall nan = ScalarBall::exactly(kNan);
   if (!sample.is_weighted()) {
     const auto n = ScalarBall::exactly(static_cast<double>(sample.observations()));
-    return {n, n.high > sample.ddof ? n * (n - ScalarBall::exactly(sample.ddof)) : nan};
+    const bool has_freedom = n.high > sample.ddof;
+    return {n, has_freedom ? n * (n - ScalarBall::exactly(sample.ddof)) : nan, has_freedom};
   }
   WeightTotals totals(sample);
   for (std::int64_t i = 0; i < sample.observations(); ++i) {
     if (i % kExactStretch == 0) poll_interrupt();
     totals.add(i, [](const Term&) {});
   }
-  return {ball_around(totals.count()),
-          totals.divisor().is_positive() ? ball_around(totals.divisor()) : nan};
+  const ExactNumber divisor = totals.divisor();
+  const bool has_freedom = divisor.is_positive();
+  return {ball_around(totals.count()), has_freedom ? ball_around(divisor) : nan, has_freedom};
 }
 
 double covariance_entry(const EntryRequest& request, RedoCounts& counts) {

@@ -12,10 +12,11 @@ namespace ndfold::cpu::matmul {
 // The products of parts that make up one part of x conj(y).
 SmallVector<PartPair, 2> conjugate_pairs(int part, bool is_complex);
 
-// W = Σw over all observations, and what their comoment is divided by. That is NaN unless positive.
+// W = Σw over all observations, and what their comoment is divided by.
 struct Weighing {
   ScalarBall count;
-  ScalarBall divisor;
+  ScalarBall divisor;  // It is NaN unless there are degrees of freedom.
+  bool has_freedom;
 };
 Weighing weigh(const Sample& sample);
 

@@ -8,7 +8,7 @@
 namespace ndfold::cpu::matmul {
 namespace {
 
-constexpr std::int64_t kStagedElements = 2048;
+constexpr std::int64_t kStagedElements = 1024;
 
 // Packs a region in native byte order, at `to`.
 void stage(const Vectors& vectors, const Region& region, std::byte* to) {

@@ -53,7 +53,7 @@ struct ExactElement {
   Term term;  // Zero if the element is not finite.
 };
 
-inline constexpr std::int64_t kExactStretch = 256;
+inline constexpr std::int64_t kExactStretch = 128;
 
 // Of one vector, and at most kExactStretch.
 void read_exactly(const Vectors& vectors, std::int64_t vector, Interval elements, ExactElement* to);

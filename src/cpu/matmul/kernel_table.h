@@ -39,6 +39,10 @@ struct Planes {
   std::int64_t pitch = 0;
 };
 
+// What a pass multiplies. The sign of a finite value is -1, 0 or 1, and that of any other is
+// itself.
+enum class Aspect : std::uint8_t { kValues, kSigns, kMagnitudes };
+
 // What becomes of packed values, in this order.
 struct Adjustment {
   const double* shifts = nullptr;  // One for each vector, which subtracts exactly. Padded.
@@ -47,12 +51,11 @@ struct Adjustment {
   bool squared = false;
   // In place of a rounded weighted value or square, what that rounding left out.
   bool takes_error = false;
-  // Finite values become -1, 0 or 1.
-  bool keeps_only_signs = false;
+  Aspect aspect = Aspect::kValues;
 
   NDFOLD_INLINE bool scales() const { return weights != nullptr || squared; }
   NDFOLD_INLINE bool changes_values() const {
-    return shifts != nullptr || negated || scales() || keeps_only_signs;
+    return shifts != nullptr || negated || scales() || aspect != Aspect::kValues;
   }
 };
 
@@ -112,6 +115,9 @@ struct TileSums {
   const double* row_quanta = nullptr;
   const double* column_quanta = nullptr;
   const std::int64_t* overlaps = nullptr;
+  // For one word, a plane of Σ|ab|, which may stand for the scales' product. Null until it is
+  // found.
+  const double* magnitudes = nullptr;
   // For more than one word, a plane that has each result which is not finite. Null if all are.
   const double* specials = nullptr;
 };
@@ -149,9 +155,12 @@ struct Centring {
   Pair totals[2];
   int pairs = 1;
   Pair divisors;
-  // NaN for each variable whose results are NaN, and otherwise zero.
-  const double* undefined_rows = nullptr;
-  const double* undefined_columns = nullptr;
+  // Each variable's mark is NaN if its results are, 1 if it is constant, and otherwise 0.
+  const double* row_marks = nullptr;
+  const double* column_marks = nullptr;
+  // The result for a comoment of zero. That of a constant is, and so is this column's.
+  double of_zero = 0;
+  std::int64_t zero_column = -1;
 };
 
 struct KernelTable {

@@ -133,7 +133,7 @@ class ProductSettler final : public Settler {
   explicit ProductSettler(const ProductJob& job)
       : Settler(job.schedule),
         job_(job),
-        addends_(scratch_.take<double>(job.schedule.tile_columns)) {}
+        addends_(scratch().take<double>(job.schedule.tile_columns)) {}
 
   void run(std::int64_t task) {
     problem_ = job_.batch.at(task / job_.schedule.tiles());
@@ -196,7 +196,7 @@ class ProductSettler final : public Settler {
   }
 
   ScalarBall ball_of(std::int64_t row, std::int64_t column) {
-    constexpr std::int64_t kLength = 1024;
+    constexpr std::int64_t kLength = 512;
     alignas(kVectorPadding) double a[kLength];
     alignas(kVectorPadding) double b[kLength];
     ProductBall ball;
@@ -239,7 +239,7 @@ class ProductSettler final : public Settler {
   const ProductJob& job_;
   Problem problem_;
   FloatFormat format_;
-  Scratch scratch_;
+
   double* addends_;
 };
 

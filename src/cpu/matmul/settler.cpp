@@ -21,8 +21,8 @@ ScalarBall ProductBall::total() const {
 
 Settler::Settler(const Schedule& schedule)
     : summer_(schedule),
-      values_(buffers_.take<double>(schedule.tile_columns)),
-      open_columns_(buffers_.take<std::int32_t>(schedule.tile_columns)) {}
+      values_(scratch().take<double>(schedule.tile_columns)),
+      open_columns_(scratch().take<std::int32_t>(schedule.tile_columns)) {}
 
 Settler::~Settler() {
   if (counts_.outputs > 0) count_redone(counts_);
@@ -50,6 +50,9 @@ void Settler::settle(const Product& product, const ResultTile& tile, const Metho
       if (round_tile(1 + break_even / 3)) break;
       summer_.survey();
       if (round_tile(words == kMostWords ? kInfinity : 1 + break_even)) break;
+      if (words > 1) continue;
+      summer_.find_magnitudes();
+      if (round_tile(1 + break_even)) break;
     }
   }
   counts_.outputs += std::ssize(open_);

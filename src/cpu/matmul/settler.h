@@ -49,6 +49,8 @@ class Settler {
   // Stores one result of the whole product.
   virtual void redo(std::int64_t row, std::int64_t column) = 0;
 
+  Scratch& scratch() { return summer_.scratch(); }
+
   RedoCounts counts_;
 
  private:
@@ -61,7 +63,7 @@ class Settler {
   bool round_tile(double most);
 
   TileSummer summer_;
-  Scratch buffers_;
+
   double* values_;
   std::int32_t* open_columns_;
   std::vector<Place> open_;

@@ -1,8 +1,9 @@
 #include "cpu/matmul/tile_summer.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <memory>
 #include <mutex>
+#include <utility>
 
 #include "core/inexact_flag.h"
 #include "cpu/kernels.h"
@@ -59,6 +60,10 @@ std::int64_t TileSummer::blocks(const Pass& pass) const {
   return divide_up(product_->depth, block_depth(pass.reading)) * std::ssize(product_->terms);
 }
 
+void TileSummer::aim_at_words(int words) {
+  for (int i = 0; i < words; ++i) target_.planes.words[i] = plane(words_[i]);
+}
+
 void TileSummer::start(const Product& product, const ResultTile& tile, bool is_upper) {
   product_ = &product;
   tile_ = tile;
@@ -68,7 +73,7 @@ void TileSummer::start(const Product& product, const ResultTile& tile, bool is_u
 
 void TileSummer::sum(int words) {
   const Pass pass{words, choose_reading(*product_, words)};
-  for (int i = 0; i < words; ++i) target_.planes.words[i] = plane(words_[i]);
+  aim_at_words(words);
   const bool rounded = schedule_.depth_threads > 1 ? add_blocks_in_team(pass) : add_blocks(pass);
 
   const std::int64_t row_room = round_up(most_rows_, kWidest);
@@ -131,10 +136,10 @@ bool TileSummer::add_blocks_in_team(const Pass& pass) {
   std::mutex mutex;
   TaskQueue queue(blocks(pass), schedule_.depth_threads);
   run_on_threads(schedule_.depth_threads, [&](int /*thread*/) {
-    TileSummer member(schedule_);
+    const auto on_heap = std::make_unique<TileSummer>(schedule_);
+    TileSummer& member = *on_heap;
     member.start(*product_, tile_, is_upper_);
-    for (int i = 0; i < pass.words; ++i)
-      member.target_.planes.words[i] = member.plane(member.words_[i]);
+    member.aim_at_words(pass.words);
     member.clear(pass, true);
     bool own = false;
     queue.drain([&](std::int64_t block) { own = member.add_block(pass, block, false, own); });
@@ -162,8 +167,7 @@ bool TileSummer::add_block(const Pass& pass, std::int64_t block, bool is_first,
   const std::int64_t terms = std::ssize(product_->terms);
   const Interval elements = Interval{0, product_->depth}.piece(block / terms * depth, depth);
   Factors factors = product_->terms[block % terms];
-  factors.rows.adjustment.keeps_only_signs = pass.keeps_only_signs;
-  factors.columns.adjustment.keeps_only_signs = pass.keeps_only_signs;
+  factors.rows.adjustment.aspect = factors.columns.adjustment.aspect = pass.aspect;
 
   if (!has_rounded_before) lower_inexact_flag();
   const Packed rows = pack_rows(pass, factors.rows, elements);
@@ -309,9 +313,16 @@ void TileSummer::find_specials() {
         has_special(sums_.column_scales, tile_.columns.count))) {
     return;
   }
-  target_.planes.words[0] = plane(specials_);
-  add_blocks({1, Reading::kPanels, true});
-  sums_.specials = specials_;
+  sums_.specials = sum_aspect(Aspect::kSigns);
+}
+
+void TileSummer::find_magnitudes() { sums_.magnitudes = sum_aspect(Aspect::kMagnitudes); }
+
+const double* TileSummer::sum_aspect(Aspect aspect) {
+  target_.planes.words[0] = plane(aspect_);
+  const Pass pass{1, Reading::kPanels, aspect};
+  schedule_.depth_threads > 1 ? add_blocks_in_team(pass) : add_blocks(pass);
+  return aspect_;
 }
 
 }  // namespace ndfold::cpu::matmul

@@ -20,11 +20,14 @@ class TileSummer {
   void sum(int words);
   // Finds what may prove that nothing rounded, unless it has done so for this tile.
   void survey();
+  // After a sum in one word, finds a radius for each result from its own terms.
+  void find_magnitudes();
   // After a sum in several words, finds the results that are not finite, if there are any.
   void find_specials();
 
   const TileSums& sums() const { return sums_; }
   const ResultTile& tile() const { return tile_; }
+  Scratch& scratch() { return scratch_; }
 
  private:
   // What a pass adds to.
@@ -37,7 +40,7 @@ class TileSummer {
   struct Pass {
     int words;
     Reading reading;
-    bool keeps_only_signs = false;
+    Aspect aspect = Aspect::kValues;
   };
 
   // With those that kernels take beside the last.
@@ -45,7 +48,10 @@ class TileSummer {
   std::int64_t blocks(const Pass& pass) const;
   double* room(double*& buffer, std::int64_t count);
   double* plane(double*& buffer);
+  void aim_at_words(int words);
 
+  // It leaves the sums and their scales as they are.
+  const double* sum_aspect(Aspect aspect);
   void clear(const Pass& pass, bool planes_too);
   // These return whether anything may have rounded.
   bool add_blocks(const Pass& pass);
@@ -77,7 +83,7 @@ class TileSummer {
   double* packed_along_ = nullptr;
   double* words_[kMostWords] = {};
   double* partial_[kMostWords] = {};
-  double* specials_ = nullptr;
+  double* aspect_ = nullptr;
   double* overlaps_ = nullptr;
   double* scales_ = nullptr;
   double* surveys_ = nullptr;

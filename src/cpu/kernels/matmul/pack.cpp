@@ -91,7 +91,7 @@ KernelTable::Pack packer(DType dtype, bool along_rows) {
 void adjust(const Packed& packed, const Adjustment& adjustment, bool rows_are_vectors) {
   const Packed to = packed;
   const Adjustment how = adjustment;
-  const bool only_shifts = !how.negated && !how.scales() && !how.keeps_only_signs;
+  const bool only_shifts = !how.negated && !how.scales() && how.aspect == Aspect::kValues;
   for (std::int64_t column = 0; column < to.columns; column += kCount) {
     const auto exists = lane_numbers<std::int64_t>() < to.columns - column;
     if (only_shifts) {
@@ -116,7 +116,8 @@ void adjust(const Packed& packed, const Adjustment& adjustment, bool rows_are_ve
         const auto product = two_product<L>(x, factor);
         x = how.takes_error ? product.error : product.rounded;
       }
-      if (how.keeps_only_signs) {
+      if (how.aspect == Aspect::kMagnitudes) x = magnitude(x);
+      if (how.aspect == Aspect::kSigns) {
         const V sign = reinterpret<V>((bits(x) & sign_bit<V>()) | bits(1.0));
         x = ((x != 0) & (magnitude(x) < kInfinity)) ? sign : x;
       }

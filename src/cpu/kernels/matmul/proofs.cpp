@@ -150,8 +150,11 @@ std::int64_t round_sums(const TileSums& tile, const double* addends, const RowRe
   // Narrow values cannot overflow float64, so a sum that is not finite is the one IEEE 754 gives.
   const double error = sums.error * sums.row_scales[row];
   return judge_row(results, [&](std::int64_t column) {
+    const V radius = sums.magnitudes == nullptr
+                         ? error * load_vector(sums.column_scales + column)
+                         : sums.error * load_vector(sums.magnitudes + start + column);
     Ball<L> ball{load_vector(sums.planes.words[0] + start + column),
-                 refined(error * load_vector(sums.column_scales + column), sums, row, column)};
+                 refined(radius, sums, row, column)};
     if (addends != nullptr) ball = ball + Ball<L>::exactly(load_vector(addends + column));
     return unless_special(ball.round(format), ball.centre);
   });
@@ -169,9 +172,11 @@ std::int64_t round_covariances(const TileSums& sums, const Centring& centring,
     if (centring.pairs == 2) totals = totals + product_of(centring.totals[1]);
     const Number spread = comoment(Number{repeat_ball(centring.count, 0)},
                                    Number{wide_sum(sums, row, column)}, totals);
-    return unless_special(
-        (spread.ball / product_of(centring.divisors).ball).round(results.format),
-        centring.undefined_rows[row] + load_vector(centring.undefined_columns + column));
+    const V marks = centring.row_marks[row] + load_vector(centring.column_marks + column);
+    const auto is_zero =
+        (marks > 0) | (lane_numbers<std::int64_t>() == centring.zero_column - column);
+    const auto verdict = (spread.ball / product_of(centring.divisors).ball).round(results.format);
+    return unless_special(verdict.overruled(is_zero, splat<V>(centring.of_zero)), marks);
   });
 }
 
