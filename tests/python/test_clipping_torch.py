@@ -53,6 +53,11 @@ def test_other_dtypes_layouts_and_no_gradients():
     assert clip_grad_norm_([], 1) == 0
 
 
+def test_torchs_third_argument_is_not_taken_for_a_group():
+    with pytest.raises(TypeError, match="expected a process group, got inf"):
+        clip_grad_norm_(with_gradients(gradients()), 1, math.inf)
+
+
 def check_rank(rank, store):
     from torch import distributed
     from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor

@@ -1,15 +1,20 @@
 """Whole models inside `reproducible()`, the block itself, and `check_invariance`."""
 
 import contextlib
+import copy
+import dataclasses
 import os
+import random
 import subprocess
 import sys
 import threading
 import time
 import warnings
+from collections import UserDict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import ndfold as nf
@@ -195,6 +200,33 @@ def test_blocks_nest_and_restore_torch_also_after_an_exception():
     assert reproducible()(is_exact_now)()
 
 
+def test_blocks_may_be_entered_again_and_left_in_any_order():
+    torch.set_num_threads(3)
+    before, first, second = state_of_torch(), reproducible(), reproducible()
+    for _ in range(2):
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert (is_exact_now(), torch.get_num_threads()) == (True, 1)
+        second.__exit__(None, None, None)
+        assert state_of_torch() == before
+
+
+def test_a_body_that_would_run_after_the_block_cannot_be_decorated():
+    def generator():
+        yield
+
+    async def coroutine():
+        pass
+
+    async def stream():
+        yield
+
+    for function in (generator, coroutine, stream):
+        with pytest.raises(TypeError, match="after the block has ended"):
+            reproducible()(function)
+
+
 def test_a_block_holds_for_every_thread_until_the_last_ends():
     before, found = state_of_torch(), []
     entered, left = threading.Event(), threading.Event()
@@ -278,6 +310,7 @@ def test_integers_and_tensors_without_values_need_no_warning():
     with reproducible():
         assert (x @ x).sum().add(1, alpha=2).item() == 24
         assert (meta @ meta + 1).sum().is_meta
+        torch.export.export(nn.Linear(2, 2, bias=False), (torch.ones(3, 2),))
 
 
 def test_check_invariance_passes_a_model_inside_the_block():
@@ -309,8 +342,60 @@ def test_check_invariance_names_the_first_op_that_varies(block, batch):
     assert str(second).endswith("outputs change, first in add")
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        dataclasses.make_dataclass("Result", ["y"]),
+        lambda y: UserDict(y=y),
+        lambda y: y.numpy(),
+        lambda y: y.tolist(),
+        lambda y: [{"y": row} for row in y],
+        lambda y: [str(row.tolist()) for row in y],
+        lambda y: y.T.squeeze(),
+        lambda y: y[:, None] * y,
+    ],
+)
+def test_check_invariance_sees_outputs_of_any_form(wrap):
+    inputs = UserDict(x=torch.rand(5, 3) + 1)
+    assert check_invariance(lambda given: (given["x"], wrap(given["x"] / 2)), inputs)
+    report = check_invariance(
+        lambda given: (given["x"], wrap(given["x"] / len(given["x"]))), inputs
+    )
+    assert report.batch.changed
+    assert not report.threads.changed
+
+
+class Counter(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.calls = 0
+        self.register_buffer("ones", torch.ones(0))
+
+    def forward(self, x):
+        self.calls, self.ones = self.calls + 1, torch.ones(self.calls + 1)
+        return x + len(self.ones) + random.random() + np.random.rand()  # noqa: NPY002
+
+
+@pytest.mark.parametrize("wrap", [lambda m: m, lambda m: m.forward, lambda m: lambda x: [m(x)]])
+def test_check_invariance_leaves_buffers_and_random_states_alone(wrap):
+    def state():
+        generators = torch.get_rng_state().tolist(), np.random.get_state()[2]  # noqa: NPY002
+        return random.getstate(), generators, model[0].calls
+
+    model, x = nn.Sequential(Counter(), nn.BatchNorm1d(3), nn.Dropout()), torch.randn(4, 3, 5)
+    weights, before = copy.deepcopy(model.state_dict()), state()
+    assert check_invariance(wrap(model[0]), x)
+    assert check_invariance(wrap(model), x).batch.first_op == "native_batch_norm"
+    with pytest.raises(ValueError, match="more than 1 value per channel"):
+        check_invariance(wrap(model), x[..., 0])
+    torch.testing.assert_close(model.state_dict(), weights, rtol=0, atol=0)
+    assert state() == before
+
+
 def test_check_invariance_never_passes_for_want_of_outputs():
     with pytest.raises(ValueError, match="no tensor with an axis of samples"):
         check_invariance(torch.sum, torch.ones(3))
+    with pytest.raises(ValueError, match="length is 4 for 3 samples and 2 for 1"):
+        check_invariance(lambda x: (x, torch.ones(len(x) + 1)), torch.ones(3))
     with pytest.raises(ValueError, match="expected a tensor"):
         check_invariance(abs, 3)

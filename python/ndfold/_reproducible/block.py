@@ -1,14 +1,19 @@
 """Entering and leaving `reproducible()`."""
 
+import inspect
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ContextDecorator, ExitStack, contextmanager
+from typing import Any, TypeVar
 
 import torch
 
 from ndfold._ndfold_core import num_threads, set_num_threads
 from ndfold._plugins import when_loaded
 from ndfold._reproducible import registration
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_RESUMABLE = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
 
 
 @contextmanager
@@ -33,13 +38,13 @@ class _Process:
         self._undo = ExitStack()
         self.threads = 1  # torch's, before the first block.
 
-    def __enter__(self) -> None:
+    def enter(self) -> None:
         with self._lock:
             if not self._blocks:
                 self._set_up()
             self._blocks += 1
 
-    def __exit__(self, *_: object) -> None:
+    def leave(self) -> None:
         with self._lock:
             self._blocks -= 1
             if not self._blocks:
@@ -48,7 +53,7 @@ class _Process:
     def _set_up(self) -> None:
         with ExitStack() as undo:
             undo.enter_context(_without_compiler())
-            # Those of the fast path of nn.MultiheadAttention call each other directly.
+            # The kernels of nn.MultiheadAttention's fast path call each other past the dispatcher.
             mha = torch.backends.mha
             undo.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
             mha.set_fastpath_enabled(False)
@@ -60,24 +65,37 @@ class _Process:
 
 
 class _Thread(threading.local):
-    blocks = 0
+    def __init__(self) -> None:
+        # torch's count before each open block. Coroutines may leave theirs in any order.
+        self.counts: list[int] = []
 
 
 _PROCESS, _THREAD = _Process(), _Thread()
 
 
-@contextmanager
-def block() -> Iterator[None]:
-    """See `nf.torch.reproducible`."""
-    # After each parallel op, torch's threads spin on the cores that ndfold's then need. So ndfold
-    # gets their number, and torch, which is left with little to do, one. No bit depends on that.
-    with _PROCESS:
+class Block(ContextDecorator):
+    """See `nf.torch.reproducible`. It has no state of its own, so it may be entered again.
+
+    After each parallel op, torch's threads spin on the cores that ndfold's then need. So ndfold
+    gets their number, and torch, which is left with little to do, one. No bit depends on that.
+    """
+
+    def __enter__(self) -> None:
+        _PROCESS.enter()
         # OpenMP keeps a count for each thread, and a new one may have inherited another block's.
-        threads = torch.get_num_threads() if _THREAD.blocks else _PROCESS.threads
-        _THREAD.blocks += 1
-        try:
-            torch.set_num_threads(1)
-            yield
-        finally:
-            _THREAD.blocks -= 1
-            torch.set_num_threads(threads)
+        _THREAD.counts.append(torch.get_num_threads() if _THREAD.counts else _PROCESS.threads)
+        torch.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        # A generator may be resumed by another thread than the one that entered.
+        torch.set_num_threads(_THREAD.counts.pop() if _THREAD.counts else _PROCESS.threads)
+        _PROCESS.leave()
+
+    def __call__(self, function: _Function) -> _Function:
+        """`function`, with each call in a block."""
+        if any(is_resumable(function) for is_resumable in _RESUMABLE):
+            raise TypeError(
+                "torch.reproducible: the body of a generator or a coroutine would run after the"
+                " block has ended; put a `with` statement inside it"
+            )
+        return super().__call__(function)

@@ -17,6 +17,8 @@ _Holder: TypeAlias = tuple[int, tuple[int, ...]]
 @torch.no_grad()
 def clip(parameters: Sequence[Array], max_norm: float, group: Any) -> Array:
     """See `nf.torch.clip_grad_norm_`."""
+    if isinstance(group, (int, float, str)):  # torch's function has the norm's order there.
+        raise TypeError(f"torch.clip_grad_norm_: expected a process group, got {group!r}")
     # A rank takes part for each mesh that it has a parameter on, even with no gradient there.
     meshes = dict.fromkeys(x.device_mesh for x in parameters if _is_dtensor(x))
     gradients = [x.grad for x in parameters if x.grad is not None]

@@ -43,12 +43,13 @@ class _Listener(TorchDispatchMode):
         results = op(*args, **(kwargs or {}))
         # Later results are by-products, such as the means of a normalisation.
         first: Array = next(iter(tree_leaves(results)), None)
-        if _is_dense(first) and first.is_floating_point() and first.numel() and not op.is_view:
+        if has_bits(first) and first.is_floating_point() and first.numel() and not op.is_view:
             self._hear(op, first)
         return results
 
 
-def _is_dense(x: Any) -> bool:
+def has_bits(x: Any) -> bool:
+    """Whether `x` is a plain tensor with a value in memory for each element."""
     return type(x) is torch.Tensor and x.layout is torch.strided and not (x.is_nested or x.is_meta)
 
 

@@ -37,7 +37,9 @@ def _place(keys: Any) -> tuple[Any, str]:
     """The keys that remain, and the name of the device or layout that they stand for."""
     if (place := _PLACES.get(bits := keys.raw_repr())) is None:
         below = keys & _BELOW
-        place = _PLACES[bits] = below, torch._C._dispatch_key_name(below.highestPriorityTypeId())
+        # Tracers set this key, which outranks all others but names no place.
+        key = below.remove(torch.DispatchKey.PythonDispatcher).highestPriorityTypeId()
+        place = _PLACES[bits] = below, torch._C._dispatch_key_name(key)
     return place
 
 

@@ -1,16 +1,17 @@
 """Reproducible models. torch is imported by the first call."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from ndfold._interop.torch import require_supported
 from ndfold._reproducible.reports import InvarianceReport
 from ndfold._typing import Array
 
+if TYPE_CHECKING:
+    from ndfold._reproducible.block import Block
 
-@contextmanager
-def reproducible() -> Iterator[None]:
+
+def reproducible() -> "Block":
     """A block in which an unmodified torch model on the CPU gives each sample the same bits.
 
     They do not depend on the batch, on padding that keeps the sample's positions, on the number of
@@ -20,12 +21,12 @@ def reproducible() -> Iterator[None]:
 
     The block holds for every thread of the process. Blocks may nest, and leaving the last restores
     torch. Inside, ndfold takes over torch's number of threads, and compiled models run eagerly.
+    The result also serves as a decorator.
     """
-    from ndfold._reproducible.block import block
+    from ndfold._reproducible.block import Block
 
     require_supported()
-    with block():
-        yield
+    return Block()
 
 
 def check_invariance(
@@ -35,8 +36,8 @@ def check_invariance(
 
     The first tensor among the inputs has the samples along its first axis, and so has any other of
     that length. The batch is compared with up to eight of its samples alone and with its second
-    half, and one thread with several. Every run starts from the same random state, with no
-    gradients. It works inside and outside `reproducible()`.
+    half, and one thread with several. Every run has no gradients, and starts from the same buffers
+    and random state, which are left as they were. It works inside and outside `reproducible()`.
     """
     from ndfold._reproducible.invariance import check
 
