@@ -305,6 +305,17 @@ def test_an_op_that_is_not_covered_warns_once_by_name(name, call):
     torch.testing.assert_close(found, [call(x)] * 2)
 
 
+def test_only_sums_warn_on_another_device():
+    """The lazy device stands for a GPU."""
+    pytest.importorskip("torch._lazy.ts_backend").init()
+    x = torch.ones(2, 2, device="lazy")
+    with warnings.catch_warnings(record=True) as caught, reproducible():
+        warnings.simplefilter("always")
+        assert (x @ x).exp().log().round().cumsum(0).tolist() == [[2, 2], [4, 4]]
+    names = [str(w.message).partition("cover ")[2].partition(",")[0] for w in caught]
+    assert names == ["mm on Lazy", "cumsum on Lazy"]
+
+
 def test_integers_and_tensors_without_values_need_no_warning():
     x, meta = torch.arange(4).view(2, 2), torch.ones(2, 2, device="meta")
     with reproducible():

@@ -29,7 +29,7 @@ from ndfold._reproducible import (  # noqa: F401  Each family adds its kernels t
     sums,
 )
 from ndfold._reproducible.kernels import KERNELS
-from ndfold._reproducible.steady import is_steady, sums_anyway
+from ndfold._reproducible.steady import is_steady, is_steady_on_cpu, sums_anyway
 from ndfold._reproducible.stock import CALLERS
 
 _KEY = "BackendSelect"
@@ -102,7 +102,8 @@ def _registrations() -> dict[str, list[tuple[str, str, Callable[..., Any]]]]:
         elif is_steady(name):
             continue
         else:
-            function = stand_ins.reporting(op, on_cpu="CPU" in devices or sums_anyway(qualified))
+            on_cpu = sums_anyway(qualified) or ("CPU" in devices and not is_steady_on_cpu(name))
+            function = stand_ins.reporting(op, on_cpu=on_cpu)
         rows.setdefault(namespace, []).append((full_name, _KEY, function))
     return rows
 

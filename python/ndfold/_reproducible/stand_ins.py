@@ -55,7 +55,7 @@ def linear(keys: Any, x: Any, weight: Any, bias: Any = None) -> Any:
 
 
 def reporting(op: Any, *, on_cpu: bool) -> Callable[..., Any]:
-    """For an op that is not covered. Unless `on_cpu`, it is composed of other ops there."""
+    """For an op that is not covered. Unless `on_cpu`, it is steady or composed of others there."""
 
     def run(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         keys, place = _place(keys)

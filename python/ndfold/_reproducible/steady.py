@@ -34,16 +34,16 @@ _FUNCTIONS = """
     sin cos tan asin acos atan log2 log10 erfinv lgamma digamma polygamma mvlgamma sinc xlogy
     special_(?!i0e).* linspace logspace range
 """
-# A scan takes each slice in order. The fused optimisers share their work out in whole vectors.
-_IN_ORDER = "cumsum cumprod _logcumsumexp _fused_(adam|adamw|adagrad|sgd)"
+# These share their work out in whole vectors.
+_OPTIMISERS = "_fused_(adam|adamw|adagrad|sgd)"
 # These follow the generator, or only call other ops.
 _OTHERS = """
     bernoulli binomial cauchy exponential geometric log_normal multinomial normal poisson random
     randperm uniform rrelu_with_noise native_dropout.* _fused_dropout _masked_scale
-    _sample_dirichlet _standard_gamma rsub _foreach_(?!norm|powsum).* _test_.* _foobar
+    _sample_dirichlet _standard_gamma rsub _foreach_(?!norm|powsum|mm).* _test_.* _foobar
 """
 _STEADY = re.compile(
-    "|".join(f"{_MOVES} {_COMPARISONS} {_ARITHMETIC} {_FUNCTIONS} {_IN_ORDER} {_OTHERS}".split())
+    "|".join(f"{_MOVES} {_COMPARISONS} {_ARITHMETIC} {_FUNCTIONS} {_OPTIMISERS} {_OTHERS}".split())
 )
 _COPIES = """
     clone copy _to_copy _unsafe_view embedding constant_pad_nd repeat stack lift_fresh.*
@@ -51,6 +51,8 @@ _COPIES = """
 """
 _EXACT = re.compile("|".join(f"{_MOVES} {_COMPARISONS} {_COPIES}".split()))
 
+# On the CPU, a scan takes each slice in order.
+_SCANS = ("cumsum", "cumprod", "_logcumsumexp")
 # These sum, although they have no kernel of their own for dense tensors.
 _SUMMING_ANYWAY = re.compile(
     r"aten::(_?convolution(_backward)?|conv_tbc|_nnpack_spatial_convolution|_euclidean_dist"
@@ -66,6 +68,11 @@ _SUMMING_ANYWAY = re.compile(
 def is_steady(name: str) -> bool:
     """Whether an op's results depend on neither batch nor threads, by its name alone."""
     return _STEADY.fullmatch(name.rstrip("_")) is not None
+
+
+def is_steady_on_cpu(name: str) -> bool:
+    """Whether an op is steady there, but not on a GPU."""
+    return name.rstrip("_") in _SCANS
 
 
 def is_exact(name: str) -> bool:
