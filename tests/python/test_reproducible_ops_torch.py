@@ -57,6 +57,7 @@ SUMMING = {
     "no terms": lambda x, y: torch.addmm(y[0], x[0, :, :0], y[0, :0]) + x[:, :, :0].sum(2)[0],
     "no rows": lambda x, y: functional.layer_norm(x[:0] @ y[0], (6,)).softmax(-1),
     "linear": lambda x, y: functional.linear(x.transpose(0, 1), y[0], y[1, 0]),
+    "linear with a matrix for a bias": lambda x, y: functional.linear(x, y[0], y[1]),
     "linear of a vector": lambda x, y: functional.linear(x[0, 0], y[0], y[1, 0]),
     "attention": lambda x, y: attention(x[None], y[None], x[None], scale=0.3),
     "causal attention": lambda x, y: attention(x[None, :, :4], y[None], x[None], is_causal=True),
@@ -182,9 +183,18 @@ def test_sums_are_exact():
     assert mean == torch.tensor(0.6)
 
 
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1), (3, 1), (2, 1, 1)], ids=str)
+def test_a_bias_of_any_shape_is_a_term_of_the_product(shape):
+    x = torch.tensor([2.0**40, 3]).repeat(3, 2, 1).transpose(0, 1)
+    with reproducible():
+        found = functional.linear(x, torch.ones(1, 2), torch.full(shape, -(2.0**40)))
+    assert found.tolist() == [[[3]] * 3] * 2
+
+
 @pytest.mark.parametrize(
     "call",
     [
+        lambda x, y: functional.linear(x.mT, y[0], y[1, 0].bfloat16()),
         lambda x, y: x[0].addmm_(y[0], y[1], beta=2),
         lambda x, y: x.baddbmm_(y, y),
         lambda x, y: x.mT.sigmoid_(),

@@ -83,14 +83,17 @@ def is_dense(x: Array) -> bool:
 
 
 def linear(x: Array, weight: Array, bias: Array) -> Array:
-    """torch's, but for any layout of `x` the bias is a term of the product.
+    """torch's, but whatever the layouts and shapes, the bias is a term of the product.
 
     torch adds it afterwards unless `x` is contiguous, which may hold only for a batch of one.
     """
-    if bias is None or bias.ndim != 1 or weight.ndim != 2 or x.ndim in (0, 2):
+    if bias is None or bias.dtype is not x.dtype or weight.ndim != 2 or x.ndim in (0, 2):
         composite = torch.DispatchKey.CompositeImplicitAutograd
         return aten.linear.default._op_dk(composite, x, weight, bias)
     *batch, width = x.shape
-    rows = torch.addmm(bias, x.reshape(math.prod(batch), width), weight.t())
+    count = math.prod(batch)
+    if bias.ndim > 1:
+        bias = bias.expand(*batch, len(weight)).reshape(count, len(weight))
+    rows = torch.addmm(bias, x.reshape(count, width), weight.t())
     # With a true view, autograd would refuse some later writes that it otherwise allows.
     return aten._unsafe_view.default(rows, (*batch, rows.shape[1]))
