@@ -37,7 +37,9 @@ def _place(keys: Any) -> tuple[Any, str]:
     """The keys that remain, and the name of the device or layout that they stand for."""
     if (place := _PLACES.get(bits := keys.raw_repr())) is None:
         below = keys & _BELOW
-        place = _PLACES[bits] = below, torch._C._dispatch_key_name(below.highestPriorityTypeId())
+        # Tracers set this key, which outranks all others but names no place.
+        key = below.remove(torch.DispatchKey.PythonDispatcher).highestPriorityTypeId()
+        place = _PLACES[bits] = below, torch._C._dispatch_key_name(key)
     return place
 
 
@@ -53,7 +55,7 @@ def linear(keys: Any, x: Any, weight: Any, bias: Any = None) -> Any:
 
 
 def reporting(op: Any, *, on_cpu: bool) -> Callable[..., Any]:
-    """For an op that is not covered. Unless `on_cpu`, it is composed of other ops there."""
+    """For an op that is not covered. Unless `on_cpu`, it is steady or composed of others there."""
 
     def run(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         keys, place = _place(keys)
