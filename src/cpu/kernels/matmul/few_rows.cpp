@@ -101,6 +101,8 @@ void sweep_across(const FewRowsProduct& product, std::int64_t row, std::int64_t 
   const std::byte* const b = region.data + at * region.row_stride;
   double* const sizes = product.column_sizes;
   const std::int64_t depth = smaller(kSweepDepth, region.rows - at);
+  const std::int64_t row_bytes = region.columns * sizeof(Stored);
+  static_assert(kSweepDepth == tuning::kStreams);
 
   const auto add = [&](Words<kWords>(&sums)[kRows], V& size, std::int64_t term, V x) {
     size = size_with<kIsPeak>(size, x);
@@ -112,15 +114,19 @@ void sweep_across(const FewRowsProduct& product, std::int64_t row, std::int64_t 
     V size{};
     const std::byte* elements = b + column * sizeof(Stored);
     if (depth == kSweepDepth && column + kCount <= region.columns) [[likely]] {
-      const bool starts_line = column * sizeof(Stored) % tuning::kCacheLine == 0;
+      const std::int64_t offset = column * sizeof(Stored);
+      if (offset % tuning::kCacheLine == 0) {
+        // Past the end of these rows, the reading goes on at the start of the next ones.
+        const std::int64_t turn = offset + tuning::kRowLookahead < row_bytes
+                                      ? 0
+                                      : kSweepDepth * region.row_stride - row_bytes;
+        Lookahead::prefetch_lines(
+            reinterpret_cast<std::uintptr_t>(elements) + tuning::kRowLookahead + turn,
+            region.row_stride);
+      }
       NDFOLD_UNROLL
       for (int term = 0; term < kSweepDepth; ++term) {
-        const std::byte* place = elements + term * region.row_stride;
-        if (starts_line) {
-          Lookahead::prefetch_line(reinterpret_cast<std::uintptr_t>(place) +
-                                   kSweepDepth * region.row_stride);
-        }
-        add(sums, size, term, load_widened<Stored>(place));
+        add(sums, size, term, load_widened<Stored>(elements + term * region.row_stride));
       }
     } else {
       const std::int64_t count = smaller<std::int64_t>(kCount, region.columns - column);
