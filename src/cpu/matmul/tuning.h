@@ -30,7 +30,7 @@ inline constexpr std::int64_t kLeastDepthAlong = tuned(32);
 // Columns that are read in place come in runs of several pages.
 inline constexpr std::int64_t kDepthAlong = tuned(2048);
 inline constexpr std::int64_t kDepthAcross = tuned(512);
-inline constexpr std::int64_t kTileColumnsAcross = tuned(2048);
+inline constexpr std::int64_t kTileColumnsAcross = tuned(4096);
 
 // Nanoseconds for one term: to pack a column, to multiply it with a row in two words, and to redo
 // one result whose vectors are adjacent elements, or are not.
