@@ -44,7 +44,7 @@ void translate_covariance(Call& call) {
                   weights[0].dtype());
   }
   attributes.allows_zero_total = function.does(kZeroWeights, kNan);
-  if (function.does(kMixedDTypes, kByKind) && !attributes.dtype) {
+  if (function.does(kMixedDTypes, kByKind) && !attributes.dtype && !attributes.round_to) {
     const DType dtype = covariance_dtype(call, inputs.first(inputs.size() - vectors));
     if (is_inexact(dtype)) attributes.round_to = real_dtype(dtype);
   }

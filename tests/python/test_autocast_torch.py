@@ -20,7 +20,7 @@ def calls_on(x):
     row, column = x.select(0, 0), x.select(1, 0)
     whole = "sum nansum mean nanmean prod var std var_mean std_mean min max amin amax aminmax"
     whole += " argmin argmax any all count_nonzero median nanmedian trace histogram norm"
-    whole += " linalg.vector_norm linalg.matrix_norm linalg.norm"
+    whole += " linalg.vector_norm linalg.matrix_norm linalg.norm cov corrcoef"
     along = "sum prod min max median nanmedian cumsum cumprod logsumexp softmax log_softmax"
     along += " special.logsumexp special.softmax special.log_softmax"
     along += " nn.functional.softmax nn.functional.log_softmax"
@@ -40,6 +40,7 @@ def calls_on(x):
         ("mm", (x, x.T), {"out": x.new_empty(3, 3)}),
         ("bmm", (x.unsqueeze(0), x.T.unsqueeze(0)), {}),
         ("mv", (x, row), {}),
+        ("cov", (x,), {"aweights": row}),
         *((name, (row, row), {}) for name in ("matmul", "dot")),
         ("addmm", (column, x, x.T), {"beta": 0.5}),
         *(("tensordot", (x, x, dims), {}) for dims in (0, 2, ([1], [1]))),
@@ -109,7 +110,7 @@ def test_dtypes_on_a_gpu(dtype, monkeypatch):
         calls = calls_on(torch.ones(3, 4, dtype=dtype, device="cuda"))
     for name, arguments, options in calls:
         # These have no rule on a GPU, and need values or a kernel there.
-        if "out" in options or name in ("quantile", "nanquantile", "histogram"):
+        if "out" in options or name in ("quantile", "nanquantile", "histogram", "cov", "corrcoef"):
             continue
         if dtype == torch.bfloat16 and name in ("dot", "tensordot"):
             continue  # torch refuses a half that is not autocast's own.

@@ -1,4 +1,4 @@
-"""What serving a transformer needs: ONNX Runtime's values, and the same bits in any batch."""
+"""What serving a transformer needs: the reference's values, and the same bits in any batch."""
 
 import numpy as np
 import pytest

@@ -25,6 +25,8 @@ _IN_FLOAT32 = {
 _PRODUCTS = "linalg.vecdot matmul mm bmm addmm nn.functional.linear"
 _IN_LOWER_PRECISION = {"cpu": _functions(_PRODUCTS), "cuda": _functions(f"{_PRODUCTS} mv")}
 _IN_THE_WIDER = {"cpu": frozenset(), "cuda": _functions("dot tensordot")}
+# torch casts only their deviations, so here only the result has autocast's dtype.
+_ROUNDED_TO_LOWER = _functions("cov corrcoef")
 # These may give one of their elements, and take the position in the dtype of another operand.
 _NEED_A_CAST = _functions("quantile nanquantile")
 
@@ -59,6 +61,10 @@ def follow_autocast(
         return cast_to(torch.float32) if is_mixed else inputs, attributes
     if name in _IN_LOWER_PRECISION[device] or _calls_mm(name, inputs, attributes):
         return cast_to(torch.get_autocast_dtype(device)), attributes
+    if name in _ROUNDED_TO_LOWER and is_eligible(inputs[0]):
+        is_wide = any(getattr(x, "dtype", None) == torch.float64 for x in inputs)
+        lower = {} if is_wide else {"round_to": torch.get_autocast_dtype(device)}
+        return inputs, attributes | lower
     if name not in _IN_FLOAT32[device] or attributes.get("dtype") is not None:
         return inputs, attributes
     if name in _NEED_A_CAST:
