@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ndfold)
 
-install(TARGETS ndfold EXPORT ndfold-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ndfold ndfold_shared EXPORT ndfold-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ndfold TYPE INCLUDE)
 install(EXPORT ndfold-targets NAMESPACE ndfold:: DESTINATION ${package_dir})
 
