@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -15,7 +16,7 @@ import ndfold as nf
 from harness import numpy_calls
 from harness.differential import Peer
 from ndfold._cli.main import main
-from ndfold._ndfold_core import apply, dialect_op_names, find_op
+from ndfold._ndfold_core import apply, compare_dialects, compared_ops, dialect_op_names, find_op
 
 MODULES = [
     *("numpy.linalg", "jax.numpy.linalg", "jax.scipy.special", "torch.nn.functional", "ivy"),
@@ -148,3 +149,55 @@ def test_the_comparison_page_is_current(capsys):
     main(["explain", "--markdown"])
     page = Path(__file__).parents[2] / "docs" / "dialect-differences.md"
     assert page.read_text() == capsys.readouterr().out
+
+
+def single_cases(text):
+    for case in text.split("; "):
+        dtypes = case.removeprefix("Input of ")
+        yield from [case] if dtypes == case else dtypes.split(", ")
+
+
+def rules_of(ops):
+    """Each as (op, case, ndfold's outcome, who differs, its outcome)."""
+    for op in ops:
+        for difference in compare_dialects(op).differences:
+            outcomes = {who: x.outcome for x in difference.answers for who in x.dialects}
+            ours = outcomes.get("ndfold", "no such case")
+            for case in single_cases(difference.situation):
+                yield from ((op, case, ours, *x) for x in outcomes.items() if x[1] != ours)
+
+
+def rules_read_from(markdown):
+    """The same, as a reader of the tables finds them."""
+    offered, heading = {}, None
+    for line in markdown.splitlines():
+        heading = line.lstrip("# ") if line.startswith("#") else heading
+        cells = line[2:-2].split(" | ") if line.startswith("| ") else []
+        if len(cells) == 2:
+            offered[cells[0]] = cells[1].split(", ")
+        if len(cells) < 3 or cells[0] == "Case":
+            continue
+        scope = cells[3] if len(cells) == 4 else heading
+        listed = scope.removeprefix("All but ").split(", ")
+        for names, theirs in re.findall(r"(?:^|<br>)(.*?): \*\*(.*?)\*\*", cells[2]):
+            for who in names.split(", "):
+                has = offered.get(who.partition(".")[0], listed)
+                ops = [op for op in has if (op in listed) != scope.startswith("All")]
+                for case in single_cases(cells[0]):
+                    yield from ((op, case, cells[1], who, theirs) for op in ops)
+
+
+def test_the_comparison_page_has_every_rule_once(capsys):
+    main(["explain", "--markdown"])
+    page = capsys.readouterr().out
+    ops = [op for op in compared_ops() if not op.startswith("nan")]
+    assert sorted(rules_read_from(page)) == sorted(rules_of(ops))
+    rows = re.findall(r"^\| (?!Case )(.*\*\*) \|", page, re.MULTILINE)
+    assert len(rows) == len(set(rows))
+    assert page.count("Values of 64 bits") == 1
+
+
+def test_the_table_of_one_op_has_its_shared_rules_too(capsys):
+    for op in compared_ops():
+        main(["explain", "--markdown", op])
+        assert sorted(rules_read_from(capsys.readouterr().out)) == sorted(rules_of([op]))

@@ -5,7 +5,8 @@ import sys
 from typing import Any
 
 from ndfold._cli.text import EXIT_TROUBLE, printable
-from ndfold._explain import as_markdown, explain
+from ndfold._explain import explain
+from ndfold._explain_page import as_markdown
 from ndfold._ndfold_core import compared_ops
 
 
