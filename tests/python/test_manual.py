@@ -9,20 +9,28 @@ import sys
 import pytest
 
 from harness.compiled import build_and_run
-from harness.manual import PAGES, ROOT, examples
+from harness.manual import PAGES, ROOT, before_torch, blocks_in, examples
 
 # A line that ends with its value, such as `nf.sum(x)  # [1, 15]`. A remark may follow a semicolon.
 SHOWN_VALUE = re.compile(r"^(\S.*?)  # ([-\d\[][^;\n]*).*", re.MULTILINE)
 CHECK_VALUE = r"assert (found := numpy.asarray(\1).tolist()) == \2, found"
 
 
-def pages_in(language):
-    def label(name, blocks):
-        needs_torch = re.search(r'import torch\n|set_backend\("torch', "".join(blocks))
-        return f"{name} with torch" if needs_torch else name
+def python_pages():
+    """A page that needs torch is run whole with it, and up to that point without."""
+    for page in PAGES:
+        if page.name == "translating.md":  # test_manual_translations.py runs it.
+            continue
+        text = page.read_text("utf-8")
+        plain = before_torch(text)
+        if blocks_in(plain, "python"):
+            yield pytest.param(plain, id=page.name)
+        if plain != text:
+            yield pytest.param(text, id=f"{page.name} with torch")
 
-    pages = examples(language)
-    return [pytest.param(name, blocks, id=label(name, blocks)) for name, blocks in pages.items()]
+
+def pages_in(language):
+    return [pytest.param(name, blocks, id=name) for name, blocks in examples(language).items()]
 
 
 def run_python(folder, *arguments):
@@ -44,12 +52,13 @@ def assert_prints(shown, printed):
     assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-@pytest.mark.parametrize(("page", "blocks"), pages_in("python"))
-def test_python_examples(page, blocks, tmp_path, request):
+@pytest.mark.parametrize("text", list(python_pages()))
+def test_python_examples(text, tmp_path, request):
     """All that a page's examples print is shown in its `output` blocks."""
     if "with torch" in request.node.name:
         pytest.importorskip("torch")
-    assert_prints("".join(examples("output").get(page, [])), run_blocks(blocks, tmp_path))
+    printed = run_blocks(blocks_in(text, "python"), tmp_path)
+    assert_prints("".join(blocks_in(text, "output")), printed)
 
 
 @pytest.mark.parametrize(("page", "blocks"), pages_in("console"))
@@ -107,3 +116,10 @@ def test_links(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_index_lists_every_page_once():
+    index = (ROOT / "README.md").read_text("utf-8").partition("\n## Documentation\n")[2]
+    assert re.findall(r"^### (.*)", index, re.MULTILINE) == ["Guides", "Reference", "Internals"]
+    listed = re.findall(r"\]\(docs/([^)#]*)", index)
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
