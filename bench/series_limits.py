@@ -50,11 +50,23 @@ def _growth() -> None:
         f"Beyond results, the peak rises by {grouped / 1e6:.1f} MB, then {rolling / 1e6:.1f} MB.\n"
     )
 
-    stats, x = ["mean", "std", "max", "median"], x[: 2 * LENGTH]
+
+def _windows() -> None:
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(2 * LENGTH)
+    part = x[: LENGTH // 8]
+    cases = {f"window of {window}": (x, window, None) for window in (30, 3000, 300_000, 1_500_000)}
+    cases |= {
+        "about 30, by uneven times": (x, 300, np.cumsum(rng.integers(1, 20, len(x)))),
+        "window of 2": (part, 2, None),
+        "30 integers past 2^53": ((part * 2.0**57).astype(np.int64), 30, None),
+        "30 values near 2^-500": (part * 2.0**-500, 30, None),
+    }
+    stats = ["mean", "std", "max", "median"]
     print(_heading("ns an element", stats))
-    for window in (10, 1000, 100_000):
-        calls = (partial(nf.rolling, x, window, stat) for stat in stats)
-        print(_row(f"window of {window}", least_seconds(calls, 3) * 1e9 / len(x), 2))
+    for name, (series, window, times) in cases.items():
+        calls = (partial(nf.rolling, series, window, stat, times=times) for stat in stats)
+        print(_row(name, least_seconds(calls, 3) * 1e9 / len(series)))
 
 
 def _hostile() -> None:
@@ -72,6 +84,7 @@ def main() -> None:
     """Growth comes first, while the input alone sets the peak of memory."""
     nf.set_num_threads(1)
     _growth()
+    _windows()
     print()
     _hostile()
 
