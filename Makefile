@@ -9,6 +9,7 @@ TORCH_ENV := $(CURDIR)/build/torch
 PEERS_ENV := $(CURDIR)/build/peers
 GGML_ENV := $(CURDIR)/build/ggml
 SANITIZED_ENV := $(CURDIR)/build/python-sanitized
+WHEEL_ENV := $(CURDIR)/build/wheel-env
 CXX_FILES = $(shell find include src python tests examples bench -type f \
 	\( -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' \))
 
@@ -23,8 +24,8 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export NDFOLD_PREFIX := $(CURDIR)/build/prefix
 
 .PHONY: demo test test-cpp test-python test-sanitizers test-python-sanitized test-neon test-faults \
-	test-ggml test-torch test-peers test-nvcc test-gpu fuzz lint format bench record-release install \
-	install-sanitized package clean
+	test-ggml test-torch test-peers test-nvcc test-gpu fuzz test-wheel lint format bench bench-all record-release \
+	install install-sanitized package wheel clean
 .NOTPARALLEL:
 
 demo: install
@@ -109,6 +110,16 @@ test-nvcc: $(VENV)/has-inspect
 test-gpu:
 	PYTHON=$(PYTHON) tests/cuda/run_on_gpu.sh
 
+# In a new environment, with no compiler on the path, and away from the sources. cibuildwheel runs
+# the same tests on its own wheels.
+test-wheel: wheel
+	$(PYTHON) -m venv --clear $(WHEEL_ENV)
+	$(VENV)/bin/python tools/requirements.py test-wheel > $(WHEEL_ENV)/requirements.txt
+	cd $(WHEEL_ENV) && export PATH=$(WHEEL_ENV)/bin && \
+		pip install --quiet --only-binary=:all: $(CURDIR)/dist/ndfold-*.whl --requirement requirements.txt && \
+		pytest $(CURDIR)/tests/python/test_installed.py
+	for platform in linux macos; do cibuildwheel --print-build-identifiers --platform $$platform || exit; done
+
 record-release: package
 	$(VENV)/bin/python tests/releases/record.py
 
@@ -130,16 +141,29 @@ bench: $(VENV)/has-bench install
 	$(VENV)/bin/python -m bench \
 		$(if $(wildcard $(TORCH_ENV)/ready),--python torch=$(TORCH_ENV)/bin/python) $(ARGS)
 
+# transformers is kept out of .venv, whose packages the tests see.
+bench-all: $(VENV)/has-bench $(TORCH_ENV)/ready install
+	$(PIP) --upgrade --target build/transformers transformers
+	bench/all.sh
+
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv
 
 # Without build isolation, the build folder stays valid from one install to the next. pip shows the
 # build's progress only when it is verbose.
-BUILD_WITH_PIP = $(VENV)/bin/pip install --verbose --no-build-isolation --no-deps \
+BUILD_OPTIONS = --verbose --no-build-isolation --no-deps \
 	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.BUILD_TESTING=OFF
+BUILD_WITH_PIP = $(VENV)/bin/pip install $(BUILD_OPTIONS)
 
 install: $(VENV)/has-build
 	$(BUILD_WITH_PIP) --config-settings=cmake.define.NDFOLD_CUDA=OFF --editable .
+
+# auditwheel checks what the extension links to, and gives the wheel the oldest tag that it can have.
+wheel: $(VENV)/has-wheel
+	rm -rf build/wheel dist/ndfold-*.whl
+	$(VENV)/bin/pip wheel $(BUILD_OPTIONS) --config-settings=cmake.define.NDFOLD_CUDA=OFF \
+		--wheel-dir build/wheel .
+	auditwheel repair --wheel-dir dist build/wheel/ndfold-*.whl
 
 install-sanitized: $(SANITIZED_ENV)/ready
 	CXX=g++ $(SANITIZED_ENV)/bin/python -m pip install --verbose --no-build-isolation --no-deps \

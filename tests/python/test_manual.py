@@ -1,19 +1,22 @@
 """The manual's examples run and print what it shows, and its links lead somewhere."""
 
-import doctest
 import re
 import shlex
-import subprocess
-import sys
 
 import pytest
 
 from harness.compiled import build_and_run
-from harness.manual import PAGES, ROOT, before_torch, blocks_in, examples
-
-# A line that ends with its value, such as `nf.sum(x)  # [1, 15]`. A remark may follow a semicolon.
-SHOWN_VALUE = re.compile(r"^(\S.*?)  # ([-\d\[][^;\n]*).*", re.MULTILINE)
-CHECK_VALUE = r"assert (found := numpy.asarray(\1).tolist()) == \2, found"
+from harness.manual import (
+    PAGES,
+    ROOT,
+    assert_page_runs,
+    assert_prints,
+    before_torch,
+    blocks_in,
+    examples,
+    run_blocks,
+    run_python,
+)
 
 
 def python_pages():
@@ -33,32 +36,11 @@ def pages_in(language):
     return [pytest.param(name, blocks, id=name) for name, blocks in examples(language).items()]
 
 
-def run_python(folder, *arguments):
-    command = [sys.executable, *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-
-
-def run_blocks(blocks, folder):
-    code = SHOWN_VALUE.sub(
-        CHECK_VALUE, "\n".join(["import numpy", "from math import inf", *blocks])
-    )
-    finished = run_python(folder, "-c", code)
-    assert finished.returncode == 0, finished.stderr
-    return finished.stdout
-
-
-def assert_prints(shown, printed):
-    """In what the page shows, `...` stands for any text."""
-    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
-
-
 @pytest.mark.parametrize("text", list(python_pages()))
 def test_python_examples(text, tmp_path, request):
-    """All that a page's examples print is shown in its `output` blocks."""
     if "with torch" in request.node.name:
         pytest.importorskip("torch")
-    printed = run_blocks(blocks_in(text, "python"), tmp_path)
-    assert_prints("".join(blocks_in(text, "output")), printed)
+    assert_page_runs(text, tmp_path)
 
 
 @pytest.mark.parametrize(("page", "blocks"), pages_in("console"))
