@@ -10,8 +10,10 @@ Phrase::Phrase(const char* text) : text_(text) {}
 Phrase::Phrase(std::string_view text) : text_(text) {}
 Phrase::Phrase(std::string text) : text_(std::move(text)) {}
 Phrase::Phrase(int number) : text_(std::to_string(number)) {}
-Phrase::Phrase(std::int64_t number) : text_(std::to_string(number)) {}
-Phrase::Phrase(std::uint64_t number) : text_(std::to_string(number)) {}
+Phrase::Phrase(long number) : text_(std::to_string(number)) {}
+Phrase::Phrase(long long number) : text_(std::to_string(number)) {}
+Phrase::Phrase(unsigned long number) : text_(std::to_string(number)) {}
+Phrase::Phrase(unsigned long long number) : text_(std::to_string(number)) {}
 Phrase::Phrase(DType dtype) : text_(name(dtype)) {}
 Phrase::Phrase(Device device) : text_(to_string(device)) {}
 Phrase::Phrase(const Dims& dims) : text_(to_string(dims)) {}

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -19,8 +18,11 @@ class Phrase {
   Phrase(std::string_view text);
   Phrase(std::string text);
   Phrase(int number);
-  Phrase(std::int64_t number);
-  Phrase(std::uint64_t number);
+  // On macOS size_t is a long, and int64_t is a long long.
+  Phrase(long number);
+  Phrase(long long number);
+  Phrase(unsigned long number);
+  Phrase(unsigned long long number);
   Phrase(double number);
   Phrase(DType dtype);
   Phrase(Device device);
