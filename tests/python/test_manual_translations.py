@@ -10,13 +10,13 @@ import xarray as xr
 
 from harness.manual import ROOT, blocks_in
 
-LIBRARIES = ("NumPy and SciPy", "xarray", "pandas", "torch")
 CODE = r"`([^`]+)`"
 SAME = re.compile(rf"\| {CODE} \| {CODE} \|")
 DIFFERENT = re.compile(rf"\| [^|]+ \| {CODE} gives {CODE} \| {CODE} gives {CODE} \| {CODE} \|")
 
 PAGE = (ROOT / "docs" / "translating.md").read_text("utf-8")
 SECTIONS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL))
+FIRST_SECTION = next(iter(SECTIONS.values()))
 
 
 @pytest.fixture(autouse=True)
@@ -27,10 +27,11 @@ def _plain_xarray():
 
 
 def rows(pattern):
+    """The library and the quoted cells of each row of a table that has this form."""
     return [
         pytest.param(library, *found.groups(), id=f"{library}: {found[1]}")
-        for library in LIBRARIES
-        for found in map(pattern.fullmatch, SECTIONS[library].splitlines())
+        for library, section in SECTIONS.items()
+        for found in map(pattern.fullmatch, section.splitlines())
         if found
     ]
 
@@ -41,8 +42,8 @@ def names_of(library):
     if library == "torch":
         pytest.importorskip("torch")
     names = {}
-    for section in (LIBRARIES[0], library):
-        exec("".join(blocks_in(SECTIONS[section], "python")), names)
+    for section in (FIRST_SECTION, SECTIONS[library]):
+        exec("".join(blocks_in(section, "python")), names)
     return names
 
 
@@ -52,13 +53,18 @@ def assert_same(ours, theirs):
         for pair in zip(ours, theirs, strict=True):
             assert_same(*pair)
         return
-    if isinstance(theirs, pd.Series | pd.DataFrame):
-        pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs))
+    # Some of pandas's scalars are Python's floats, where ours are NumPy's subclass of them.
+    assert type(ours) is (np.float64 if type(theirs) is float else type(theirs))
+    if isinstance(theirs, pd.Series):
+        pd.testing.assert_series_equal(ours, theirs)
+    elif isinstance(theirs, pd.DataFrame):
+        pd.testing.assert_frame_equal(ours, theirs)
     elif isinstance(theirs, xr.DataArray):
-        xr.testing.assert_allclose(ours, theirs)
-    if not isinstance(theirs, float | int):
-        assert type(ours) is type(theirs)
-    np.testing.assert_allclose(np.asarray(ours), np.asarray(theirs), rtol=1e-5, strict=True)
+        xr.testing.assert_identical(ours.copy(data=theirs.values), theirs)
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    assert not np.isnan(theirs).all(), "a row of only NaN would match almost any call"
+    tolerance = 32 * np.finfo(theirs.dtype).eps if theirs.dtype.kind == "f" else 0
+    np.testing.assert_allclose(ours, theirs, rtol=tolerance, strict=True)
 
 
 def outcome(call, names):
@@ -69,11 +75,8 @@ def outcome(call, names):
         return type(error).__name__
     if call.endswith(".dtype"):
         return str(result).removeprefix("torch.")
-    return str(np.asarray(result).astype(float).round(3).tolist())
-
-
-def as_shown(text):
-    return re.sub(r"\.0\b", "", text)
+    values = np.asarray(result).astype(float).round(3).tolist()
+    return re.sub(r"\.0\b", "", str(values))
 
 
 @pytest.mark.parametrize(("library", "theirs", "ours"), rows(SAME))
@@ -87,7 +90,7 @@ def test_a_translation_gives_the_same_result(library, theirs, ours):
     ("library", "theirs", "their_result", "ours", "our_result", "remedy"), rows(DIFFERENT)
 )
 def test_a_warning_is_true(library, theirs, their_result, ours, our_result, remedy):
-    found = [as_shown(outcome(call, names_of(library))) for call in (theirs, ours, remedy)]
+    found = [outcome(call, names_of(library)) for call in (theirs, ours, remedy)]
     assert found == [their_result, our_result, their_result]
     assert their_result != our_result
 
@@ -95,3 +98,25 @@ def test_a_warning_is_true(library, theirs, their_result, ours, our_result, reme
 def test_no_row_escapes_the_checks():
     bodies = re.findall(r"^\|---.*\n((?:\|.*\n)+)", PAGE, re.MULTILINE)
     assert "".join(bodies).count("\n") == len(rows(SAME)) + len(rows(DIFFERENT))
+
+
+def test_no_example_escapes_the_checks():
+    """Only a row runs the examples of its section."""
+    checked = {row.values[0] for row in rows(SAME)}
+    text = "".join(section for library, section in SECTIONS.items() if library in checked)
+    assert blocks_in(text, "python") == blocks_in(PAGE, "python")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        pytest.param(np.float64(1 + 1e-12), np.float64(1), id="value"),
+        pytest.param(np.ones(2, np.float32), np.ones(2), id="dtype"),
+        pytest.param(np.ones(2), pd.Series([1.0, 1.0]), id="type"),
+        pytest.param(pd.Series([1.0], [1]), pd.Series([1.0], [0]), id="index"),
+        pytest.param(xr.DataArray(1.0, name="a"), xr.DataArray(1.0), id="name"),
+    ],
+)
+def test_a_wrong_translation_is_noticed(ours, theirs):
+    with pytest.raises(AssertionError):
+        assert_same(ours, theirs)
