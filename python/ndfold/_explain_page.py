@@ -1,4 +1,8 @@
-"""The differences between the dialects as Markdown, with each shared rule stated once."""
+"""The differences between the dialects as Markdown, with each shared rule stated once.
+
+Each op's comparison is split into single rules. Those that hold for several ops go to the shared
+tables, and the rest stay under their op. Rows that then differ only in their case are joined again.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,7 +24,10 @@ What holds for several ops is stated once, under [shared rules](#shared-rules) o
 [shared result dtypes](#shared-result-dtypes). The rest is listed [by op](#rules-by-op). A dialect
 that is named nowhere for a case agrees with ndfold, or has no such case. A name such as
 `torch.max(dim)` stands for one function of a dialect, and `jax_x64` is JAX with `jax_enable_x64`.
-For a case that starts with "Input of", the outcome is the result's dtype or an error.
+
+For a case that starts with "Input of", the outcome is the result's dtype or an error, and "the same
+dtype" means that of the input. "Any other bad value" and "Any other bad dtype" give the error for
+an invalid argument that has no row of its own.
 
 `ndfold explain --markdown` generates the page from [the rules table](dialects.md#the-rules-table).
 It leaves out the `nan` forms, and every case in which all dialects agree.
@@ -62,13 +69,15 @@ class _Row(NamedTuple):
 
 
 def as_markdown(ops: list[str]) -> str:
-    """A section with all the rules of each op. With none, it is the whole page of the docs."""
+    """A section with all the rules of each op, or for no ops the whole page of the docs."""
     if not ops:
         return _page([compare_dialects(op) for op in compared_ops() if not op.startswith("nan")])
-    return "\n".join(
-        f"## {x.op}\n\nIn {', '.join(_dialects(x))}.\n\n{_op_table(_rows(_rules(x)))}"
-        for x in map(compare_dialects, ops)
-    )
+    return "\n".join(_section(compare_dialects(op)) for op in ops)
+
+
+def _section(comparison: Comparison) -> str:
+    dialects = ", ".join(_dialects(comparison))
+    return f"## {comparison.op}\n\nIn {dialects}.\n\n{_op_table(_rows(_rules(comparison)))}"
 
 
 def _page(comparisons: list[Comparison]) -> str:
@@ -78,11 +87,12 @@ def _page(comparisons: list[Comparison]) -> str:
     for comparison in comparisons:
         for dialect in _dialects(comparison):
             offered[dialect].append(comparison.op)
-        for rule in _rules(comparison):
-            if not rule.case.startswith(_INPUT_OF):
+        rules = list(_rules(comparison))
+        for rule in rules:
+            if not _is_dtype(rule.case):
                 ops_of_rule[rule].append(comparison.op)
         # A dtype's row stays whole, so that one place shows what every dialect makes of it.
-        for row in _rows(rule for rule in _rules(comparison) if rule.case.startswith(_INPUT_OF)):
+        for row in _rows(rule for rule in rules if _is_dtype(rule.case)):
             ops_of_dtype[row].append(comparison.op)
     shared_rules = {rule: ops for rule, ops in ops_of_rule.items() if len(ops) > 1}
     shared_dtypes = {row: ops for row, ops in ops_of_dtype.items() if len(ops) > 1}
@@ -104,21 +114,34 @@ def _page(comparisons: list[Comparison]) -> str:
 
 
 def _dialects(comparison: Comparison) -> list[str]:
-    return list(dict.fromkeys(name.partition(".")[0] for name in comparison.functions[1:]))
+    """The dialects that have this op."""
+    _ours, *theirs = comparison.functions
+    return list(dict.fromkeys(map(_dialect_of, theirs)))
+
+
+def _dialect_of(who: str) -> str:
+    return who.partition(".")[0]
+
+
+def _is_dtype(case: str) -> bool:
+    return case.startswith(_INPUT_OF)
 
 
 def _rules(comparison: Comparison) -> Iterator[_Rule]:
     """One for each single case or dtype, and each dialect or function that differs there."""
     for difference in comparison.differences:
-        ours = "".join(x.outcome for x in difference.answers if "ndfold" in x.dialects) or _NO_CASE
-        others = [x for x in difference.answers if x.outcome != ours]
+        outcomes = {who: answer.outcome for answer in difference.answers for who in answer.dialects}
+        ours = outcomes.get("ndfold", _NO_CASE)
         for case in _split_cases(difference.situation):
-            yield from (_Rule(case, ours, who, x.outcome) for x in others for who in x.dialects)
+            for who, theirs in outcomes.items():
+                if theirs != ours:
+                    yield _Rule(case, ours, who, theirs)
 
 
 def _split_cases(situation: str) -> Iterator[str]:
+    """A situation joins its cases with semicolons, and a case joins its dtypes with commas."""
     for case in situation.split("; "):
-        if case.startswith(_INPUT_OF):
+        if _is_dtype(case):
             yield from (_INPUT_OF + dtype for dtype in case.removeprefix(_INPUT_OF).split(", "))
         else:
             yield case
@@ -137,10 +160,12 @@ def _merged(rows: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
     """Rows that differ only in their case become one. Dtypes join only other dtypes."""
     cases: dict[tuple[bool, tuple[str, ...]], list[str]] = defaultdict(list)
     for case, *rest in rows:
-        cases[case.startswith(_INPUT_OF), tuple(rest)].append(case)
+        cases[_is_dtype(case), tuple(rest)].append(case)
     for (are_dtypes, cells), alike in cases.items():
-        dtypes = _INPUT_OF + ", ".join(case.removeprefix(_INPUT_OF) for case in alike)
-        yield (dtypes if are_dtypes else "; ".join(alike), *cells)
+        if are_dtypes:
+            yield (_INPUT_OF + ", ".join(case.removeprefix(_INPUT_OF) for case in alike), *cells)
+        else:
+            yield ("; ".join(alike), *cells)
 
 
 def _op_table(rows: Iterable[_Row]) -> str:
@@ -169,7 +194,11 @@ def _shared_table(
 
 
 def _teams(ops_of: dict[str, set[str]], offered: dict[str, list[str]]) -> list[dict[str, set[str]]]:
-    """Dialects share a row unless one of them has an op of that row in which the rule fails."""
+    """Groups the dialects of one rule into teams, each of which can share a row.
+
+    A row lists the ops of all its dialects together. So two dialects cannot share one if that would
+    list an op that one of them has, and in which that dialect does not follow the rule.
+    """
     teams: list[dict[str, set[str]]] = []
     for who, ops in ops_of.items():
         for team in teams:
@@ -184,7 +213,7 @@ def _teams(ops_of: dict[str, set[str]], offered: dict[str, list[str]]) -> list[d
 
 
 def _ops_of(who: str, offered: dict[str, list[str]]) -> set[str]:
-    return set(offered[who.partition(".")[0]])
+    return set(offered[_dialect_of(who)])
 
 
 def _scope(team: dict[str, set[str]], offered: dict[str, list[str]], order: list[str]) -> str:
