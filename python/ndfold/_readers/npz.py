@@ -1,9 +1,7 @@
 """NumPy's `.npz` archives. `np.load` would copy each member whole."""
 
 import math
-import struct
 import zipfile
-import zlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ndfold._readers.archives import check_sum, data_start
 from ndfold._readers.elements import name_of
 from ndfold._readers.errors import FormatError, decoding
 from ndfold._readers.layout import Span, gaps, overlaps
@@ -21,11 +20,8 @@ from ndfold._readers.npy import MAGIC, read_header
 from ndfold._readers.stored import Source, StoredTensor
 from ndfold._readers.streamed import ReadRun, streamed
 
-# A member's own header ends with the lengths of its name and extra field, which its data follows.
-_LOCAL_HEADER = struct.Struct("<26xHH")
 # zipfile holds several copies of whatever one call reads, so a block is filled in pieces.
 _PIECE_BYTES = 2**17
-_CHECKED_BYTES = 2**26  # An interrupt waits for this many.
 # A member that was written to a pipe is followed by its checksum and sizes.
 _MOST_DESCRIPTOR_BYTES = 24
 
@@ -40,7 +36,7 @@ def read_npz(path: Path) -> list[StoredTensor]:
             name = member.filename
             name = name[:-4] if name.lower().endswith(".npy") else name
             with listing.part("member", member.filename, name), decoding("data"):
-                end = _data_start(file, member) + member.compress_size
+                end = data_start(file, member) + member.compress_size
                 spans.append(Span(member.header_offset, end, name))
                 if member.file_size or not member.filename.endswith("/"):
                     _list_member(listing, file, archive, member, name)
@@ -48,11 +44,6 @@ def read_npz(path: Path) -> list[StoredTensor]:
         listing.blame(overlaps(spans))
         listing.blame(gaps(spans, archive.start_dir, _MOST_DESCRIPTOR_BYTES))
     return listing.whole()
-
-
-def _data_start(file: MappedFile, member: zipfile.ZipInfo) -> int:
-    lengths: tuple[int, int] = _LOCAL_HEADER.unpack_from(file.data, member.header_offset)
-    return member.header_offset + _LOCAL_HEADER.size + sum(lengths)
 
 
 def _list_member(
@@ -77,19 +68,10 @@ def _list_member(
             runs = partial(_runs, file, archive, member, start, dtype)
             return streamed(runs, shape, dtype, order)
         require_bytes(needed, member.compress_size - start)
-        mapped = file.source(_data_start(file, member) + start, shape, dtype, order)
-        return replace(mapped, audit=partial(_check_sum, file, member))
+        mapped = file.source(data_start(file, member) + start, shape, dtype, order)
+        return replace(mapped, audit=partial(check_sum, file, member))
 
     listing.add(StoredTensor(name, shape, name_of(dtype), None), source)
-
-
-def _check_sum(file: MappedFile, member: zipfile.ZipInfo) -> None:
-    with file:
-        data, checksum = file.data[_data_start(file, member) :][: member.file_size], 0
-        for start in range(0, len(data), _CHECKED_BYTES):
-            checksum = zlib.crc32(data[start : start + _CHECKED_BYTES], checksum)
-    if checksum != member.CRC:
-        raise FormatError("its data does not match the archive's checksum")
 
 
 def _runs(
