@@ -42,7 +42,7 @@ def distance(entry):
     return {name: entry[name] for name in ("unequal", "max_diff", "rms_diff")}
 
 
-@pytest.mark.parametrize("save", files.SAVERS)
+@pytest.mark.parametrize("save", [*files.SAVERS, files.save_netcdf])
 def test_any_format_against_another_order(run, run_json, save):
     odd = {"0-d": np.array(1, "f4"), "empty": np.empty((0, 2), "f4"), "nan": np.float32([np.nan])}
     a = files.save_compressed_npz("a", {"w": np.asfortranarray(X.astype(">f4")), **odd})

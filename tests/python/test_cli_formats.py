@@ -17,7 +17,7 @@ import xarray
 import zarr
 
 from harness import files
-from harness.files import figures_of
+from harness.figures import figures_of
 from ndfold._readers import read
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -304,6 +304,7 @@ def test_a_library_is_imported_only_for_its_format():
     code = "import sys, ndfold._cli.main; print(*sys.modules)"
     loaded = os.fsdecode(subprocess.check_output([sys.executable, "-c", code])).split()
     assert {"gguf", "onnx", "zarr", "dask", "rich", "ml_dtypes"}.isdisjoint(loaded)
+    assert {"h5py", "netCDF4", "torch"}.isdisjoint(loaded)
 
 
 def test_the_attribute_files_of_macos_are_not_shards(run_json):
@@ -347,5 +348,6 @@ def test_a_fill_value_of_xarray_is_noted_unless_it_is_nan(means, version, fill, 
     data = xarray.Dataset({"rain": ("t", np.float32([1, np.nan, 3]))})
     encoding = {"rain": {"_FillValue": fill}}
     data.to_zarr("x.zarr", zarr_format=version, encoding=encoding, consolidated=False)
-    note = "ndfold: x.zarr: note: 'rain' is read as stored, without its _FillValue\n"
+    note = "ndfold: x.zarr: note: 'rain' is read as stored, without its _FillValue"
+    note += "; --decode applies _FillValue\n"
     assert means("x.zarr") == (0, {"rain": wanted}, note if wanted != 2 else "")

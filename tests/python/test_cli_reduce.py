@@ -57,7 +57,7 @@ def test_counts(reduce):
         assert_same_bits(reduce(op, "x.npy", (0,)), counted(x).sum(0, dtype="i8"))
 
 
-@pytest.mark.parametrize("save", files.SAVERS)
+@pytest.mark.parametrize("save", [*files.SAVERS, files.save_netcdf])
 def test_every_format_and_layout(reduce, save):
     x = sample()
     path = save("x", {"c": x, "fortran[0]": np.asfortranarray(x.astype(">f4"))})

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from ndfold._cli.decoding import decoded
 from ndfold._cli.text import complain, counted
 from ndfold._readers import FormatError, LeftOutWarning, StoredTensor, read
 from ndfold._readers.elements import RAW_DTYPES, reducible
@@ -32,6 +33,15 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         metavar="DTYPE",
         help="the dtype of raw elements, such as the bfloat16 that a .npy file stores as V2",
     )
+    parser.add_argument(
+        "--decode",
+        action=argparse.BooleanOptionalAction,
+        help="apply fill values, scale_factor and add_offset, as xarray does; "
+        "by default in NetCDF and HDF5, but not in Zarr",
+    )
+    # These abbreviations are older than the options that would make them ambiguous.
+    parser.add_argument("--n", action="append", dest="patterns", help=argparse.SUPPRESS)
+    parser.add_argument("--d", choices=RAW_DTYPES, dest="dtype", help=argparse.SUPPRESS)
 
 
 class Chosen(NamedTuple):
@@ -74,7 +84,8 @@ def _choose(
         (causes if check or spoilt is None or spoilt in names else aside).append(cause)
     if aside:
         note(f"among the tensors that are not chosen, {one_line(aside)}")
-    tensors = [reducible(x, arguments.dtype) for x in listing.tensors if x.name in names]
+    tensors = decoded([x for x in listing.tensors if x.name in names], arguments.decode, causes)
+    tensors = [reducible(x, arguments.dtype) for x in tensors]
     if check:
         tensors = [_audited(tensor, causes) for tensor in tensors]
     return Chosen(tensors, causes + _unsupported_dtypes(tensors))
@@ -108,7 +119,7 @@ def no_match(patterns: list[str]) -> str:
 
 def _unsupported_dtypes(tensors: list[StoredTensor]) -> list[str]:
     """One cause for all the tensors whose dtypes cannot be read, if there are any."""
-    dtypes = [x.dtype for x in tensors if x.source is None and not x.is_damaged]
+    dtypes = [x.dtype for x in tensors if x.holds_numbers and not (x.source or x.is_damaged)]
     if not dtypes:
         return []
     names = ", ".join(dict.fromkeys(dtypes))

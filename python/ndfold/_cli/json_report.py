@@ -15,7 +15,10 @@ def print_json(document: dict[str, Any]) -> None:
 def file_entry(file: FileSummary) -> dict[str, Any]:
     """What `stats` says of one file."""
     tensors = [
-        {"name": x.name, "shape": x.shape, "dtype": x.dtype} | _figures(x) for x in file.tensors
+        {"name": x.name, "shape": x.shape, "dtype": x.dtype}
+        | _figures(x)
+        | ({} if x.holds_numbers else {"holds_numbers": False})
+        for x in file.tensors
     ]
     total = {"total": _figures(file.total)} if file.total else {}
     return {"path": file.path, "error": file.error, "tensors": tensors} | total

@@ -37,7 +37,10 @@ def add_command(commands: Any) -> None:
     parser.add_argument("file", metavar="FILE", help=FORMATS)
     parser.add_argument("-o", "--output", required=True, metavar="OUT.npy", help="the result")
     parser.add_argument(
-        "--axis", type=int, nargs="+", action="extend", help="the axes to reduce; all by default"
+        "--axis",
+        nargs="+",
+        action="extend",
+        help="the axes to reduce, by number or by a dimension's name; all by default",
     )
     parser.add_argument("--keepdims", action="store_true", help="keep them, with length one")
     parser.add_argument("--ddof", type=float, help="var and std divide by N - DDOF")
@@ -75,22 +78,42 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
 
 def _only(chosen: Chosen, patterns: list[str]) -> tuple[StoredTensor, Source]:
     tensors, causes = chosen
+    tensors = [tensor for tensor in tensors if tensor.holds_numbers] or tensors
     if not tensors and not causes:
         raise FormatError(no_match(patterns) if patterns else "it has no tensors")
     if len(tensors) > 1:
         names = ", ".join(tensor.name for tensor in tensors[:5]) + ", ..." * (len(tensors) > 5)
         raise FormatError(f"choose one of {counted(len(tensors), 'tensor')} with --name: {names}")
     if causes or tensors[0].source is None:
-        raise FormatError(one_line(causes))
+        raise FormatError(one_line(causes) or f"tensor {tensors[0].name!r:.200} holds no numbers")
     return tensors[0], tensors[0].source
+
+
+def _axis_number(tensor: StoredTensor, word: str) -> int:
+    try:
+        axis = int(word)
+    except ValueError:
+        return _axis_named(tensor, word)
+    if not -len(tensor.shape) <= axis < len(tensor.shape):
+        raise ValueError(f"axis {axis} is out of range for shape {tensor.shape}")
+    return axis
+
+
+def _axis_named(tensor: StoredTensor, name: str) -> int:
+    names, subject = tensor.dimensions, f"tensor {tensor.name!r:.200}"
+    if names.count(name) > 1:
+        raise ValueError(f"{subject} has several dimensions {name!r}; give the axis's number")
+    if name in names:
+        return names.index(name)
+    listed = ", ".join(str(x or number) for number, x in enumerate(names))
+    hint = f"its dimensions are {listed}" if any(names) else "its axes have only numbers"
+    raise ValueError(f"{subject} has no dimension {name!r}: {hint}")
 
 
 def _reduce(tensor: StoredTensor, source: Source, arguments: argparse.Namespace) -> None:
     op, ndim = arguments.op, len(tensor.shape)
-    for axis in arguments.axis or ():
-        if not -ndim <= axis < ndim:
-            raise ValueError(f"axis {axis} is out of range for shape {tensor.shape}")
-    axes = tuple(sorted(normalize_axis_tuple(arguments.axis or range(ndim), ndim)))
+    numbers = [_axis_number(tensor, word) for word in arguments.axis or ()]
+    axes = tuple(sorted(normalize_axis_tuple(numbers or range(ndim), ndim)))
     if STATISTICS[op].needs_values and any(tensor.shape[axis] == 0 for axis in axes):
         raise ValueError(f"{op} of no values: a reduced axis of shape {tensor.shape} is empty")
 

@@ -16,20 +16,25 @@ def print_table(file: FileSummary) -> None:
         rows.append(_row(file.total, "bold", with_bars))
     labels = ("tensor", "shape", "dtype", *["histogram"] * with_bars)
     headings = (*labels, *FIGURES, "nan", "inf")
-    print_columns(file.path, counted(len(file.tensors), "tensor"), headings, rows, len(labels))
+    remark = counted(len(file.tensors), "tensor")
+    if wordy := sum(not tensor.holds_numbers for tensor in file.tensors):
+        remark += f", {wordy} with no numbers"
+    print_columns(file.path, remark, headings, rows, len(labels))
 
 
 def _row(tensor: TensorSummary, style: str, with_bars: bool) -> list[Cell]:
+    is_unread = tensor.figures is None and tensor.holds_numbers
     cells = [
         name_cell(tensor.name, "bold red" if tensor.has_nonfinite else style),
         Cell(shape_text(tensor.shape), "dim"),
-        Cell(printable(tensor.dtype), "yellow" if tensor.figures is None else "dim"),
+        Cell(printable(tensor.dtype), "yellow" if is_unread else "dim"),
     ]
     if with_bars:
         ascii_only = not sys.stdout.encoding.lower().startswith("utf")
         cells.append(Cell(bars(tensor.histogram, ascii_only), "green"))
     if tensor.figures is None:
-        return cells + [Cell("?", "yellow")] * (len(FIGURES) + len(COUNTS))
+        blank = Cell("?", "yellow") if is_unread else Cell("-", "dim")
+        return cells + [blank] * (len(FIGURES) + len(COUNTS))
     cells += [figure_cell(tensor.figures[name]) for name in FIGURES]
     counts = [tensor.figures[name] for name in COUNTS]
     return cells + [Cell(str(count), "bold red" if count else "dim") for count in counts]

@@ -30,8 +30,9 @@ class TensorSummary:
     shape: tuple[int, ...]
     dtype: str
     figures: Figures | None
-    """By the names in `STATISTICS`. None if the tensor could not be read."""
+    """By the names in `STATISTICS`. None if the tensor could not be read, or holds no numbers."""
     histogram: list[int] = field(default_factory=list)
+    holds_numbers: bool = True
 
     @property
     def has_nonfinite(self) -> bool:
@@ -76,8 +77,10 @@ def summarise_file(
                     advance(tensor.nbytes)
         except FormatError as error:
             causes.append(str(error))
-        summaries.append(TensorSummary(tensor.name, tensor.shape, tensor.dtype, figures, histogram))
+        labels = (tensor.name, tensor.shape, tensor.dtype)
+        summaries.append(TensorSummary(*labels, figures, histogram, tensor.holds_numbers))
 
+    tensors = [tensor for tensor in tensors if tensor.holds_numbers]
     dtypes = {tensor.dtype for tensor in tensors}
     together = TensorSummary(
         "total",

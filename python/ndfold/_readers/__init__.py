@@ -6,10 +6,12 @@ from pathlib import Path
 from ndfold._readers.errors import FormatError, LeftOutWarning
 from ndfold._readers.folder import read_folder
 from ndfold._readers.gguf import read_gguf
+from ndfold._readers.hdf5 import HDF5_SUFFIXES, NETCDF_SUFFIXES, read_hdf5_or_netcdf
 from ndfold._readers.listing import salvaged
 from ndfold._readers.npy import read_npy
 from ndfold._readers.npz import read_npz
 from ndfold._readers.onnx import read_onnx
+from ndfold._readers.pytorch import PYTORCH_SUFFIXES, read_pytorch
 from ndfold._readers.safetensors import read_safetensors
 from ndfold._readers.shards import read_index
 from ndfold._readers.stored import StoredTensor
@@ -25,11 +27,13 @@ READERS: dict[str, Callable[[Path], list[StoredTensor]]] = {
     ".json": read_index,
     ".gguf": read_gguf,
     ".onnx": read_onnx,
+    **dict.fromkeys(PYTORCH_SUFFIXES, read_pytorch),
+    **dict.fromkeys((*NETCDF_SUFFIXES, *HDF5_SUFFIXES), read_hdf5_or_netcdf),
 }
 
 FORMATS = (
-    "a .npy, .npz, .safetensors, .gguf or .onnx file, an index or folder of safetensors, "
-    "a folder of GGUF parts, or a Zarr folder"
+    "a .npy, .npz, .safetensors, .gguf or .onnx file, a PyTorch checkpoint (.pt, .pth, .bin), "
+    "a NetCDF (.nc) or HDF5 (.h5) file, an index or folder of shards, or a Zarr folder"
 )
 
 

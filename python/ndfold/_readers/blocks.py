@@ -23,6 +23,7 @@ def block_shape(
     It has at most `most` elements, and `MOST_RESULTS` along the `kept` axes, or is one chunk.
     """
     most = most or (MOST_MAPPED if source.is_mapped else MOST_DECODED)
+    most = min(most, source.most or most)
     chunk = source.chunk or (1,) * len(shape)
     block = [max(min(pair), 1) for pair in zip(chunk, shape, strict=True)]
     for axis in fastest_first(len(shape), source.order):

@@ -47,18 +47,21 @@ def reducible(tensor: StoredTensor, raw_dtype: str | None = None) -> StoredTenso
         return tensor
     if raw_dtype is not None and tensor.dtype == f"V{(meant := dtype_named(raw_dtype)).itemsize}":
         tensor = replace(tensor, dtype=raw_dtype)
-        source = _converted(source, meant, lambda block: block.view(meant))
+        viewed = converted(source, meant, lambda block: block.view(meant))
+        source = replace(viewed, is_mapped=source.is_mapped)
     if source.dtype.name in _WIDER:
         wider = np.dtype(_WIDER[source.dtype.name])
-        source = replace(_converted(source, wider, lambda b: b.astype(wider)), is_mapped=False)
+        source = replace(converted(source, wider, lambda block: block.astype(wider)), narrow=source)
     return replace(tensor, source=source if source.dtype.name in _REAL else None)
 
 
-def _converted(
+def converted(
     source: Source, dtype: np.dtype[Any], convert: Callable[[NDArray[Any]], NDArray[Any]]
 ) -> Source:
+    """A source whose blocks pass through `convert`."""
+
     def open_converted() -> Read:
         read = source.open()
         return lambda region: convert(read(region))
 
-    return replace(source, open=open_converted, dtype=dtype)
+    return replace(source, open=open_converted, dtype=dtype, is_mapped=False)

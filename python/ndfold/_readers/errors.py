@@ -49,11 +49,12 @@ def decoding(what: str) -> Iterator[None]:
         raise FormatError(f"invalid {what}: {cause_of(error)}") from None
 
 
-def import_extra(name: str) -> Any:
-    """The library that the extra of the same name installs."""
+def import_extra(name: str, requirement: str | None = None) -> Any:
+    """The library that `requirement` installs, which by default is our extra of the same name."""
+    requirement = requirement or f"ndfold[{name}]"
     try:
         return import_module(name)
     except ImportError as error:
-        raise FormatError(f"this format needs `pip install 'ndfold[{name}]'` ({error})") from None
+        raise FormatError(f"this format needs `pip install '{requirement}'` ({error})") from None
     except ValueError as error:  # It reads its settings from the environment.
         raise FormatError(f"cannot import {name}: {cause_of(error)}") from None

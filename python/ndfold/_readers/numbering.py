@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from ndfold._readers.errors import note
+
 _NUMBERED = re.compile(r"(.*[-_.])([0-9]{1,9})(-of-([0-9]{1,9})\..*)", re.DOTALL)
 
 
@@ -28,6 +30,12 @@ def place_of(path: Path) -> tuple[Series, int] | None:
         return None
     before, number, after, total = match.groups()
     return Series(before, after, len(number), int(total)), int(number)
+
+
+def note_lone_shard(path: Path) -> None:
+    """For a file that is read by itself."""
+    if (place := place_of(path)) and (place[0].total, place[1]) != (1, 1):
+        note("it is only one shard of a checkpoint; give the index or the folder to read them all")
 
 
 def missing_parts(paths: Iterable[Path]) -> Iterator[str]:

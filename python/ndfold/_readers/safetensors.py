@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ndfold._readers.elements import dtype_named
-from ndfold._readers.errors import FormatError, note
+from ndfold._readers.errors import FormatError
 from ndfold._readers.layout import Span, gaps, overlaps, truncation
 from ndfold._readers.listing import Listing
 from ndfold._readers.mapping import MappedFile
-from ndfold._readers.numbering import place_of
+from ndfold._readers.numbering import note_lone_shard
 from ndfold._readers.stored import Source, StoredTensor, checked_shape
 
 _LENGTH_BYTES = 8
@@ -43,8 +43,7 @@ _DTYPES = {
 def read_safetensors(path: Path) -> list[StoredTensor]:
     """The file's tensors, in the header's order."""
     listing = list_safetensors(path)
-    if (place := place_of(path)) and (place[0].total, place[1]) != (1, 1):
-        note("it is only one shard of a checkpoint; give the index or the folder to read them all")
+    note_lone_shard(path)
     return listing.whole()
 
 

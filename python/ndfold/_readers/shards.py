@@ -1,4 +1,4 @@
-"""Checkpoints in several `.safetensors` files, and their indexes."""
+"""Checkpoints in several `.safetensors` or PyTorch files, and their indexes."""
 
 import os
 import re
@@ -12,16 +12,19 @@ from ndfold._readers.listing import Listing
 from ndfold._readers.mapping import MappedFile
 from ndfold._readers.numbering import missing_parts, place_of
 from ndfold._readers.paths import beside
+from ndfold._readers.pytorch import PYTORCH_SUFFIXES, list_pytorch
 from ndfold._readers.safetensors import MOST_HEADER_BYTES, list_safetensors, parse_object
 from ndfold._readers.stored import StoredTensor
 
+_PLAIN_INDEXES = tuple(f"{x}.index.json" for x in (".safetensors", *PYTORCH_SUFFIXES))
 # A variant such as "fp16" stands before or after "index".
-_INDEX = re.compile(r".*\.safetensors(\..+)?\.index(\..+)?\.json", re.IGNORECASE)
+_AFTER_SUFFIX = r"(\..+)?\.index(\..+)?\.json"
 
 
-def is_index(path: Path) -> bool:
-    """Whether the name is that of an index."""
-    return _INDEX.fullmatch(path.name) is not None
+def is_index(path: Path, suffixes: tuple[str, ...]) -> bool:
+    """Whether the name is that of an index of files with one of these suffixes."""
+    pattern = f".*({'|'.join(map(re.escape, suffixes))}){_AFTER_SUFFIX}"
+    return re.fullmatch(pattern, path.name, re.IGNORECASE) is not None
 
 
 def read_index(path: Path) -> list[StoredTensor]:
@@ -33,10 +36,14 @@ def _homes_in(index: Path) -> dict[str, Path]:
     """The shard of each tensor."""
     with MappedFile(index) as file:
         if len(file.data) > MOST_HEADER_BYTES:
-            raise FormatError(f"not an index of safetensors: it has {len(file.data)} bytes")
+            raise FormatError(
+                f"not an index of safetensors or PyTorch files: it has {len(file.data)} bytes"
+            )
         places = parse_object(file.data, "index").get("weight_map")
     if not (places and isinstance(places, dict) and all(type(x) is str for x in places.values())):
-        raise FormatError("not an index of safetensors: it needs a weight_map of file names")
+        raise FormatError(
+            "not an index of safetensors or PyTorch files: it needs a weight_map of file names"
+        )
     paths = {}
     for place in sorted(set(places.values())):
         with within("shard", place):
@@ -89,7 +96,8 @@ class Checkpoint:
         found: dict[str, Path] = {}
         unreadable = set()
         for shard in self.shards:
-            read = partial(list_safetensors, shard)
+            is_pytorch = shard.suffix.lower() in PYTORCH_SUFFIXES
+            read = partial(list_pytorch if is_pytorch else list_safetensors, shard)
             if (tensors := self.listing.tensors_in("shard", self._place(shard), read)) is None:
                 unreadable.add(shard)
             else:
@@ -111,7 +119,7 @@ class Checkpoint:
 
     def _follow(self, index: Path) -> None:
         homes = _homes_in(index)
-        is_variant = not index.name.lower().endswith(".safetensors.index.json")
+        is_variant = not index.name.lower().endswith(_PLAIN_INDEXES)
         if is_variant and not any(map(os.path.lexists, set(homes.values()))):
             self.absent_variants[index] = set(homes)
             return

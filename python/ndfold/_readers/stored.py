@@ -1,8 +1,8 @@
 """What every reader returns."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -33,10 +33,23 @@ class Source:
     """Whether reading takes no memory."""
     chunk: Shape | None = None
     """The extents of the pieces that are decoded whole."""
+    most: int | None = None
+    """The number of elements that one read should not exceed."""
+    narrow: "Source | None" = None
+    """The values as they were before they were widened, which loses the payloads of NaN."""
     verify: Callable[[], None] = lambda: None
     """Raises if the file has changed. It is called after values are used, since they are views."""
     audit: Callable[[], None] = lambda: None
     """The checks that only `--check` asks for. It raises or makes a note."""
+
+
+@dataclass(frozen=True)
+class Packing:
+    """The attributes by which netCDF's conventions change or mask the stored values."""
+
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    is_default: bool = True
+    """Whether they are applied if the user does not say."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,15 @@ class StoredTensor:
     is_named: bool = True
     """False if the name is only made from the file's."""
     is_damaged: bool = False
+    holds_numbers: bool = True
+    """False for text and the like, which has no source and is no error."""
+    dimensions: tuple[str | None, ...] = ()
+    """The names of its axes, if the format has any."""
+    packing: Packing = Packing()
+    tie: str | None = None
+    """What it has in common with the tensors that are the same data under another name."""
+    renamed_from: str | None = None
+    """Its name in the file, if it now has another."""
 
     def damaged(self) -> Self:
         """The tensor as it is listed beside a fault of its file."""

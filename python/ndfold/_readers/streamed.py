@@ -3,16 +3,16 @@
 import math
 import mmap
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ndfold._readers.blocks import MOST_DECODED, fastest_first
+from ndfold._readers.blocks import MOST_DECODED, block_shape, fastest_first, split
 from ndfold._readers.errors import within
 from ndfold._readers.mapping import slicing, view
-from ndfold._readers.stored import Order, Read, Region, Shape, Source, extents
+from ndfold._readers.stored import Order, Read, Region, Shape, Source, extents, whole
 
 ReadRun: TypeAlias = Callable[[int, int], NDArray[Any]]
 """Gives the elements from one position up to another, counted in the file's order."""
@@ -23,6 +23,24 @@ def streamed(
 ) -> Source:
     """A source that takes linear time for any order of regions."""
     return Source(lambda: _Stream(open_runs(), shape, dtype, order), dtype, order)
+
+
+def spilled(shape: Shape, source: Source) -> Read:
+    """Decode each chunk once into a temporary file, from which any region is cheap to read."""
+    read, size = source.open(), math.prod(shape) * source.dtype.itemsize
+    zeros = (bytes(min(MOST_DECODED, size - start)) for start in range(0, size, MOST_DECODED))
+    array = view(_temporary(zeros, mmap.ACCESS_WRITE), 0, shape, source.dtype, source.order)
+    for region in split(whole(shape), block_shape(shape, source), source.order):
+        array[region] = read(region)
+    return slicing(array)
+
+
+def _temporary(pieces: Iterable[bytes], access: int) -> mmap.mmap:
+    """A full disk is an error for `write`, but kills a process that stores through a mapping."""
+    with within("unpacking in", tempfile.gettempdir()), tempfile.TemporaryFile() as file:
+        file.writelines(pieces)
+        file.flush()
+        return mmap.mmap(file.fileno(), 0, access=access)
 
 
 class _Stream:
@@ -54,9 +72,7 @@ class _Stream:
 
     def _unpack(self) -> Read:
         size = math.prod(self._shape)
-        with within("unpacking in", tempfile.gettempdir()), tempfile.TemporaryFile() as file:
-            for start in range(0, size, MOST_DECODED):
-                file.write(self._read_run(start, min(start + MOST_DECODED, size)).tobytes())
-            file.flush()
-            contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        starts = range(0, size, MOST_DECODED)
+        runs = (self._read_run(x, min(x + MOST_DECODED, size)).tobytes() for x in starts)
+        contents = _temporary(runs, mmap.ACCESS_READ)
         return slicing(view(contents, 0, self._shape, self._dtype, self._order))

@@ -3,6 +3,8 @@
 import base64
 import math
 import struct
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,17 +16,18 @@ from ndfold._readers.elements import name_of
 from ndfold._readers.errors import FormatError, decoding, import_extra, note
 from ndfold._readers.listing import Fault, Listing
 from ndfold._readers.mapping import view
+from ndfold._readers.packing import packing_of
 from ndfold._readers.paths import real
-from ndfold._readers.stored import Region, Source, StoredTensor, checked_shape, extents
-from ndfold._readers.zarr_store import Node, array_metadata, consolidated_arrays, nodes_in
-
-# The attributes by which netCDF's conventions change or mask the stored values.
-_CODING = (
-    *("scale_factor", "add_offset", "_Unsigned"),
-    *("missing_value", "_FillValue", "valid_min", "valid_max", "valid_range"),
+from ndfold._readers.stored import (
+    Packing,
+    Region,
+    Shape,
+    Source,
+    StoredTensor,
+    checked_shape,
+    extents,
 )
-# How xarray writes a `_FillValue` of NaN in version 3.
-_NAN_TEXT = base64.b64encode(struct.pack("<d", math.nan)).decode()
+from ndfold._readers.zarr_store import Node, array_metadata, consolidated_arrays, nodes_in
 
 
 def read_zarr(path: Path) -> list[StoredTensor]:
@@ -37,8 +40,8 @@ def read_zarr(path: Path) -> list[StoredTensor]:
         with listing.part("node", name, name if is_named else None), decoding("Zarr metadata"):
             if node.has_metadata and (metadata := array_metadata(node.folder)) is not None:
                 shape = checked_shape(metadata.get("shape"))
-                dtype, source = _read_array(zarr, node, metadata, name)
-                listing.tensors.append(StoredTensor(name, shape, dtype, source, is_named))
+                tensor = _read_array(zarr, node, metadata, name, shape)
+                listing.tensors.append(replace(tensor, is_named=is_named))
             elif node.chunks:
                 raise FormatError("it has chunks, but not the metadata of an array")
             else:
@@ -52,20 +55,17 @@ def read_zarr(path: Path) -> list[StoredTensor]:
 
 
 def _read_array(
-    zarr: Any, node: Node, metadata: dict[str, Any], name: str
-) -> tuple[str, Source | None]:
-    """The name of its dtype, and its source."""
+    zarr: Any, node: Node, metadata: dict[str, Any], name: str, shape: Shape
+) -> StoredTensor:
     if _unpickles([metadata.get(key) for key in ("filters", "compressor", "codecs")]):
-        return "pickle", None
+        return StoredTensor(name, shape, "pickle", None)
     try:
         array = zarr.open_array(zarr.storage.LocalStore(node.folder, read_only=True), mode="r")
     except (ValueError, TypeError):
         if (unknown := _unknown_dtype(zarr, metadata)) is None:
             raise
-        return unknown, None
+        return StoredTensor(name, shape, unknown, None)
     dtype = np.dtype(array.dtype)
-    if unapplied := _coding_of(array, metadata):
-        note(f"{name!r:.200} is read as stored, without its {' and '.join(unapplied)}")
 
     def read(region: Region) -> NDArray[Any]:
         if 0 in extents(region):  # The library would visit every chunk along the other axes.
@@ -76,7 +76,9 @@ def _read_array(
             return np.asarray(array[region], dtype)
 
     audit = partial(_note_absent_chunks, name, array, node.chunks)
-    return name_of(dtype), Source(lambda: read, dtype, chunk=tuple(array.chunks), audit=audit)
+    source = Source(lambda: read, dtype, chunk=tuple(array.chunks), audit=audit)
+    dimensions, packing = _dimensions_of(array), _packing_of(array)
+    return StoredTensor(name, shape, name_of(dtype), source, dimensions=dimensions, packing=packing)
 
 
 def _unknown_dtype(zarr: Any, metadata: dict[str, Any]) -> str | None:
@@ -93,13 +95,22 @@ def _unknown_dtype(zarr: Any, metadata: dict[str, Any]) -> str | None:
     return None
 
 
-def _coding_of(array: Any, metadata: dict[str, Any]) -> list[str]:
-    """What xarray or netCDF would apply to the values. To mask NaN changes nothing."""
-    attributes = dict(array.attrs)
-    if "_ARRAY_DIMENSIONS" in attributes:  # In version 2, xarray keeps it as the array's own.
-        attributes.setdefault("_FillValue", metadata.get("fill_value"))
-    idle = ("None", "nan", "NaN", _NAN_TEXT)
-    return [key for key in _CODING if str(attributes.get(key)) not in idle]
+def _packing_of(array: Any) -> Packing:
+    """The attributes as `xarray.open_zarr` sees them."""
+    attributes = {key: value for key, value in array.attrs.items() if value is not None}
+    if array.metadata.zarr_format == 2 and "_ARRAY_DIMENSIONS" in attributes:
+        if array.fill_value is not None:  # There xarray keeps it as the array's own.
+            attributes["_FillValue"] = array.fill_value
+    elif isinstance(fill := attributes.get("_FillValue"), str):
+        with suppress(ValueError, struct.error):  # Other text is refused if it is to be applied.
+            (attributes["_FillValue"],) = struct.unpack("<d", base64.b64decode(fill))
+    attributes = {key: math.nan if x == "NaN" else x for key, x in attributes.items()}
+    return packing_of(attributes, attributes.__getitem__, is_default=False)
+
+
+def _dimensions_of(array: Any) -> tuple[str | None, ...]:
+    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
+    return tuple(names) if isinstance(names, list | tuple) and len(names) == array.ndim else ()
 
 
 def _note_absent_chunks(name: str, array: Any, stored: int) -> None:

@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 
 import gguf
+import h5py
+import netCDF4
 import numpy as np
 import onnx
 import safetensors.numpy
 import zarr
 
-from harness import oracle
-from harness.dtypes import F64
-from harness.rounding import widened
+from harness.figures import plain
 
 
 def save_npy(stem, tensors):
@@ -33,12 +33,8 @@ def save_compressed_npz(stem, tensors):
     return f"{stem}.npz"
 
 
-def _plain(x):
-    return x.astype(x.dtype.newbyteorder("="), order="C")
-
-
 def save_safetensors(stem, tensors):
-    safetensors.numpy.save_file({k: _plain(x) for k, x in tensors.items()}, f"{stem}.safetensors")
+    safetensors.numpy.save_file({k: plain(x) for k, x in tensors.items()}, f"{stem}.safetensors")
     return f"{stem}.safetensors"
 
 
@@ -63,7 +59,7 @@ def save_gguf(stem, tensors, types=None, **options):
     writer.add_array("scores", [1.0, 2.0])
     writer.add_array("nested", [[1], [2, 3]])
     for name, x in tensors.items():
-        writer.add_tensor(name, _plain(x), raw_dtype=(types or {}).get(name))
+        writer.add_tensor(name, plain(x), raw_dtype=(types or {}).get(name))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -76,7 +72,7 @@ def onnx_model(initializers, nodes=(), **parts):
 
 
 def save_onnx(stem, tensors, **options):
-    protos = [onnx.numpy_helper.from_array(_plain(x), name) for name, x in tensors.items()]
+    protos = [onnx.numpy_helper.from_array(plain(x), name) for name, x in tensors.items()]
     onnx.save(onnx_model(protos), f"{stem}.onnx", **options)
     return f"{stem}.onnx"
 
@@ -98,6 +94,22 @@ def save_zarr_2(stem, tensors):
     return save_zarr(stem, tensors, version=2)
 
 
+def save_hdf5(stem, tensors):
+    with h5py.File(f"{stem}.h5", "w", track_order=True) as file:
+        for name, x in tensors.items():
+            chunks = tuple(n // 2 + 1 for n in x.shape) if x.ndim and x.size else None
+            file.create_dataset(name, data=x, chunks=chunks, compression=chunks and "gzip")
+    return f"{stem}.h5"
+
+
+def save_netcdf(stem, tensors, form="NETCDF4", **options):
+    with netCDF4.Dataset(f"{stem}.nc", "w", format=form) as file:
+        for number, (name, x) in enumerate(tensors.items()):
+            axes = [file.createDimension(f"d{number}_{i}", n) for i, n in enumerate(x.shape)]
+            file.createVariable(name, plain(x).dtype, axes, **options)[...] = x
+    return f"{stem}.nc"
+
+
 SAVERS = (
     save_npz,
     save_compressed_npz,
@@ -109,6 +121,7 @@ SAVERS = (
     save_external_onnx,
     save_zarr,
     save_zarr_2,
+    save_hdf5,
 )
 
 
@@ -126,24 +139,3 @@ def add_to_hub_cache(cache, name, data, is_shared, repository="models--org--name
         blob.symlink_to(os.path.relpath(home, blob.parent))
     (snapshot / name).symlink_to(os.path.relpath(blob, (snapshot / name).parent))
     return snapshot
-
-
-def figures_of(*arrays):
-    """What `stats` must say of all these values together."""
-    values = np.concatenate([widened(_plain(x)).ravel() for x in arrays])[None]
-    every = oracle.Slices(values, np.ones(values.shape, bool))
-    finite = every.without_nonfinite
-    exact = {
-        "mean": oracle.mean,
-        "std": oracle.deviation,
-        "min": lambda slices, _: oracle.minimum(slices, values.dtype),
-        "max": lambda slices, _: oracle.maximum(slices, values.dtype),
-        "norm2": oracle.norm2,
-    }
-    count = finite.sizes[0]
-    return {
-        "count": count,
-        **{name: find(finite, F64).item() if count else None for name, find in exact.items()},
-        "nan_count": int(np.isnan(values).sum()),
-        "inf_count": int(np.isinf(values).sum()),
-    }
