@@ -92,12 +92,13 @@ def test_the_table_lists_what_is_not_equal(run):
     assert (code, err) == (1, "")
     assert [" ".join(line.split()) for line in out.splitlines()] == [
         "a.npz -> b.npz 6 tensors: 1 equal, 1 values, 1 dtype, 1 shape, 1 only_in_a, 1 only_in_b",
-        "tensor status shape dtype unequal max_diff rms_diff",
-        "moved values 4 float32 1 3 1.5",
-        "cast dtype 4 float32->float16 0 0 0",
-        "folded shape 4->2x2 float32 - - -",
-        r"[red]old\n only_in_a 4 float32 - - -",
-        "new only_in_b 4 float32 - - -",
+        "tensor status shape dtype unequal max_diff rms_diff rel_error cosine",
+        f"moved values 4 float32 1 3 1.5 {3 / 30**0.5:.6} {42 / (30 * 63) ** 0.5:.6}",
+        "cast dtype 4 float32->float16 0 0 0 0 1",
+        "folded shape 4->2x2 float32 - - - - -",
+        r"[red]old\n only_in_a 4 float32 - - - - -",
+        "new only_in_b 4 float32 - - - - -",
+        f"total - 12 - 1 3 {3 / 12**0.5:.6} {3 / 90**0.5:.6} {102 / (90 * 123) ** 0.5:.6}",
     ]
     for name in a | b:
         assert run("diff", "--name", name, "a.npz", "b.npz")[0] == (name != "same")

@@ -17,6 +17,7 @@ import xarray
 import zarr
 
 from harness import files
+from harness.command import integer_note
 from harness.figures import figures_of
 from ndfold._readers import read
 
@@ -37,9 +38,9 @@ def entry(name, x, dtype=None):
 def stats(run_json):
     """Gives the tensors of a good file by name."""
 
-    def tensors_of(*arguments):
+    def tensors_of(*arguments, note=""):
         code, document, err = run_json("stats", *arguments)
-        assert (code, err) == (0, "")
+        assert (code, err) == (0, note)
         return {tensor["name"]: tensor for tensor in document["files"][0]["tensors"]}
 
     return tensors_of
@@ -59,7 +60,7 @@ def test_every_format_and_layout(run_json, save):
     path = path.rename(path.with_suffix(path.suffix.upper()))
     code, document, err = run_json("stats", path)
     (file,) = document["files"]
-    assert (code, err) == (0, "")
+    assert (code, err) == (0, integer_note(path, "1 integer tensor", "odd"))
     assert {x["name"]: x for x in file["tensors"]} == {k: entry(k, x) for k, x in tensors.items()}
     assert file["total"] == figures_of(*tensors.values())
 
@@ -226,7 +227,8 @@ def test_narrow_onnx_dtypes(stats, save):
     x = np.random.default_rng(0).integers(-2, 2, (7, 11))
     values = dict.fromkeys(signed, x) | dict.fromkeys(("uint2", "uint4"), x + 2)
     path = save("x", {name: v.astype(getattr(ml_dtypes, name)) for name, v in values.items()})
-    assert stats(path) == {name: entry(name, v, name) for name, v in values.items()}
+    note = integer_note(path, "4 integer tensors", "int2, int4, uint2 and 1 more")
+    assert stats(path, note=note) == {name: entry(name, v, name) for name, v in values.items()}
 
 
 def test_external_data_with_a_length_of_zero_and_tied_tensors(stats):

@@ -8,6 +8,7 @@ import sys
 import tracemalloc
 import zipfile
 
+import netCDF4
 import numpy as np
 import pytest
 import zarr
@@ -105,3 +106,20 @@ def test_zarr(tmp_path):
     x = zarr.create_array(tmp_path / "x.zarr", shape=shape, dtype="f8", chunks=(16, 2**16))
     x[0, 0], x[-1, -1] = 3, -4
     assert_figures(capped("stats", "--json", tmp_path / "x.zarr", cap=2 * CAP), 2 * SIZE)
+
+
+@pytest.mark.parametrize("form", ["NETCDF3_64BIT_OFFSET", "NETCDF4"])
+def test_netcdf(tmp_path, form):
+    """What is not written takes no room on the disk, and is read as zeros."""
+    path = tmp_path / "x.nc"
+    with netCDF4.Dataset(path, "w", format=form) as file:
+        file.set_fill_off()
+        axes = file.createDimension("time", SHAPE[0]), file.createDimension("place", SHAPE[1])
+        x = file.createVariable("x", "f8", axes)
+        x[0, 0], x[-1, -1] = 3, -4
+        x.scale_factor = 2.0
+    assert path.stat().st_size > 10 * CAP
+    capped("reduce", "sum", path, "--axis", "time", "-o", tmp_path / "out.npy")
+    wanted = np.zeros(SHAPE[1])
+    wanted[[0, -1]] = 6, -8
+    assert np.array_equal(np.load(tmp_path / "out.npy"), wanted)

@@ -117,7 +117,9 @@ def test_decoded_bits_are_those_of_xarray(run_json, dtype):
             variable = file.createVariable(f"v{number}", dtype, "x", fill_value=own)
             variable[:] = stored
             variable.setncatts(attributes)
-    code, document, _ = run_json("diff", files.save_npz("wanted", arrays_of("x.nc")), "x.nc")
+    code, document, _ = run_json(
+        "diff", files.save_npz("wanted", arrays_of("x.nc")), "x.nc", "--bits"
+    )
     assert (code, [x for x in document["tensors"] if x["status"] != "equal"]) == (0, [])
 
 

@@ -80,7 +80,8 @@ def test_figures_of_every_dtype_are_exact(stats):
     tensors = {dtype.name: sample(dtype) for dtype in nf.DType if "complex" not in dtype.name}
     save_file(tensors, "all.safetensors", metadata={"format": "np"})
     code, found, err = stats("all.safetensors")
-    assert (code, err) == (0, "")
+    note = integer_note("all.safetensors", "9 integer tensors", "uint64, int64, uint32 and 6 more")
+    assert (code, err) == (0, note)
     assert {entry["name"]: entry for entry in found} == {
         name: {"name": name, "shape": [7, 9], "dtype": name, **exact_figures(x)}
         for name, x in tensors.items()
@@ -114,7 +115,8 @@ def test_arrays_saved_one_after_another_are_all_read(stats):
         for x in arrays.values():
             np.save(file, x)
     code, found, err = stats("--check", "x.npy")
-    assert (code, err) == (1, "ndfold: x.npy: NaN or infinity in x[1]\n")
+    fault = "ndfold: x.npy: NaN or infinity in x[1]\n"
+    assert (code, err) == (1, integer_note("x.npy", "1 integer tensor", "x") + fault)
     for entry, (name, x) in zip(found, arrays.items(), strict=True):
         assert entry.items() >= ({"name": name} | exact_figures(x)).items()
 
@@ -257,6 +259,34 @@ def test_a_terminal_gets_a_progress_bar_and_a_table_that_fits(columns):
     )
 
 
+@pytest.mark.parametrize(
+    "command", ["stats a.npz", "diff a.npz b.npz", "diff a.npz b.npz --rtol 0.1"]
+)
+def test_tables_stay_aligned_under_their_headings_at_80_columns(capsys, command):
+    rng = np.random.default_rng(3)
+    shapes = {LONG_NAME: (3052, 38), "encoder.layer.0.attention.output.LayerNorm.bias": 3, "w": 9}
+    a = {name: rng.standard_normal(shape, np.float32) / 1e4 for name, shape in shapes.items()}
+    np.savez("a.npz", **a)
+    np.savez("b.npz", **{name: x.astype("f2") for name, x in a.items()})
+    main(command.split())
+    headings, *piped = (line.split() for line in capsys.readouterr().out.splitlines()[1:])
+
+    shown = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", on_terminal(80, *command.split()))
+    lines = shown.split("3 tensors")[1].splitlines()[1:]
+    assert max(map(len, lines)) <= 80
+    height = next(number for number, line in enumerate(lines) if line.startswith("─"))
+    for column, heading in enumerate(headings):
+        ((depth, place),) = [
+            (number, match)
+            for number, line in enumerate(lines[:height])
+            if (match := re.search(rf"\b{heading}\b", line))
+        ]
+        for row, line in zip(piped, lines[height + 1 + depth :: height], strict=True):
+            assert line.startswith(row[column], place.start()) or line.endswith(
+                row[column], 0, place.end()
+            )
+
+
 def test_a_terminal_gets_histograms():
     ramp = np.repeat(np.arange(10), [1, 2, 3, 4, 5, 6, 7, 8, 0, 8])
     shapes = {
@@ -268,7 +298,7 @@ def test_a_terminal_gets_histograms():
     }
     np.savez("x.npz", *shapes.values())
     shown = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", on_terminal(200, "stats", "x.npz"))
-    heading, _, *rows, _ = shown.split("5 tensors")[1].strip().splitlines()
+    heading, _, *rows, _total, _note = shown.split("5 tensors")[1].strip().splitlines()
     start = heading.index("histogram")
     assert [row[start : start + 10] for row in rows] == list(shapes)
 

@@ -57,6 +57,7 @@ def test_a_training_checkpoint_with_tied_weights(is_zip):
     wanted["more.0.0"] = model[0].weight
     err = assert_reads(save(saved, "x.pth", is_zip), {k: array_of(x) for k, x in wanted.items()})
     assert "not tensors are left out, in optimiser.param_groups, epoch" in err
+    assert "each name: model.1.weight is model.0.weight, more.0.0 is model.0.weight;" in err
 
 
 @FORMS

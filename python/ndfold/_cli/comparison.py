@@ -1,30 +1,20 @@
-"""How the tensors of two files differ."""
+"""Pairing the tensors of two files, and reading each pair in step."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-import ndfold as nf
+from ndfold._cli.distance import Blocks, Distance, count_other_bits, distance_of
 from ndfold._readers import FormatError, StoredTensor
 from ndfold._readers.blocks import block_shape, split
 from ndfold._readers.errors import within
-from ndfold._readers.stored import Region, Shape, Source, whole
+from ndfold._readers.stored import Read, Region, Shape, Source, whole
+from ndfold._readers.streamed import spilled
 
 # A block's differences take a few float64 arrays.
 _MOST_ELEMENTS = 2**19
-
-
-class Distance(NamedTuple):
-    """Between two tensors of one shape."""
-
-    unequal: int
-    max_diff: float
-    rms_diff: float
 
 
 @dataclass(frozen=True)
@@ -41,12 +31,14 @@ class Pair:
         """The gravest way in which they differ."""
         if self.a is None or self.b is None:
             return "only_in_a" if self.b is None else "only_in_b"
+        if not (self.a.holds_numbers or self.b.holds_numbers):
+            return "no_numbers"
         if self.a.shape != self.b.shape:
             return "shape"
         if self.distance is None:
-            return "unread"
+            return "unread" if self.a.holds_numbers == self.b.holds_numbers else "values"
         if self.distance.unequal:
-            return "values"
+            return "values" if self.distance.max_diff else "bits"
         return "equal" if self.a.dtype == self.b.dtype else "dtype"
 
 
@@ -69,37 +61,57 @@ def pair_up(a: list[StoredTensor], b: list[StoredTensor]) -> list[Pair]:
     return [Pair(name, in_a.get(name), in_b.get(name)) for name in in_a | in_b]
 
 
-def measured(pair: Pair, on_bytes_read: Callable[[int], None]) -> Pair:
+def measured(pair: Pair, by_bits: bool, on_bytes_read: Callable[[int], None]) -> Pair:
     """The pair with its distance, if it can have one. Raises SideError."""
     a, b = pair.a, pair.b
     if not (a and b and a.source and b.source and a.shape == b.shape):
         return pair
+    wide_a, wide_b = a.source.dtype, b.source.dtype
+    of_a, of_b = ((x.narrow or x) if by_bits else x for x in (a.source, b.source))
     in_a, in_b = partial(_blamed, 0, a.name), partial(_blamed, 1, b.name)
-    read_a, read_b = in_a(a.source.open), in_b(b.source.open)
-    state, unequal = nf.Accumulator(("max", "norm2"), round_to=nf.float64), 0
-    for region in _regions(a.shape, a.source, b.source):
-        x, y = in_a(read_a, region), in_b(read_b, region)
-        if _promotion_rounds(x, y):
-            gaps = nf.abs(nf.sum(np.stack([*_terms(x), *map(nf.negative, _terms(y))]), axis=0))
-            unequal += int(nf.count_nonzero(gaps))
-            state.update(gaps)
-        elif nf.count_equal(x, y) != x.size:
-            same = nf.equal(x, y) | (nf.isnan(x) & nf.isnan(y))
-            unequal += x.size - int(nf.count_nonzero(same))
-            state.update(_gaps(x, y), where=~same)
-        in_a(a.source.verify)
-        in_b(b.source.verify)
-        on_bytes_read(x.nbytes)
-    if not unequal:
-        return replace(pair, distance=Distance(0, 0, 0))
-    largest, norm = (figure.item() for figure in state.result().values())
-    return replace(pair, distance=Distance(unequal, largest, norm / math.sqrt(a.size)))
+    lead = _lead(a.shape, of_a, of_b)
+    block = block_shape(a.shape, lead, most=_MOST_ELEMENTS)
+    other_bits, passes = 0, 0
+
+    def blocks() -> Blocks:
+        nonlocal other_bits, passes
+        read_a = in_a(partial(_open, a.shape, of_a, block))
+        read_b = in_b(partial(_open, a.shape, of_b, block))
+        for region in split(whole(a.shape), block, lead.order):
+            x, y = in_a(read_a, region), in_b(read_b, region)
+            yield x.astype(wide_a, copy=False), y.astype(wide_b, copy=False)
+            if not passes:
+                other_bits += count_other_bits(x, y) if by_bits else 0
+                on_bytes_read(x.size * wide_a.itemsize)
+            in_a(of_a.verify)
+            in_b(of_b.verify)
+        passes += 1
+
+    distance = distance_of(blocks)
+    return replace(pair, distance=replace(distance, unequal=distance.unequal + other_bits))
 
 
-def _regions(shape: Shape, *sources: Source) -> Iterator[Region]:
-    """The source that costs more to read out of its order sets the blocks."""
+def _lead(shape: Shape, *sources: Source) -> Source:
+    """The one that costs more to read out of its order sets the blocks.
+
+    They hold the other's chunks too, if that does not make them much larger.
+    """
     lead = max(sources, key=lambda source: (math.prod(source.chunk or ()), not source.is_mapped))
-    return split(whole(shape), block_shape(shape, lead, most=_MOST_ELEMENTS), lead.order)
+    chunks = [_chunk(shape, source) for source in sources]
+    joint = tuple(map(max, *chunks))
+    if math.prod(joint) <= max(_MOST_ELEMENTS, 2 * math.prod(_chunk(shape, lead))):
+        lead = replace(lead, chunk=joint)
+    return replace(lead, most=min((x.most for x in sources if x.most), default=None))
+
+
+def _chunk(shape: Shape, source: Source) -> Shape:
+    return tuple(map(min, source.chunk or (1,) * len(shape), shape))
+
+
+def _open(shape: Shape, source: Source, block: Shape) -> Read:
+    """Chunks that lie across many blocks would be decoded for each of them."""
+    repeats = math.prod(max(n / m, 1) for n, m in zip(_chunk(shape, source), block, strict=True))
+    return spilled(shape, source) if repeats > 2 and 0 not in shape else source.open()
 
 
 def _blamed(side: int, name: str, call: Callable[..., Any], *arguments: Region) -> Any:
@@ -108,31 +120,3 @@ def _blamed(side: int, name: str, call: Callable[..., Any], *arguments: Region) 
             return call(*arguments)
     except FormatError as error:
         raise SideError(side, str(error)) from None
-
-
-def _is_long_integer(x: NDArray[Any]) -> bool:
-    return x.dtype.kind in "iu" and x.itemsize == 8
-
-
-def _promotion_rounds(x: NDArray[Any], y: NDArray[Any]) -> bool:
-    return (_is_long_integer(x) or _is_long_integer(y)) and not _share_integer_dtype(x, y)
-
-
-def _share_integer_dtype(x: NDArray[Any], y: NDArray[Any]) -> bool:
-    return {x.dtype.kind, y.dtype.kind} <= set("biu") and np.result_type(x, y).kind != "f"
-
-
-def _terms(x: NDArray[Any]) -> list[Any]:
-    """Float64 arrays whose exact sum is `x`."""
-    if not _is_long_integer(x):
-        return [nf.astype(x, nf.float64)]
-    low = x & 0xFFFFFFFF
-    return [nf.astype(part, nf.float64) for part in (x - low, low)]
-
-
-def _gaps(x: NDArray[Any], y: NDArray[Any]) -> Any:
-    """|x - y|, rounded to float64, or exact if one integer dtype holds both."""
-    if _share_integer_dtype(x, y):
-        high, low = (nf.astype(end(x, y), nf.uint64) for end in (nf.maximum, nf.minimum))
-        return nf.subtract(high, low)  # It wraps to the true gap.
-    return nf.abs(nf.subtract(nf.astype(x, nf.float64), nf.astype(y, nf.float64)))

@@ -19,7 +19,7 @@ def print_csv(files: list[FileSummary]) -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(("file", "row", "name", "shape", "dtype", *STATISTICS))
     for file in files:
-        for tensor in file.tensors:
+        for tensor in file.shown:
             writer.writerow((_text(file.path), "tensor", _text(tensor.name), *_cells(tensor)))
         if file.total:
             writer.writerow((_text(file.path), "total", "", *_cells(file.total)))

@@ -2,11 +2,13 @@
 
 import argparse
 import warnings
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from ndfold._cli.decoding import decoded
+from ndfold._cli.renaming import Rule, renamed, require_distinct
 from ndfold._cli.text import complain, counted
 from ndfold._readers import FormatError, LeftOutWarning, StoredTensor, read
 from ndfold._readers.elements import RAW_DTYPES, reducible
@@ -26,6 +28,13 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         dest="patterns",
         metavar="PATTERN",
         help="only tensors whose whole name matches, such as '*.bias'; may be repeated",
+    )
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="leave out the tensors whose whole name matches; may be repeated",
     )
     parser.add_argument(
         "--dtype",
@@ -53,18 +62,23 @@ class Chosen(NamedTuple):
 
 
 def load(
-    path: str, arguments: argparse.Namespace, keep_nameless: bool = False, check: bool = False
+    path: str,
+    arguments: argparse.Namespace,
+    keep_nameless: bool = False,
+    check: bool = False,
+    rules: Sequence[Rule] = (),
 ) -> Chosen:
     """Read a file's list of tensors. What its reader leaves out is noted on stderr.
 
     With `keep_nameless`, a file's only tensor is always chosen if it has no name of its own. With
     `check`, damage to a tensor that is not chosen is a fault too, and the chosen ones are audited.
+    Tensors are chosen by the names that `rules` give them.
     """
     with warnings.catch_warnings(record=True, action="always") as notes:
         listing = salvaged(lambda: read(Path(path)))
         if listing.faults and not listing.tensors:
             raise FormatError(one_line([fault.cause for fault in listing.faults]))
-        chosen = _choose(listing, arguments, keep_nameless, check)
+        chosen = _choose(renamed(listing, rules), arguments, keep_nameless, check)
     for caught in notes:
         if caught.category is LeftOutWarning:
             complain(path, f"note: {caught.message}")
@@ -77,15 +91,16 @@ def _choose(
     names = {x.name for x in listing.tensors}
     names |= {x.tensor for x in listing.faults if x.tensor is not None}
     if not (keep_nameless and len(names) == 1 and not listing.tensors[0].is_named):
-        names = matching(names, arguments.patterns)
+        names = chosen_names(names, arguments)
     causes: list[str] = []
     aside: list[str] = []
     for cause, spoilt in listing.faults:
         (causes if check or spoilt is None or spoilt in names else aside).append(cause)
     if aside:
         note(f"among the tensors that are not chosen, {one_line(aside)}")
-    tensors = decoded([x for x in listing.tensors if x.name in names], arguments.decode, causes)
-    tensors = [reducible(x, arguments.dtype) for x in tensors]
+    tensors = [x for x in listing.tensors if x.name in names]
+    require_distinct(tensors)
+    tensors = [reducible(x, arguments.dtype) for x in decoded(tensors, arguments.decode, causes)]
     if check:
         tensors = [_audited(tensor, causes) for tensor in tensors]
     return Chosen(tensors, causes + _unsupported_dtypes(tensors))
@@ -102,19 +117,30 @@ def _audited(tensor: StoredTensor, causes: list[str]) -> StoredTensor:
     return tensor
 
 
-def matching(names: set[str], patterns: list[str]) -> set[str]:
-    """Those that `--name` chooses."""
-    if not patterns:
-        return names
+def is_choosy(arguments: argparse.Namespace) -> bool:
+    """Whether it is an error that no tensor is chosen. Else a slip would pass a check."""
+    return bool(arguments.patterns or arguments.exclude)
+
+
+def chosen_names(names: set[str], arguments: argparse.Namespace) -> set[str]:
+    """Those that `--name` chooses and `--exclude` does not."""
+    wanted = _matching(names, arguments.patterns) if arguments.patterns else names
+    return wanted - _matching(names, arguments.exclude)
+
+
+def _matching(names: set[str], patterns: list[str]) -> set[str]:
     # A tensor's own name chooses just that tensor, even if it has brackets.
     exact = names.intersection(patterns)
     wild = set(patterns) - exact
     return exact | {name for name in names if any(fnmatchcase(name, p) for p in wild)}
 
 
-def no_match(patterns: list[str]) -> str:
-    """The cause to give when `--name` chose nothing."""
-    return f"no tensor matches {' or '.join(map(repr, patterns))}"
+def no_match(arguments: argparse.Namespace) -> str:
+    """The cause to give when nothing was chosen."""
+    if not arguments.patterns:
+        return "--exclude leaves no tensor" if arguments.exclude else "it has no tensors"
+    rest = " and is not excluded" if arguments.exclude else ""
+    return f"no tensor matches {' or '.join(map(repr, arguments.patterns))}{rest}"
 
 
 def _unsupported_dtypes(tensors: list[StoredTensor]) -> list[str]:

@@ -18,10 +18,11 @@ def file_entry(file: FileSummary) -> dict[str, Any]:
         {"name": x.name, "shape": x.shape, "dtype": x.dtype}
         | _figures(x)
         | ({} if x.holds_numbers else {"holds_numbers": False})
-        for x in file.tensors
+        for x in file.shown
     ]
     total = {"total": _figures(file.total)} if file.total else {}
-    return {"path": file.path, "error": file.error, "tensors": tensors} | total
+    cut = {} if file.ranking.top is None else {"left_out": len(file.tensors) - len(tensors)}
+    return {"path": file.path, "error": file.error, "tensors": tensors} | cut | total
 
 
 def _figures(tensor: TensorSummary) -> Figures:

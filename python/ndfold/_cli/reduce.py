@@ -61,7 +61,7 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     if arguments.output == "-" or arguments.output.endswith("/"):
         parser.error(f"-o needs the name of a file, not {arguments.output!r}")
     try:
-        tensor, source = _only(load(arguments.file, arguments), arguments.patterns)
+        tensor, source = _only(load(arguments.file, arguments), arguments)
     except READ_ERRORS as error:
         complain(arguments.file, cause_of(error))
         return EXIT_TROUBLE
@@ -76,11 +76,11 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     return EXIT_TROUBLE
 
 
-def _only(chosen: Chosen, patterns: list[str]) -> tuple[StoredTensor, Source]:
+def _only(chosen: Chosen, arguments: argparse.Namespace) -> tuple[StoredTensor, Source]:
     tensors, causes = chosen
     tensors = [tensor for tensor in tensors if tensor.holds_numbers] or tensors
     if not tensors and not causes:
-        raise FormatError(no_match(patterns) if patterns else "it has no tensors")
+        raise FormatError(no_match(arguments))
     if len(tensors) > 1:
         names = ", ".join(tensor.name for tensor in tensors[:5]) + ", ..." * (len(tensors) > 5)
         raise FormatError(f"choose one of {counted(len(tensors), 'tensor')} with --name: {names}")

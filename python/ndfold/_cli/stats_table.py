@@ -5,21 +5,22 @@ import sys
 from ndfold._cli.columns import Cell, figure_cell, name_cell, print_columns
 from ndfold._cli.histogram import bars
 from ndfold._cli.summary import COUNTS, FIGURES, FileSummary, TensorSummary
-from ndfold._cli.text import counted, printable, shape_text
+from ndfold._cli.text import counted, left_out_text, printable, shape_text
 
 
 def print_table(file: FileSummary) -> None:
     """Write a row for each tensor, and one for their total if there are several."""
     with_bars = any(tensor.histogram for tensor in file.tensors)
-    rows = [_row(tensor, "cyan", with_bars) for tensor in file.tensors]
-    if file.total and len(rows) > 1:
+    rows = [_row(tensor, "cyan", with_bars) for tensor in file.shown]
+    left_out = len(file.tensors) - len(rows)
+    if file.total and (left_out or len(rows) > 1):
         rows.append(_row(file.total, "bold", with_bars))
     labels = ("tensor", "shape", "dtype", *["histogram"] * with_bars)
     headings = (*labels, *FIGURES, "nan", "inf")
     remark = counted(len(file.tensors), "tensor")
     if wordy := sum(not tensor.holds_numbers for tensor in file.tensors):
         remark += f", {wordy} with no numbers"
-    print_columns(file.path, remark, headings, rows, len(labels))
+    print_columns(file.path, remark + left_out_text(left_out), headings, rows, len(labels))
 
 
 def _row(tensor: TensorSummary, style: str, with_bars: bool) -> list[Cell]:

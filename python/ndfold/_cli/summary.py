@@ -1,5 +1,6 @@
 """The figures of tensors and files."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -9,6 +10,7 @@ import numpy as np
 from ndfold import Accumulator, DType
 from ndfold._cli.histogram import count_bins
 from ndfold._cli.inputs import Chosen, one_line
+from ndfold._cli.ranking import Ranking
 from ndfold._readers import FormatError
 from ndfold._readers.blocks import blocks
 from ndfold._readers.errors import within
@@ -17,6 +19,8 @@ from ndfold._readers.stored import Source
 FIGURES = ("mean", "std", "min", "max", "norm2")
 COUNTS = ("nan_count", "inf_count")
 STATISTICS = ("count", *FIGURES, *COUNTS)
+COLUMNS = ("tensor", "name", "shape", "dtype", *STATISTICS, "nan", "inf")
+"""What tensors can be sorted by: the headings of the table, and the fields of JSON and CSV."""
 
 Figure: TypeAlias = float | int | None
 Figures: TypeAlias = dict[str, Figure]
@@ -35,6 +39,14 @@ class TensorSummary:
     holds_numbers: bool = True
 
     @property
+    def cells(self) -> dict[str, Any]:
+        """By the names in `COLUMNS`, of which it may lack the figures."""
+        figures = self.figures or {}
+        labels = {"tensor": self.name, "name": self.name, "dtype": self.dtype}
+        counts = {"nan": figures.get("nan_count"), "inf": figures.get("inf_count")}
+        return labels | {"shape": math.prod(self.shape)} | figures | counts
+
+    @property
     def has_nonfinite(self) -> bool:
         """Whether NaN or infinity was found."""
         return self.figures is not None and any(self.figures[name] for name in COUNTS)
@@ -49,6 +61,12 @@ class FileSummary:
     error: str | None = None
     total: TensorSummary | None = None
     """All the tensors as one vector. None if they could not be listed."""
+    ranking: Ranking = field(default_factory=Ranking)
+
+    @property
+    def shown(self) -> list[TensorSummary]:
+        """The tensors that get a row."""
+        return self.ranking.rows(self.tensors, lambda tensor: tensor.cells)
 
 
 def summarise_file(

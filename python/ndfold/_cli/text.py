@@ -1,6 +1,7 @@
 """Text from files and file names, made safe to print."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 EXIT_TROUBLE = 2
@@ -27,3 +28,14 @@ def complain(path: str, cause: str) -> None:
     sys.stdout.flush()  # Keeps the order when both streams go to one place.
     with suppress(OSError):  # The exit code still tells, and the other files are still reported.
         print(printable(f"ndfold: {path}: {cause}"), file=sys.stderr)
+
+
+def first_few(names: Sequence[str]) -> str:
+    """Such as "a, b, c and 2 more"."""
+    rest = f" and {len(names) - 3} more" if names[3:] else ""
+    return ", ".join(f"{name:.400}" for name in names[:3]) + rest
+
+
+def left_out_text(rows: int) -> str:
+    """What to add to the title of a table."""
+    return f"; --top leaves out {counted(rows, 'row')}" if rows else ""

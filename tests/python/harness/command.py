@@ -49,3 +49,10 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "MOST_RESULTS", 11)
     monkeypatch.setattr(streamed, "MOST_DECODED", 23)
     monkeypatch.setattr(comparison, "_MOST_ELEMENTS", 17)
+
+
+def integer_note(path, count, names):
+    return (
+        f"ndfold: {path}: note: the total counts {count} beside the floats: {names}; "
+        "--exclude leaves tensors out\n"
+    )
