@@ -19,6 +19,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import ndfold as nf
+from harness.command import integer_note
 from ndfold._cli.main import main
 
 FIGURES = ("mean", "std", "min", "max", "norm2")
