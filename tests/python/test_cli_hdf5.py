@@ -72,6 +72,14 @@ def test_axes_are_named_by_labels_and_scales(run):
     assert run("reduce", "max", "copy.h5", "--axis", "time", "-o", "m")[0] == 0
 
 
+def test_a_class_that_is_as_long_as_that_of_a_scale(means):
+    """HDF5 2.0's own test for a scale frees its memory twice."""
+    with h5py.File("x.h5", "w") as file:
+        file.create_dataset("v", data=[1]).make_scale()
+    Path("x.h5").write_bytes(Path("x.h5").read_bytes().replace(b"ION_SCALE", b"ION_OTHER"))
+    assert means("x.h5") == (0, {"v": 1}, "")
+
+
 @SUFFIXES
 def test_links_inside_the_folder_are_followed(means, tmp_path, suffix):
     Path("in/sub").mkdir(parents=True)
@@ -149,6 +157,14 @@ def test_cut_damaged_and_locked_files_get_one_line_each(run):
     for line, (path, cause) in zip(finished.stderr.splitlines(), causes.items(), strict=True):
         assert line.startswith(f"ndfold: {path}: ")
         assert cause in line
+
+
+def test_a_missing_codec_is_named(means):
+    with h5py.File("x.h5", "w") as file:
+        dataset = file.create_dataset("v", (2,), "f4", compression=499, allow_unknown_filter=True)
+        dataset.id.write_direct_chunk((0,), b"packed")
+    code, _, err = means("x.h5")
+    assert (code, "needs HDF5 filter 499" in err) == (2, True)
 
 
 @SAVERS

@@ -184,6 +184,7 @@ def test_groups_byte_orders_codecs_and_odd_variables():
         file.createVariable("y", "f4", ("x",))[:] = x[0]
         file.createVariable("long", "f4", ("t", "x"))[:] = x
         file.createVariable("short", "f4", ("t", "x"), fill_value=-1)[0] = x[0]
+        file.createVariable("absent", "i2", fill_value=3).scale_factor = 0.5
         file.createVariable("unwritten", "f4", "x")
         file.createVariable("a/b/big", ">f8", ("y", "x"), endian="big")[:] = x
         file.createVariable("a/b/scalar", ">i4", endian="big")[...] = 258
@@ -192,7 +193,7 @@ def test_groups_byte_orders_codecs_and_odd_variables():
             file.createVariable(f"a/{codec}", "f8", ("y", "x"), codec, chunksizes=(2, 2))[:] = x
     for group in ("", "a/", "a/b/"):
         wanted |= {group + name: x for name, x in arrays_of("x.nc", group=group or None).items()}
-    assert (len(wanted), wanted["a/b/scalar"]) == (8 + len(codecs), 258)
+    assert (len(wanted), wanted["a/b/scalar"]) == (9 + len(codecs), 258)
     assert_reads("x.nc", wanted)
     assert_reads(Path("x.nc").rename("x.h5"), wanted)
 

@@ -100,7 +100,7 @@ def _axis_number(tensor: StoredTensor, word: str) -> int:
 
 
 def _axis_named(tensor: StoredTensor, name: str) -> int:
-    names, subject = tensor.dimensions, f"tensor {tensor.name!r:.200}"
+    names, subject = tensor.dimensions(), f"tensor {tensor.name!r:.200}"
     if names.count(name) > 1:
         raise ValueError(f"{subject} has several dimensions {name!r}; give the axis's number")
     if name in names:

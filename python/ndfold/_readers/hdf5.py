@@ -1,7 +1,7 @@
 """HDF5 files, which h5py decodes chunk by chunk."""
 
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,16 @@ from ndfold._readers.chunked import chunked
 from ndfold._readers.elements import name_of
 from ndfold._readers.errors import FormatError, decoding, import_extra
 from ndfold._readers.hdf5_links import Node, Tree
+from ndfold._readers.hdf5_scales import dimension_names, is_only_a_dimension
 from ndfold._readers.listing import Listing
 from ndfold._readers.netcdf import is_classic, list_variables, read_classic
 from ndfold._readers.packing import packing_of
-from ndfold._readers.stored import StoredTensor, checked_shape
+from ndfold._readers.stored import Region, StoredTensor, checked_shape
 
 NETCDF_SUFFIXES = (".nc", ".nc3", ".nc4", ".cdf", ".netcdf")
 HDF5_SUFFIXES = (".h5", ".hdf5", ".he5", ".hdf")
 
-# How NetCDF 4 stores a dimension with no variable, and a variable that only shares its name.
-_ONLY_A_DIMENSION = b"This is a netCDF dimension but not a netCDF variable"
+# NetCDF 4 puts this before the name of a variable that only shares it with a dimension.
 _NOT_A_COORDINATE = "_nc4_non_coord_"
 
 
@@ -60,10 +60,9 @@ def _list_datasets(h5py: Any, tree: Tree) -> Listing:
         dataset = node.item
         with listing.part("dataset", name, name), decoding("HDF5 metadata"):
             _require_own_data(h5py, dataset)
-            if not (dataset.is_scale and _scale_name(h5py, dataset).startswith(_ONLY_A_DIMENSION)):
+            if not is_only_a_dimension(dataset):
                 tensor = replace(_tensor(h5py, name, node), tie=first_names[dataset.id])
-                axes = range(dataset.ndim)
-                dimensions = tuple(_dimension_name(dataset, axis, first_names) for axis in axes)
+                dimensions = partial(dimension_names, dataset, first_names)
                 listing.tensors.append(replace(tensor, dimensions=dimensions))
     return listing
 
@@ -88,21 +87,20 @@ def _tensor(h5py: Any, name: str, node: Node) -> StoredTensor:
     if kind == h5py.h5t.VLEN:
         return StoredTensor(name, shape, "ragged", None)
     dtype = dataset.dtype
-    source = chunked(dataset.__getitem__, np.dtype(dtype.str), dataset.chunks, node.file)
+    source = chunked(
+        partial(_values, h5py, dataset), np.dtype(dtype.str), dataset.chunks, node.file
+    )
     packing = packing_of(dataset.attrs, dataset.attrs.__getitem__)
     return StoredTensor(name, shape, name_of(dtype), source, packing=packing)
 
 
-def _dimension_name(dataset: Any, axis: int, paths: dict[Any, str]) -> str | None:
-    """Its label, or else the name of the dataset that is its scale."""
-    if label := dataset.dims[axis].label:
-        return str(label)
-    scale = dataset if dataset.is_scale and axis == 0 else None
-    # A dataset that was copied from another file may still refer to the scales there.
-    with suppress(RuntimeError):
-        scale = dataset.dims[axis][0] if len(dataset.dims[axis]) else scale
-    return None if scale is None else paths.get(scale.id, "").rpartition("/")[2] or None
-
-
-def _scale_name(h5py: Any, dataset: Any) -> bytes:
-    return h5py.h5ds.get_scale_name(dataset.id) or b""
+def _values(h5py: Any, dataset: Any, region: Region) -> Any:
+    try:
+        return dataset[region]
+    except OSError:  # For a missing codec, the library's message names only a folder.
+        properties = dataset.id.get_create_plist()
+        for code, *_ in map(properties.get_filter, range(properties.get_nfilters())):
+            if not h5py.h5z.filter_avail(code):
+                cause = f"it needs HDF5 filter {code}; set HDF5_PLUGIN_PATH to that plugin's folder"
+                raise FormatError(cause) from None
+        raise

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,6 @@ def _tensor(netcdf: Any, name: str, root: Any, variable: Any, file: MappedFile) 
         shape,
         name_of(variable.dtype),
         chunked(get, np.dtype(variable.dtype.str), chunk, file),
-        dimensions=tuple(variable.dimensions),
+        dimensions=partial(tuple, variable.dimensions),
         packing=packing_of(variable.ncattrs(), variable.getncattr),
     )

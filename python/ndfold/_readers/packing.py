@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndfold._readers.elements import converted
-from ndfold._readers.errors import FormatError
+from ndfold._readers.errors import FormatError, decoding
 from ndfold._readers.stored import Packing, StoredTensor
 
 APPLIED = ("scale_factor", "add_offset", "_Unsigned", "missing_value", "_FillValue")
@@ -67,7 +67,8 @@ def unpacked(tensor: StoredTensor) -> StoredTensor:
 
 
 def _numbers(attributes: Mapping[str, Any], key: str) -> NDArray[Any]:
-    numbers = np.ravel(np.array(attributes[key]))
+    with decoding(key):
+        numbers = np.ravel(np.array(attributes[key]))
     if numbers.dtype.kind not in "iuf":
         raise FormatError(f"its {key} is {attributes[key]!r:.80}, which is not a number")
     return numbers

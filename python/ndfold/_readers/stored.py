@@ -67,8 +67,8 @@ class StoredTensor:
     is_damaged: bool = False
     holds_numbers: bool = True
     """False for text and the like, which has no source and is no error."""
-    dimensions: tuple[str | None, ...] = ()
-    """The names of its axes, if the format has any."""
+    dimensions: Callable[[], tuple[str | None, ...]] = tuple
+    """Finds the names of its axes, if it has any. Damage to them need not stop other work."""
     packing: Packing = Packing()
     tie: str | None = None
     """What it has in common with the tensors that are the same data under another name."""

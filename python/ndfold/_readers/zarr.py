@@ -77,7 +77,7 @@ def _read_array(
 
     audit = partial(_note_absent_chunks, name, array, node.chunks)
     source = Source(lambda: read, dtype, chunk=tuple(array.chunks), audit=audit)
-    dimensions, packing = _dimensions_of(array), _packing_of(array)
+    dimensions, packing = partial(_dimensions_of, array), _packing_of(array)
     return StoredTensor(name, shape, name_of(dtype), source, dimensions=dimensions, packing=packing)
 
 
