@@ -17,7 +17,8 @@ import xarray
 import zarr
 
 from harness import files
-from harness.files import figures_of
+from harness.command import integer_note
+from harness.figures import figures_of
 from ndfold._readers import read
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -37,9 +38,9 @@ def entry(name, x, dtype=None):
 def stats(run_json):
     """Gives the tensors of a good file by name."""
 
-    def tensors_of(*arguments):
+    def tensors_of(*arguments, note=""):
         code, document, err = run_json("stats", *arguments)
-        assert (code, err) == (0, "")
+        assert (code, err) == (0, note)
         return {tensor["name"]: tensor for tensor in document["files"][0]["tensors"]}
 
     return tensors_of
@@ -59,7 +60,7 @@ def test_every_format_and_layout(run_json, save):
     path = path.rename(path.with_suffix(path.suffix.upper()))
     code, document, err = run_json("stats", path)
     (file,) = document["files"]
-    assert (code, err) == (0, "")
+    assert (code, err) == (0, integer_note(path, "1 integer tensor", "odd"))
     assert {x["name"]: x for x in file["tensors"]} == {k: entry(k, x) for k, x in tensors.items()}
     assert file["total"] == figures_of(*tensors.values())
 
@@ -226,7 +227,8 @@ def test_narrow_onnx_dtypes(stats, save):
     x = np.random.default_rng(0).integers(-2, 2, (7, 11))
     values = dict.fromkeys(signed, x) | dict.fromkeys(("uint2", "uint4"), x + 2)
     path = save("x", {name: v.astype(getattr(ml_dtypes, name)) for name, v in values.items()})
-    assert stats(path) == {name: entry(name, v, name) for name, v in values.items()}
+    note = integer_note(path, "4 integer tensors", "int2, int4, uint2 and 1 more")
+    assert stats(path, note=note) == {name: entry(name, v, name) for name, v in values.items()}
 
 
 def test_external_data_with_a_length_of_zero_and_tied_tensors(stats):
@@ -304,6 +306,7 @@ def test_a_library_is_imported_only_for_its_format():
     code = "import sys, ndfold._cli.main; print(*sys.modules)"
     loaded = os.fsdecode(subprocess.check_output([sys.executable, "-c", code])).split()
     assert {"gguf", "onnx", "zarr", "dask", "rich", "ml_dtypes"}.isdisjoint(loaded)
+    assert {"h5py", "netCDF4", "torch"}.isdisjoint(loaded)
 
 
 def test_the_attribute_files_of_macos_are_not_shards(run_json):
@@ -347,5 +350,6 @@ def test_a_fill_value_of_xarray_is_noted_unless_it_is_nan(means, version, fill, 
     data = xarray.Dataset({"rain": ("t", np.float32([1, np.nan, 3]))})
     encoding = {"rain": {"_FillValue": fill}}
     data.to_zarr("x.zarr", zarr_format=version, encoding=encoding, consolidated=False)
-    note = "ndfold: x.zarr: note: 'rain' is read as stored, without its _FillValue\n"
+    note = "ndfold: x.zarr: note: 'rain' is read as stored, without its _FillValue"
+    note += "; --decode applies _FillValue\n"
     assert means("x.zarr") == (0, {"rain": wanted}, note if wanted != 2 else "")

@@ -15,10 +15,14 @@ def print_json(document: dict[str, Any]) -> None:
 def file_entry(file: FileSummary) -> dict[str, Any]:
     """What `stats` says of one file."""
     tensors = [
-        {"name": x.name, "shape": x.shape, "dtype": x.dtype} | _figures(x) for x in file.tensors
+        {"name": x.name, "shape": x.shape, "dtype": x.dtype}
+        | _figures(x)
+        | ({} if x.holds_numbers else {"holds_numbers": False})
+        for x in file.shown
     ]
     total = {"total": _figures(file.total)} if file.total else {}
-    return {"path": file.path, "error": file.error, "tensors": tensors} | total
+    cut = {} if file.ranking.top is None else {"left_out": len(file.tensors) - len(tensors)}
+    return {"path": file.path, "error": file.error, "tensors": tensors} | cut | total
 
 
 def _figures(tensor: TensorSummary) -> Figures:
