@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import ndfold as nf
 from harness import files
 
 X = np.random.default_rng(0).standard_normal((2, 50))
@@ -58,6 +59,9 @@ def figures(entry):
         (X[0], NEAR),
         (X[0].astype("f4"), X[0].astype(ml_dtypes.bfloat16)),
         (X[0], -X[1]),
+        (X[0], np.concatenate([X[0, :40], X[1, 40:]])),
+        (X[0] * 1e300, np.concatenate([X[0, :40] * 1e300, X[1, 40:]])),
+        (X[0] * 1e-300, X[0] * 1e-300),
         (X[0] * 1e300, NEAR * 1e300),
         (X[0] * 1e-300, NEAR * 1e-300),
         (X[0] * 1e-320, X[1] * 1e-320),
@@ -72,6 +76,17 @@ def figures(entry):
 )
 def test_relative_error_and_cosine(diff, a, b):
     assert figures(diff(a, b)[1]) == exact([a], [b])
+
+
+def test_equal_tensors_are_read_once_and_take_no_dot_product(diff, monkeypatch):
+    taken, update = [], nf.Accumulator.update
+
+    def counting(state, block, **options):
+        taken.append(block.size)
+        return update(state, block, **options)
+
+    monkeypatch.setattr(nf.Accumulator, "update", counting)
+    assert (diff(X, X)[1]["cosine"], sum(taken)) == (1, X.size)
 
 
 def test_figures_of_special_values(diff):

@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from ndfold._cli.comparison import SideError, measured, pair_up
+from ndfold._cli.comparison import SideError, measured
 from ndfold._cli.diff_report import COLUMNS, Report
 from ndfold._cli.inputs import (
     READ_ERRORS,
@@ -18,6 +18,7 @@ from ndfold._cli.inputs import (
     one_line,
 )
 from ndfold._cli.json_report import print_json
+from ndfold._cli.pairing import pair_up
 from ndfold._cli.progress import progress_bar
 from ndfold._cli.ranking import Ranking, add_ranking_options
 from ndfold._cli.renaming import Rule, parse_rule

@@ -1,10 +1,11 @@
 """What `diff` found, and its form in JSON."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from ndfold._cli.comparison import Pair
 from ndfold._cli.distance import FIGURES, Distance, joined
+from ndfold._cli.pairing import Pair
 from ndfold._cli.ranking import Ranking
 from ndfold._cli.tolerance import Tolerance, passes
 from ndfold._readers import StoredTensor
@@ -23,13 +24,13 @@ class Report:
     tolerance: Tolerance | None
     ranking: Ranking
 
-    @property
+    @cached_property
     def total(self) -> Distance | None:
         """Over the pairs that were compared. A fault could hide any difference."""
         parts = [pair.distance for pair in self.pairs if pair.distance]
         return joined(parts) if parts and not any(self.errors) else None
 
-    @property
+    @cached_property
     def failures(self) -> int:
         """The number of pairs that do not pass."""
         return sum(not passes(pair, self.tolerance) for pair in self.pairs)

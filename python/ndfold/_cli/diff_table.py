@@ -3,9 +3,9 @@
 from collections import Counter
 
 from ndfold._cli.columns import Cell, figure_cell, name_cell, print_columns
-from ndfold._cli.comparison import Pair
 from ndfold._cli.diff_report import Report
 from ndfold._cli.distance import FIGURES, Distance
+from ndfold._cli.pairing import Pair
 from ndfold._cli.text import counted, left_out_text, printable, shape_text
 from ndfold._cli.tolerance import Tolerance, passes
 

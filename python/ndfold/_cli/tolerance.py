@@ -7,8 +7,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from ndfold._cli.comparison import Pair
 from ndfold._cli.distance import Distance
+from ndfold._cli.pairing import Pair
 
 
 class Tolerance(NamedTuple):
