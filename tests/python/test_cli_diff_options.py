@@ -126,6 +126,8 @@ def test_the_total_covers_the_pairs_that_are_compared(run_json):
         ([10], [13], "--rtol 0.3", "--rtol 0.29"),
         ([0.0], [0.1], "--atol 0.1", "--rtol 1e308"),
         ([np.inf, np.nan, 2], [np.inf, np.nan, 3], "--rtol 0.5", "--rtol 0.4"),
+        ([0], [1], "--atol 1", "--atol 0.99999999999999999"),
+        ([2**52 + 1], [0], "--rtol 1", "--rtol 0.99999999999999999"),
         ([0], [2**53 + 1], f"--atol {2**53 + 1}", f"--atol {2**53}"),
         ([-(2**63)], [0], "--rtol 1", "--rtol 0.99999999999999999"),
         ([1e308], [0.0], "--rtol 1e308", "--rtol 0.9"),
@@ -134,6 +136,11 @@ def test_the_total_covers_the_pairs_that_are_compared(run_json):
 )
 def test_a_tolerance_sets_the_exit_code(diff, a, b, enough, too_little):
     assert (diff(a, b, *enough.split())[0], diff(a, b, *too_little.split())[0]) == (0, 1)
+
+
+@pytest.mark.parametrize("b", [[1], [2], [1.0]])
+def test_a_large_bound_is_a_float(diff, b):
+    assert repr(diff([1], b, "--atol", "1e300")[1]["allowed"]) == "1e+300"
 
 
 @pytest.mark.parametrize(
@@ -248,6 +255,8 @@ def test_text_is_not_compared_and_integers_are_noted(run):
     a = save("a", note="x", w=X, ids=np.arange(3))
     code, out, err = run("diff", a, save("b", note="y", w=X, ids=np.arange(3)))
     assert (code, "1 no_numbers" in out, err.endswith("not compared: note\n")) == (0, True, True)
+    code, out, _ = run("diff", a, save("b", note=["x", "y"], w=X, ids=np.arange(3)), "--atol", 99)
+    assert (code, "1 shape" in out) == (1, True)
     code, _, err = run("diff", a, save("b", note=1.0, w=X * 2, ids=np.arange(3)), "--atol", 99)
     assert (code, "1 integer tensor beside the floats: ids" in err) == (1, True)
 

@@ -20,10 +20,10 @@ class Pair:
         """The gravest way in which they differ."""
         if self.a is None or self.b is None:
             return "only_in_a" if self.b is None else "only_in_b"
-        if not (self.a.holds_numbers or self.b.holds_numbers):
-            return "no_numbers"
         if self.a.shape != self.b.shape:
             return "shape"
+        if not (self.a.holds_numbers or self.b.holds_numbers):
+            return "no_numbers"
         if self.distance is None:
             return "unread" if self.a.holds_numbers == self.b.holds_numbers else "values"
         if self.distance.unequal:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from ndfold._cli.distance import Distance
 from ndfold._cli.pairing import Pair
 
+_LARGEST = Fraction(sys.float_info.max)
+
 
 class Tolerance(NamedTuple):
     """Both are exactly as they were typed."""
@@ -18,18 +20,23 @@ class Tolerance(NamedTuple):
     rtol: Fraction
 
     def allowed(self, distance: Distance) -> float:
-        """The largest `max_diff` that passes, rounded as that is, or not at all for integers."""
-        bound = min(
-            self.atol + self.rtol * Fraction(distance.max_abs), Fraction(sys.float_info.max)
-        )
-        is_exact = isinstance(distance.max_diff, int) and bound > 2**53
-        return math.floor(bound) if is_exact else float(bound)
+        """The bound on `max_diff`, rounded to float64."""
+        return float(self._bound(distance))
+
+    def admits(self, distance: Distance) -> bool:
+        """A float `max_diff` was rounded, so its bound is too: 0.1 is within 0.1."""
+        is_exact = isinstance(distance.max_diff, int)
+        return distance.max_diff <= (self._bound(distance) if is_exact else self.allowed(distance))
+
+    def _bound(self, distance: Distance) -> Fraction:
+        """It stays finite, so that an infinite difference never passes."""
+        return min(self.atol + self.rtol * Fraction(distance.max_abs), _LARGEST)
 
 
 def passes(pair: Pair, tolerance: Tolerance | None) -> bool:
     """Whether it leaves the exit code at 0."""
     if tolerance and pair.distance:
-        return pair.distance.max_diff <= tolerance.allowed(pair.distance)
+        return tolerance.admits(pair.distance)
     return pair.status in ("equal", "no_numbers")
 
 
