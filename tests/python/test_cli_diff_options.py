@@ -246,6 +246,23 @@ def test_sorting(run_json):
     assert run_json("diff", *paths, "--top", 2)[1]["left_out"] == 3
 
 
+def test_every_column_can_be_sorted_by(run, run_json):
+    a = {"": np.ones(1), "large": np.full(1, 8.0), "lone": X}
+    paths = files.save_npz("a", a), files.save_npz("b", {"": -np.ones(1), "large": a["large"]})
+    options = ("diff", *paths, "--rtol", 0.5, "--rename", "^$=small")
+    for heading in run(*options)[1].splitlines()[1].split():
+        assert run(*options, "--sort", heading)[0] == 1
+    entries = run_json(*options, "--sort", "allowed")[1]["tensors"]
+    found = [(x["name_in_a"], x["allowed"]) for x in entries]
+    assert found == [("large", 4), ("", 0.5), ("lone", None)]
+
+
+def test_the_total_stands_for_a_row_that_top_leaves_out(run):
+    paths = files.save_npz("a", {"w": np.ones(4)}), files.save_npz("b", {"w": np.full(4, -2)})
+    *_, total = run("diff", *paths, "--top", 0)[1].splitlines()
+    assert total.split() == ["total", "-", "4", "-", "4", "3", "3", "3", "-1"]
+
+
 def test_text_is_not_compared_and_integers_are_noted(run):
     def save(stem, **tensors):
         with h5py.File(f"{stem}.h5", "w") as file:

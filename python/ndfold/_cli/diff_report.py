@@ -10,7 +10,7 @@ from ndfold._cli.ranking import Ranking
 from ndfold._cli.tolerance import Tolerance, passes
 from ndfold._readers import StoredTensor
 
-COLUMNS = ("tensor", "name", "status", "shape", "dtype", *FIGURES, "result")
+COLUMNS = ("tensor", "name", "status", "shape", "dtype", *FIGURES, "allowed", "result")
 """What the pairs can be sorted by."""
 
 
@@ -35,6 +35,10 @@ class Report:
         """The number of pairs that do not pass."""
         return sum(not passes(pair, self.tolerance) for pair in self.pairs)
 
+    def allowed(self, pair: Pair) -> float | None:
+        """The bound on its `max_diff`, if it has one."""
+        return self.tolerance.allowed(pair.distance) if self.tolerance and pair.distance else None
+
     def ranked(self, pairs: list[Pair]) -> list[Pair]:
         """Those to show."""
         return self.ranking.rows(pairs, self._cells)
@@ -55,18 +59,18 @@ class Report:
         labels = {"tensor": pair.name, "name": pair.name, "status": pair.status}
         tensor = pair.a or pair.b
         kind = {"shape": tensor.size, "dtype": tensor.dtype} if tensor else {}
-        return labels | kind | _figures(pair.distance) | {"result": passes(pair, self.tolerance)}
+        verdict = {"allowed": self.allowed(pair), "result": passes(pair, self.tolerance)}
+        return labels | kind | _figures(pair.distance) | verdict
 
     def _entry(self, pair: Pair) -> dict[str, Any]:
-        distance, tolerance = pair.distance, self.tolerance
         return {
             "name": pair.name,
             "status": pair.status,
             "a": _side(pair.a),
             "b": _side(pair.b),
-            **_figures(distance),
-            "allowed": tolerance.allowed(distance) if tolerance and distance else None,
-            "passes": passes(pair, tolerance),
+            **_figures(pair.distance),
+            "allowed": self.allowed(pair),
+            "passes": passes(pair, self.tolerance),
             "name_in_a": _name_in_file(pair.a),
             "name_in_b": _name_in_file(pair.b),
         }
@@ -81,4 +85,6 @@ def _side(tensor: StoredTensor | None) -> dict[str, Any] | None:
 
 
 def _name_in_file(tensor: StoredTensor | None) -> str | None:
-    return None if tensor is None else tensor.renamed_from or tensor.name
+    if tensor is None:
+        return None
+    return tensor.name if tensor.renamed_from is None else tensor.renamed_from

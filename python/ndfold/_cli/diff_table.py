@@ -22,9 +22,10 @@ def print_table(report: Report) -> None:
         remark += f"; {len(pairs) - report.failures} passed, {report.failures} failed"
     unequal = [pair for pair in pairs if pair.status != "equal"]
     rows = [_row(pair, tolerance) for pair in report.ranked(unequal)]
-    remark += left_out_text(len(unequal) - len(rows))
+    left_out = len(unequal) - len(rows)
+    remark += left_out_text(left_out)
     total, compared = report.total, sum(pair.distance is not None for pair in pairs)
-    if total and unequal and compared > 1:
+    if total and unequal and (left_out or compared > 1):
         labels = [Cell("total", "bold"), _BLANK, Cell(str(total.size), "dim"), _BLANK]
         rows.append(labels + _figures(total) + [_BLANK] * (2 if tolerance else 0))
     headings = (*_LABELS, *FIGURES, *(("allowed", "result") if tolerance else ()))
