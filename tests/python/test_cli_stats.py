@@ -288,6 +288,15 @@ def test_tables_stay_aligned_under_their_headings_at_80_columns(capsys, command)
             )
 
 
+def test_a_long_title_is_folded_between_words():
+    np.savez("a.npz", same=1, other=1, a=1, shape=[1], dtype=1)
+    np.savez("b.npz", same=1, other=2, b=1, shape=1, dtype=1.0)
+    shown = on_terminal(60, "diff", "a.npz", "b.npz", "--atol=0", "--top=1")
+    table = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", shown).split("a.npz -> b.npz")[1]
+    assert max(map(len, table.splitlines())) <= 60
+    assert "2 passed, 4 failed; --top leaves out 4 rows" in " ".join(table.split())
+
+
 def test_a_terminal_gets_histograms():
     ramp = np.repeat(np.arange(10), [1, 2, 3, 4, 5, 6, 7, 8, 0, 8])
     shapes = {

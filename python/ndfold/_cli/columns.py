@@ -1,6 +1,7 @@
 """Rows of cells as aligned text. No name or figure is ever cut short."""
 
 import sys
+import textwrap
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -57,6 +58,8 @@ def print_columns(
         lines.insert(len(bands), Text(dash * length, "dim"))
     if (joined := Text(_GAP).join(top)).cell_len <= console.width:
         top = [joined]
+    else:
+        top[1:] = (Text(line, "dim") for line in textwrap.wrap(remark, console.width))
     console.print(Text("\n").join([*top, *lines]), soft_wrap=True)
 
 
