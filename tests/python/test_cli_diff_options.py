@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import ndfold as nf
 from harness import files
 
 X = np.random.default_rng(0).standard_normal((2, 50))
@@ -58,6 +59,9 @@ def figures(entry):
         (X[0], NEAR),
         (X[0].astype("f4"), X[0].astype(ml_dtypes.bfloat16)),
         (X[0], -X[1]),
+        (X[0], np.concatenate([X[0, :40], X[1, 40:]])),
+        (X[0] * 1e300, np.concatenate([X[0, :40] * 1e300, X[1, 40:]])),
+        (X[0] * 1e-300, X[0] * 1e-300),
         (X[0] * 1e300, NEAR * 1e300),
         (X[0] * 1e-300, NEAR * 1e-300),
         (X[0] * 1e-320, X[1] * 1e-320),
@@ -72,6 +76,17 @@ def figures(entry):
 )
 def test_relative_error_and_cosine(diff, a, b):
     assert figures(diff(a, b)[1]) == exact([a], [b])
+
+
+def test_equal_tensors_are_read_once_and_take_no_dot_product(diff, monkeypatch):
+    taken, update = [], nf.Accumulator.update
+
+    def counting(state, block, **options):
+        taken.append(block.size)
+        return update(state, block, **options)
+
+    monkeypatch.setattr(nf.Accumulator, "update", counting)
+    assert (diff(X, X)[1]["cosine"], sum(taken)) == (1, X.size)
 
 
 def test_figures_of_special_values(diff):
@@ -111,6 +126,8 @@ def test_the_total_covers_the_pairs_that_are_compared(run_json):
         ([10], [13], "--rtol 0.3", "--rtol 0.29"),
         ([0.0], [0.1], "--atol 0.1", "--rtol 1e308"),
         ([np.inf, np.nan, 2], [np.inf, np.nan, 3], "--rtol 0.5", "--rtol 0.4"),
+        ([0], [1], "--atol 1", "--atol 0.99999999999999999"),
+        ([2**52 + 1], [0], "--rtol 1", "--rtol 0.99999999999999999"),
         ([0], [2**53 + 1], f"--atol {2**53 + 1}", f"--atol {2**53}"),
         ([-(2**63)], [0], "--rtol 1", "--rtol 0.99999999999999999"),
         ([1e308], [0.0], "--rtol 1e308", "--rtol 0.9"),
@@ -119,6 +136,11 @@ def test_the_total_covers_the_pairs_that_are_compared(run_json):
 )
 def test_a_tolerance_sets_the_exit_code(diff, a, b, enough, too_little):
     assert (diff(a, b, *enough.split())[0], diff(a, b, *too_little.split())[0]) == (0, 1)
+
+
+@pytest.mark.parametrize("b", [[1], [2], [1.0]])
+def test_a_large_bound_is_a_float(diff, b):
+    assert repr(diff([1], b, "--atol", "1e300")[1]["allowed"]) == "1e+300"
 
 
 @pytest.mark.parametrize(
@@ -224,6 +246,23 @@ def test_sorting(run_json):
     assert run_json("diff", *paths, "--top", 2)[1]["left_out"] == 3
 
 
+def test_every_column_can_be_sorted_by(run, run_json):
+    a = {"": np.ones(1), "large": np.full(1, 8.0), "lone": X}
+    paths = files.save_npz("a", a), files.save_npz("b", {"": -np.ones(1), "large": a["large"]})
+    options = ("diff", *paths, "--rtol", 0.5, "--rename", "^$=small")
+    for heading in run(*options)[1].splitlines()[1].split():
+        assert run(*options, "--sort", heading)[0] == 1
+    entries = run_json(*options, "--sort", "allowed")[1]["tensors"]
+    found = [(x["name_in_a"], x["allowed"]) for x in entries]
+    assert found == [("large", 4), ("", 0.5), ("lone", None)]
+
+
+def test_the_total_stands_for_a_row_that_top_leaves_out(run):
+    paths = files.save_npz("a", {"w": np.ones(4)}), files.save_npz("b", {"w": np.full(4, -2)})
+    *_, total = run("diff", *paths, "--top", 0)[1].splitlines()
+    assert total.split() == ["total", "-", "4", "-", "4", "3", "3", "3", "-1"]
+
+
 def test_text_is_not_compared_and_integers_are_noted(run):
     def save(stem, **tensors):
         with h5py.File(f"{stem}.h5", "w") as file:
@@ -233,6 +272,8 @@ def test_text_is_not_compared_and_integers_are_noted(run):
     a = save("a", note="x", w=X, ids=np.arange(3))
     code, out, err = run("diff", a, save("b", note="y", w=X, ids=np.arange(3)))
     assert (code, "1 no_numbers" in out, err.endswith("not compared: note\n")) == (0, True, True)
+    code, out, _ = run("diff", a, save("b", note=["x", "y"], w=X, ids=np.arange(3)), "--atol", 99)
+    assert (code, "1 shape" in out) == (1, True)
     code, _, err = run("diff", a, save("b", note=1.0, w=X * 2, ids=np.arange(3)), "--atol", 99)
     assert (code, "1 integer tensor beside the floats: ids" in err) == (1, True)
 
