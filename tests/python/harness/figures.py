@@ -50,12 +50,13 @@ def assert_reads(path, arrays, *options):
     assert (code, file["error"]) == (0, None), err
     found = {x.pop("name"): x for x in file["tensors"] if x.get("holds_numbers", True)}
     assert found.keys() == arrays.keys(), list(found)
+    # Those of ml_dtypes are widened.
+    wide = {name: x.astype("f4") if x.dtype.isbuiltin == 2 else x for name, x in arrays.items()}
     for name, x in arrays.items():
-        wide = x.astype("f4") if x.dtype.isbuiltin == 2 else x  # Those of ml_dtypes.
-        wanted = {"shape": list(x.shape), "dtype": x.dtype.name} | figures_of(wide)
+        wanted = {"shape": list(x.shape), "dtype": x.dtype.name} | figures_of(wide[name])
         assert found[name] == wanted, (name, found[name], wanted)
-        # The figures would not show values that are out of place.
-        np.save("wanted.npy", wide)
-        _, compared, _ = _run_json("diff", "wanted.npy", path, "--name", name, *options)
-        assert [entry["unequal"] for entry in compared["tensors"]] == [0], name
+    # The figures would not show values that are out of place.
+    np.savez("wanted.npz", **wide)
+    _, compared, _ = _run_json("diff", "wanted.npz", path, *(f"--name={x}" for x in wide), *options)
+    assert {x["name"]: x["unequal"] for x in compared["tensors"]} == dict.fromkeys(wide, 0)
     return err
