@@ -54,7 +54,7 @@ BAD_FILES = {
     "deep.npy": (npy_of_shape((1,) * 65), "65 dimensions"),
     "weights.dat": (b"data", "not a .npy, .npz, .safetensors, .gguf or .onnx file"),
     "weights.bin": (b"data", "not a PyTorch checkpoint"),
-    "text.nc": (b"<html>Not found</html>", "file signature not found"),
+    "text.nc": (b"<html>Not found</html>", "not a NetCDF or HDF5 file"),
     "empty.h5": (b"", "the file is empty"),
     "tiny.safetensors": (b"\x01", "truncated"),
     "text.safetensors": (b"version https://", "not a .safetensors file"),

@@ -1,18 +1,22 @@
 """HDF5 files: their datasets and links, and the damage that they share with NetCDF 4."""
 
+import faulthandler
 import os
 import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
 import h5py
+import ml_dtypes
 import numpy as np
 import pytest
 
 from harness import files
 from harness.compare import assert_same_bits
 from harness.figures import assert_reads
-from ndfold._readers import FormatError, read
+from ndfold._readers import FormatError, read, rehearsal
 from ndfold._readers.blocks import blocks
 
 pytestmark = pytest.mark.usefixtures("run", "small_blocks")
@@ -34,6 +38,20 @@ def test_files_of_h5py():
         names = ("a/b/big", "a/growing", "sparse", "enum", "half", "flags", "0-d", "empty", "tied")
         wanted = {name: np.asarray(file[name][()], file[name].dtype.str) for name in names}
     assert_reads("x.h5", wanted)
+
+
+def test_bytes_that_the_library_cannot_convert():
+    """Keras stores bfloat16 as opaque bytes, and PyTables bool as a bit field."""
+    weights = X.astype(ml_dtypes.bfloat16)
+    with h5py.File("x.h5", "w") as file:
+        file.create_dataset("keras", data=weights).attrs["dtype"] = "bfloat16"
+        file.update(bare=weights, one=weights[0, 0, :1].reshape(()))
+        bits = h5py.h5t.STD_B8BE
+        flags = h5py.h5d.create(file.id, b"flags", bits, h5py.h5s.create_simple(X.shape))
+        flags.write(h5py.h5s.ALL, h5py.h5s.ALL, (X > 0).view("u1"), bits)
+    wanted = {"keras": weights, "flags": (X > 0).view("u1")}
+    assert_reads("x.h5", wanted)
+    assert_reads("x.h5", wanted | {"bare": weights, "one": weights[0, 0, 0]}, "--dtype=bfloat16")
 
 
 def test_attributes_are_applied_as_in_netcdf():
@@ -159,6 +177,46 @@ def test_cut_damaged_and_locked_files_get_one_line_each(run):
         assert cause in line
 
 
+def test_a_heap_that_hangs_the_library(means, run, monkeypatch):
+    """HDF5 steps through its global heap by each object's size, which is made 0 here."""
+    monkeypatch.setattr(rehearsal, "MOST_SECONDS", 0.2)
+    with h5py.File(files.save_hdf5("x", {"v": np.ones(2)}), "a") as file:
+        file["v"].dims[0].label = "time"
+    with h5py.File("y.h5", "w") as file:
+        file.create_dataset("v", data=[1]).attrs["_Unsigned"] = "true"
+    for path in map(Path, ("x.h5", "y.h5")):
+        data = bytearray(path.read_bytes())
+        start = data.index(b"GCOL") + 16
+        data[start : start + 16] = bytes(16)
+        path.write_bytes(data)
+    assert means("x.h5") == (0, {"v": 1}, "")
+    for command in (["reduce", "sum", "x.h5", "--axis=time", "-o", "m"], ["stats", "y.h5"]):
+        code, _, err = run(*command)
+        assert (code, err.count("\n")) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("fate", "call"),
+    [("crash", lambda: (faulthandler.disable(), os.abort())), ("hang", lambda: sum(range(2**62)))],
+)
+def test_a_library_cannot_take_the_process_with_it(monkeypatch, fate, call):
+    monkeypatch.setattr(rehearsal, "MOST_SECONDS", 0.1)
+    with pytest.raises(FormatError, match=f"makes the odd library {fate}"):
+        rehearsal.rehearsed("odd", call)
+
+
+def test_many_short_calls_are_no_hang(monkeypatch):
+    parent = os.getpid()
+
+    def work():
+        while os.getpid() != parent and time.process_time() < 0.5:
+            sum(range(999))
+        return 7
+
+    monkeypatch.setattr(rehearsal, "MOST_SECONDS", 0.2)
+    assert rehearsal.rehearsed("odd", work) == 7
+
+
 def test_a_missing_codec_is_named(means):
     with h5py.File("x.h5", "w") as file:
         dataset = file.create_dataset("v", (2,), "f4", compression=499, allow_unknown_filter=True)
@@ -181,7 +239,7 @@ def test_a_file_that_shrinks_is_an_error(tmp_path, save):
     [
         ("h5py", files.save_hdf5, "hdf5"),
         ("h5py", files.save_netcdf, "netcdf"),
-        ("netCDF4", files.save_netcdf, "netcdf"),
+        ("netCDF4", partial(files.save_netcdf, form="NETCDF3_CLASSIC"), "netcdf"),
     ],
 )
 def test_a_missing_library_is_named(run, monkeypatch, library, save, extra):

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -198,6 +200,52 @@ def test_groups_byte_orders_codecs_and_odd_variables():
     assert_reads(Path("x.nc").rename("x.h5"), wanted)
 
 
+@pytest.mark.parametrize("fill", [-1, None, False])
+def test_a_variable_that_is_shorter_than_its_unlimited_dimensions(fill):
+    """netCDF-C is asked for one value at a time, since it would put several out of place."""
+    x = np.arange(12, dtype="f4").reshape(3, 2, 2)
+    with netCDF4.Dataset("x.nc", "w") as file:
+        for name, length in (("x", 3), ("t", None), ("u", None)):
+            file.createDimension(name, length)
+        file.createVariable("t", "i2", "t", fill_value=fill)[0] = 5
+        file.createVariable("short", "f4", ("x", "t", "u"), fill_value=fill)[:] = x
+        file.createVariable("g/long", "f4", ("u", "t"))[:] = np.ones((5, 4))
+    with netCDF4.Dataset("x.nc") as file:
+        file.set_auto_mask(False)
+        wanted = {name: np.empty(file[name].shape, file[name].dtype) for name in ("t", "short")}
+        for name, values in wanted.items():
+            values.flat = [file[name][place] for place in np.ndindex(values.shape)]
+    assert_same_bits(wanted["short"][:, :2, :2].copy(), x)
+    assert_reads("x.nc", wanted | {"g/long": np.ones((5, 4), "f4")}, "--no-decode")
+
+
+def test_dimensions_and_attributes_as_netcdf_4_keeps_them(run):
+    with netCDF4.Dataset("x.nc", "w") as file:
+        for name, length in (("y", 2), ("t", None), ("x", 3)):
+            file.createDimension(name, length)
+        file.createVariable("x", "i1", ("x", "y"))[:] = -np.arange(6).reshape(3, 2)
+        file.createVariable("y", "f4", ("t", "x"))[:] = np.ones((4, 3))
+        file["x"].setncattr_string("_Unsigned", "true")
+        wanted = {name: (np.asarray(x[:]), x.dimensions) for name, x in file.variables.items()}
+    for name, (values, dimensions) in wanted.items():
+        for axis, word in enumerate(dimensions):
+            assert run("reduce", "max", "x.nc", "--name", name, "--axis", word, "-o", "m")[0] == 0
+            assert_same_bits(np.load("m"), values.max(axis))
+
+
+def test_the_codecs_of_netcdf_need_no_setting():
+    """In a process of its own, since netCDF4 sets the variable as it is imported."""
+    with netCDF4.Dataset(files.save_netcdf("x", {"v": f4([3])}), "a") as file:
+        if not file.has_zstd_filter():
+            pytest.skip("this build of netCDF4 lacks Zstandard")
+        file.createDimension("x", 999)
+        file.createVariable("w", "f4", "x", "zstd")[:] = 2
+    environment = {name: x for name, x in os.environ.items() if name != "HDF5_PLUGIN_PATH"}
+    command = [sys.executable, "-m", "ndfold", "reduce", "sum", "x.nc", "--name=w", "-o", "m"]
+    subprocess.run(command, env=environment, check=True)
+    assert np.load("m") == 1998
+
+
 def test_files_of_scipy():
     with scipy.io.netcdf_file("x.nc", "w") as file:
         file.createDimension("t", None)
@@ -254,7 +302,9 @@ def test_every_cut_of_a_classic_file_is_found(means, form, in_records):
 def test_a_path_is_never_more_than_a_path(means, monkeypatch, name):
     path, opened, dataset = Path(name), [], netCDF4.Dataset
     path.parent.mkdir(exist_ok=True)
-    Path(files.save_netcdf("x", {"v": f4([3])})).rename(path)
+    Path(files.save_netcdf("x", {"v": f4([4])})).rename(path)
+    assert means(name) == (0, {"v": 4}, "")
+    Path(files.save_netcdf("x", {"v": f4([3])}, CLASSIC[0])).rename(path)
 
     def spy(place, **options):
         assert os.path.isabs(place)  # noqa: PTH117
@@ -269,7 +319,9 @@ def test_a_path_is_never_more_than_a_path(means, monkeypatch, name):
 def test_a_backslash_does_not_lead_to_another_file(means):
     Path("a").mkdir()
     files.save_netcdf("a/b", {"v": f4([1])})
-    code, found, err = means(Path(files.save_netcdf("x", {"v": f4([2])})).rename("a\\b.nc"))
+    path = Path(files.save_netcdf("x", {"v": f4([2])})).rename("a\\b.nc")
+    assert means(path) == (0, {"v": 2}, "")
+    code, found, err = means(Path(files.save_netcdf("x", {"v": f4([2])}, CLASSIC[0])).rename(path))
     assert (code, found, "backslash" in err) == (2, {}, True)
 
 

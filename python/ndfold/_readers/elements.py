@@ -46,7 +46,7 @@ def reducible(tensor: StoredTensor, raw_dtype: str | None = None) -> StoredTenso
     if source is None:
         return tensor
     if raw_dtype is not None and tensor.dtype == f"V{(meant := dtype_named(raw_dtype)).itemsize}":
-        tensor = replace(tensor, dtype=raw_dtype)
+        tensor = replace(tensor, dtype=raw_dtype, holds_numbers=True)
         viewed = converted(source, meant, lambda block: block.view(meant))
         source = replace(viewed, is_mapped=source.is_mapped)
     if source.dtype.name in _WIDER:

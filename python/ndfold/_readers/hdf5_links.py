@@ -16,6 +16,7 @@ from ndfold._readers.mapping import MappedFile
 from ndfold._readers.paths import beside, real
 
 _MOST_LINKS = 16  # The library's own limit for one path.
+_NOT_HDF5 = "not a NetCDF or HDF5 file: it does not start as one"
 
 
 class Node(NamedTuple):
@@ -34,8 +35,6 @@ class Tree:
         self._roots: dict[Path, Node] = {}
         self._links_left = 0
         self.root = self._open(path)
-        self.is_plain = True
-        """Whether only hard links were met, and no group twice."""
 
     def datasets(self, listing: Listing) -> Iterator[tuple[str, Node]]:
         """Each one by its path. A link that cannot be followed becomes a fault of `listing`."""
@@ -52,19 +51,19 @@ class Tree:
                     repeated.append(name)
                 elif node and isinstance(node.item, self._h5py.Group):
                     entered.add(node.item.id)
-                    for child in list(node.item.id):
+                    for child in node.item.id:
                         queue = hard if self._is_hard(node, child) else others
                         queue.append((_joined(name, child), node, child))
             if dataset:
                 yield name, dataset
         if repeated:
-            self.is_plain, names = False, ", ".join(repeated)
+            names = ", ".join(repeated)
             note(f"a group with several names is read only once, and not as {names:.200}")
 
     def _child(self, listing: Listing, name: str, parent: Node, link: bytes) -> Node | None:
         if self._is_hard(parent, link):
             return parent._replace(item=parent.item[link])
-        self.is_plain, self._links_left = False, _MOST_LINKS
+        self._links_left = _MOST_LINKS
         with listing.part("link", name, name), decoding("link"):
             return self._follow(parent, link)
         return None
@@ -105,6 +104,8 @@ class Tree:
                 except OSError as error:
                     if error.errno == errno.EAGAIN:
                         raise FormatError("it is locked by a program that is writing it") from None
+                    if not self._h5py.is_hdf5(path):
+                        raise FormatError(_NOT_HDF5) from None
                     raise
                 self._roots[path] = Node(opened["/"], path, file)
         return self._roots[path]

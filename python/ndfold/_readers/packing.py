@@ -36,7 +36,7 @@ def unpacked(tensor: StoredTensor) -> StoredTensor:
     scale, offset = (_one_number(attributes, key) for key in ("scale_factor", "add_offset"))
     masks = [_numbers(attributes, k) for k in ("missing_value", "_FillValue") if k in attributes]
     fills = [fill for numbers in masks for fill in numbers if not np.isnan(fill)]
-    meant = _with_meant_sign(source.dtype, _text(attributes.get("_Unsigned")))
+    meant = _with_meant_sign(source.dtype, text_of(attributes.get("_Unsigned")))
     if meant.kind != source.dtype.kind and "_FillValue" in attributes:
         own = _numbers(attributes, "_FillValue")
         fills += own.astype(meant).tolist() if own.dtype.kind in "iu" else []
@@ -47,7 +47,7 @@ def unpacked(tensor: StoredTensor) -> StoredTensor:
         dtype = meant  # xarray does not widen floats whose only fill value is NaN.
     else:
         dtype = _scaled_dtype(meant, scale, offset)
-    final = np.dtype(bool) if _text(attributes.get("dtype")) == "bool" else dtype
+    final = np.dtype(bool) if text_of(attributes.get("dtype")) == "bool" else dtype
     is_lossless = meant.kind == source.dtype.kind and np.can_cast(meant, dtype)
 
     def decode(stored: NDArray[Any]) -> NDArray[Any]:
@@ -83,8 +83,13 @@ def _one_number(attributes: Mapping[str, Any], key: str) -> Any:
     return attributes[key] if type(attributes[key]) is float else numbers[0]
 
 
-def _text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+def text_of(attribute: object) -> str:
+    """Empty if it is not one string. NetCDF 4 can keep that in an array."""
+    if isinstance(attribute, np.ndarray) and attribute.size == 1:
+        attribute = attribute.item()
+    if isinstance(attribute, bytes):
+        return attribute.decode(errors="surrogateescape")
+    return attribute if isinstance(attribute, str) else ""
 
 
 def _with_meant_sign(stored: np.dtype[Any], unsigned: str) -> np.dtype[Any]:

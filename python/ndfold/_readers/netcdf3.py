@@ -1,7 +1,6 @@
-"""The variables of NetCDF files, which netCDF-C reads."""
+"""The variables of NetCDF 3 files, which netCDF-C reads."""
 
 import warnings
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from ndfold._readers.errors import FormatError, decoding, import_extra
 from ndfold._readers.layout import Span, overlaps, truncation
 from ndfold._readers.listing import Listing
 from ndfold._readers.mapping import MappedFile
-from ndfold._readers.netcdf_header import MAGIC, read_places
+from ndfold._readers.netcdf3_header import MAGIC, read_places
 from ndfold._readers.packing import packing_of
 from ndfold._readers.paths import real
 from ndfold._readers.stored import Region, StoredTensor, checked_shape
@@ -30,7 +29,7 @@ def read_classic(path: Path) -> list[StoredTensor]:
     """Its variables, of which those that are cut short are damaged."""
     with MappedFile(path) as file:
         places = read_places(file.data)
-    listing, size = list_variables(path, file), len(file.data)
+    listing, size = _list_variables(path, file), len(file.data)
     ends = {span.name: end for span, end in places}
     listing.tensors = [x.damaged() if ends.get(x.name, 0) > size else x for x in listing.tensors]
     listing.blame(truncation([Span(0, end, name) for name, end in ends.items()], size))
@@ -38,8 +37,7 @@ def read_classic(path: Path) -> list[StoredTensor]:
     return listing.whole()
 
 
-def list_variables(path: Path, file: MappedFile) -> Listing:
-    """Those of all groups, by their paths."""
+def _list_variables(path: Path, file: MappedFile) -> Listing:
     netcdf, listing = import_extra("netCDF4", "ndfold[netcdf]"), Listing()
     # An absolute path with single slashes cannot be taken for a URL. Latin-1 keeps its bytes.
     place = bytes(real(path)).decode("latin-1")
@@ -48,29 +46,16 @@ def list_variables(path: Path, file: MappedFile) -> Listing:
     with file, decoding("NetCDF file"), warnings.catch_warnings(action="ignore"):
         root = netcdf.Dataset(place, encoding="latin-1", keepweakref=True)
         root.set_auto_maskandscale(False)
-        for name, variable in _variables(root):
+        for name, variable in root.variables.items():
             with listing.part("variable", name, name), decoding("NetCDF metadata"):
-                listing.tensors.append(_tensor(netcdf, name, root, variable, file))
+                listing.tensors.append(_tensor(name, root, variable, file))
     return listing
 
 
-def _variables(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, variable in group.variables.items():
-        yield prefix + name, variable
-    for name, inner in group.groups.items():
-        yield from _variables(inner, f"{prefix}{name}/")
-
-
-def _tensor(netcdf: Any, name: str, root: Any, variable: Any, file: MappedFile) -> StoredTensor:
+def _tensor(name: str, root: Any, variable: Any, file: MappedFile) -> StoredTensor:
     shape = checked_shape(variable.shape)
-    if variable.dtype is str or variable.dtype.kind == "S":
+    if variable.dtype.kind == "S":
         return StoredTensor(name, shape, "text", None, holds_numbers=False)
-    if isinstance(variable.datatype, netcdf.VLType):
-        return StoredTensor(name, shape, "ragged", None)
-    chunking = variable.chunking()
-    chunk = tuple(chunking) if isinstance(chunking, list) else None
-    if chunk:  # Blocks are made of whole chunks, so a cache would only hold memory.
-        variable.set_var_chunk_cache(size=1)
 
     def get(region: Region, _keeps_open: Any = root) -> Any:
         return variable[region or ...]
@@ -79,7 +64,7 @@ def _tensor(netcdf: Any, name: str, root: Any, variable: Any, file: MappedFile) 
         name,
         shape,
         name_of(variable.dtype),
-        chunked(get, np.dtype(variable.dtype.str), chunk, file),
+        chunked(get, np.dtype(variable.dtype.str), None, file),
         dimensions=partial(tuple, variable.dimensions),
         packing=packing_of(variable.ncattrs(), variable.getncattr),
     )
