@@ -170,6 +170,19 @@ def test_indexes_and_folders(means):
     assert means("m")[:2] == (0, {"c": 1})
 
 
+def test_what_a_trainer_saves_is_not_part_of_the_model(means):
+    Path("m").mkdir()
+    save({"moment": torch.ones(1)}, "m/optimizer.pt")
+    assert means("m") == (0, {"moment": 1}, "")
+    save({"cpu": torch.get_rng_state()}, "m/rng_state_0.pth")
+    code, found, err = means(Path(save({"w": torch.ones(1)}, "m/model.pt")).parent)
+    assert (code, found, "not optimizer.pt, rng_state_0.pth" in err) == (0, {"w": 1}, True)
+
+
+def test_the_name_of_a_checkpoint_in_torchs_examples():
+    assert_reads(save({"w": X}, "best.PTH.tar"), {"w": X.numpy()})
+
+
 @FORMS
 def test_a_cut_file_gets_one_line(means, is_zip):
     data = Path(save({"w": X}, is_zip=is_zip)).read_bytes()

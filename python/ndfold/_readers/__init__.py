@@ -27,7 +27,7 @@ READERS: dict[str, Callable[[Path], list[StoredTensor]]] = {
     ".json": read_index,
     ".gguf": read_gguf,
     ".onnx": read_onnx,
-    **dict.fromkeys(PYTORCH_SUFFIXES, read_pytorch),
+    **dict.fromkeys((*PYTORCH_SUFFIXES, ".pth.tar"), read_pytorch),
     **dict.fromkeys((*NETCDF_SUFFIXES, *HDF5_SUFFIXES), read_hdf5_or_netcdf),
 }
 
@@ -54,8 +54,9 @@ def read(path: Path) -> list[StoredTensor]:
 def _reader_of(path: Path) -> Callable[[Path], list[StoredTensor]]:
     if is_zarr(path):
         return read_zarr
-    if path.suffix.lower() in READERS:
-        return READERS[path.suffix.lower()]
+    for suffix in (path.suffix, "".join(path.suffixes[-2:])):
+        if suffix.lower() in READERS:
+            return READERS[suffix.lower()]
     if path.is_dir():
         return read_folder
     path.stat()  # A mistyped name is the likelier cause.

@@ -16,6 +16,8 @@ _WEIGHTS = (
 )
 # The names that Hugging Face's libraries give to a model's own files.
 _MODEL = re.compile(r"(.*pytorch|adapter)_model([-.].*)?\.bin", re.IGNORECASE)
+# What a trainer saves beside the model.
+_TRAINING = re.compile(r"(optimizer|scheduler|scaler|rng_state|training_args)(_\d+)?\.\w+")
 
 
 def read_folder(path: Path) -> list[StoredTensor]:
@@ -35,9 +37,10 @@ def read_folder(path: Path) -> list[StoredTensor]:
     shards = [x for x in entries if x.suffix.lower() in PYTORCH_SUFFIXES and not x.is_dir()]
     indexes = [x for x in entries if is_index(x, PYTORCH_SUFFIXES)]
     if shards or indexes:
-        # A trainer saves its optimiser, its arguments and its random state beside the model.
         model = [x for x in shards if _MODEL.fullmatch(x.name)]
-        checkpoint = Checkpoint.of_folder(path, model if model or indexes else shards, indexes)
+        if not (model or indexes):
+            model = [x for x in shards if not _TRAINING.fullmatch(x.name)] or shards
+        checkpoint = Checkpoint.of_folder(path, model, indexes)
         _note_others(entries, set(checkpoint.shards), "the PyTorch files of the model")
         return checkpoint.read()
     raise FormatError(
