@@ -108,18 +108,30 @@ def test_zarr(tmp_path):
     assert_figures(capped("stats", "--json", tmp_path / "x.zarr", cap=2 * CAP), 2 * SIZE)
 
 
-@pytest.mark.parametrize("form", ["NETCDF3_64BIT_OFFSET", "NETCDF4"])
-def test_netcdf(tmp_path, form):
+# NetCDF 3 would write out a variable of fixed length to make room for its attribute.
+@pytest.mark.parametrize(("form", "steps"), [("NETCDF3_64BIT_OFFSET", None), ("NETCDF4", SHAPE[0])])
+def test_netcdf(tmp_path, form, steps):
     """What is not written takes no room on the disk, and is read as zeros."""
     path = tmp_path / "x.nc"
     with netCDF4.Dataset(path, "w", format=form) as file:
         file.set_fill_off()
-        axes = file.createDimension("time", SHAPE[0]), file.createDimension("place", SHAPE[1])
+        axes = file.createDimension("time", steps), file.createDimension("place", SHAPE[1])
         x = file.createVariable("x", "f8", axes)
-        x[0, 0], x[-1, -1] = 3, -4
         x.scale_factor = 2.0
+        x.set_auto_scale(False)
+        x[0, 0], x[SHAPE[0] - 1, -1] = 3, -4
     assert path.stat().st_size > 10 * CAP
     capped("reduce", "sum", path, "--axis", "time", "-o", tmp_path / "out.npy")
     wanted = np.zeros(SHAPE[1])
     wanted[[0, -1]] = 6, -8
     assert np.array_equal(np.load(tmp_path / "out.npy"), wanted)
+
+
+def test_a_mean_over_time_of_chunks_that_are_whole_maps(tmp_path):
+    x = np.random.default_rng(0).integers(999, size=(2, 721, 1440)).astype("f4")
+    with netCDF4.Dataset(tmp_path / "x.nc", "w") as file:
+        axes = [file.createDimension(*pair) for pair in zip("tyx", (4, 721, 1440), strict=True)]
+        variable = file.createVariable("v", "f4", axes, chunksizes=(1, 721, 1440), fill_value=-1)
+        variable[1:3] = x
+    capped("reduce", "nanmean", tmp_path / "x.nc", "--axis", "t", "-o", tmp_path / "out.npy")
+    assert np.array_equal(np.load(tmp_path / "out.npy"), x.mean(0))

@@ -1,6 +1,7 @@
 """One statistic of a stored tensor, block by block."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,17 +36,34 @@ def reduce_in_parts(
         on_bytes_read(values.nbytes)
         return values
 
-    def reduced(region: Region) -> Any:
+    def pieces_of(region: Region) -> list[Region]:
+        """A chunk may touch too many results for one update, which holds their state thrice."""
+        face = tuple(1 if axis in axes else n for axis, n in enumerate(extents(region)))
+        piece = block_shape(face, replace(source, chunk=None, most=None), kept)
+        return [
+            tuple(slice(None) if axis in axes else x for axis, x in enumerate(part))
+            for part in split(whole(face), piece, source.order)
+        ]
+
+    def reduced(region: Region) -> Iterator[tuple[Region, Any]]:
         if all(n <= most for n, most in zip(extents(region), block, strict=True)):
-            return describe(values_of(region), op, axes, keepdims=True, **options)[op]
-        total = Accumulator(op, axes, keepdims=True, **options)
+            values = values_of(region)
+            for piece in pieces_of(region):
+                yield piece, describe(values[piece or ...], op, axes, keepdims=True, **options)[op]
+            return
+        totals = [(x, Accumulator(op, axes, keepdims=True, **options)) for x in pieces_of(region)]
         for part in split(region, block, source.order):
-            offset = [part[axis].start for axis in axes]
-            total.update(values_of(part), offset=offset, extents=[shape[axis] for axis in axes])
-        return total.result()[op]
+            values, offset = values_of(part), [part[axis].start for axis in axes]
+            for piece, total in totals:
+                total.update(values[piece], offset=offset, extents=[shape[axis] for axis in axes])
+            del values  # Else two blocks are held while the next is decoded.
+        yield from ((piece, total.result()[op]) for piece, total in totals)
 
     for region in split(whole(shape), slab, source.order):
-        place = tuple(slice(0, 1) if axis in axes else part for axis, part in enumerate(region))
-        values = np.asarray(reduced(region))
-        source.verify()
-        yield place, values
+        for piece, values in reduced(region):
+            source.verify()
+            place = (
+                slice(0, 1) if axis in axes else slice(at.start + x.start, at.start + x.stop)
+                for axis, (at, x) in enumerate(zip(region, piece, strict=True))
+            )
+            yield tuple(place), np.asarray(values)
