@@ -24,10 +24,9 @@ race products products --rounds 8
 race workloads-avx2 workloads --avx2
 race edges-avx2 edges --avx2
 
-for program in climate series_limits product_limits streams hostile; do
+for program in climate series_limits product_limits streams hostile files; do
   measure $program "$python" -m bench.$program
 done
-measure files "$python" -m bench.files --gib 1.25 2.5 5
 measure sweep "$python" -m bench.sweep --ops sum var argmax --dtypes float32 --megabytes 96 \
   --lengths 1 3 8 17 40 64 128 257 1024 4096
 measure chart "$python" -m bench.chart --torch "$torch"

@@ -14,6 +14,7 @@ import numpy as np
 
 CAP = 128 * 2**20
 ROW = 2**18
+ROUNDS = 3
 COMMANDS = (
     "stats --json {file}",
     "reduce mean {file} --axis 0 -o {out}",
@@ -66,10 +67,15 @@ def _cpu_seconds(command, path):
     return sum(after[2:4]) - sum(before[2:4])
 
 
+def _least_cpu_seconds(command, path):
+    """The first read of a file that was just written can cost several times as much."""
+    return min(_cpu_seconds(command, path) for _ in range(ROUNDS))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--gib", type=float, nargs="+", default=[0.3125, 0.625, 1.25], help="the files' sizes"
+        "--gib", type=float, nargs="+", default=[1.25, 2.5, 5], help="the files' sizes"
     )
     sizes = parser.parse_args().gib
     print(f"CPU seconds with start-up, on float32 rows of {ROW} values, within {CAP >> 20} MiB")
@@ -79,7 +85,7 @@ def main():
         for size in sizes:
             with tempfile.TemporaryDirectory() as folder:
                 write(path := Path(folder, name), round(size * 2**30 / 4 / ROW))
-                columns.append([_cpu_seconds(command, path) for command in COMMANDS])
+                columns.append([_least_cpu_seconds(command, path) for command in COMMANDS])
         for command, *seconds in zip(COMMANDS, *columns, strict=True):
             label = command.format(file=name, out="out.npy")
             print(f"{label:52}" + "".join(f"{x:12.2f}" for x in seconds), flush=True)
