@@ -11,6 +11,9 @@ from ndfold import Accumulator, describe
 from ndfold._readers.blocks import block_shape, split
 from ndfold._readers.stored import Region, Shape, Source, extents, whole
 
+# The states of all a chunk's results are held at once, so an update should add little to them.
+_MOST_RESULTS_OF_A_PIECE = 2**14
+
 
 def reduce_in_parts(
     op: str,
@@ -39,7 +42,8 @@ def reduce_in_parts(
     def pieces_of(region: Region) -> list[Region]:
         """A chunk may touch too many results for one update, which holds their state thrice."""
         face = tuple(1 if axis in axes else n for axis, n in enumerate(extents(region)))
-        piece = block_shape(face, replace(source, chunk=None, most=None), kept)
+        most = _MOST_RESULTS_OF_A_PIECE if source.chunk else None
+        piece = block_shape(face, replace(source, chunk=None, most=most), kept)
         return [
             tuple(slice(None) if axis in axes else x for axis, x in enumerate(part))
             for part in split(whole(face), piece, source.order)

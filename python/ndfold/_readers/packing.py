@@ -51,8 +51,10 @@ def unpacked(tensor: StoredTensor) -> StoredTensor:
     is_lossless = meant.kind == source.dtype.kind and np.can_cast(meant, dtype)
 
     def decode(stored: NDArray[Any]) -> NDArray[Any]:
+        # A block that can be written is ours, and not a view of the file.
+        copy = (bool(fills) or is_scaled) and not stored.flags.writeable
         with np.errstate(all="ignore"):
-            values = stored.astype(meant, copy=False).astype(dtype, copy=bool(fills) or is_scaled)
+            values = stored.astype(meant, copy=False).astype(dtype, copy=copy)
             # xarray compares only after the cast, and so misses a fill value that the cast changes.
             compared = (values,) if is_lossless else (values, stored)
             for is_fill in [x == fill for x in compared for fill in fills]:
