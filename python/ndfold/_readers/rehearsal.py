@@ -1,7 +1,6 @@
 """Calls of a library that damaged input can hang or crash."""
 
 import gc
-import multiprocessing
 import os
 import resource
 import signal
@@ -19,6 +18,8 @@ MOST_SECONDS = 5.0
 
 def rehearsed(library: str, call: Callable[[], T]) -> T:
     """Make the call once a copy of this process has survived it, whether by an error or not."""
+    import multiprocessing  # Most commands never need it.
+
     child = multiprocessing.get_context("fork").Process(target=_rehearse, args=[call], daemon=True)
     # Python warns of a fork beside other threads, but the child uses none of their locks.
     with warnings.catch_warnings(action="ignore"):
