@@ -1,27 +1,17 @@
 """The installed package serves builds that link it dynamically, or that do without CMake."""
 
-import os
 import shlex
 import shutil
-import subprocess
 import sys
 
 import pytest
 
 import ndfold as nf
-from harness.compiled import COMPILERS, installed
+from harness.compiled import COMPILERS, installed, output_of
 from harness.manual import ROOT
 
 RELEASED_PROGRAMS = sorted(ROOT.glob("tests/releases/*/program.c*"))
 EXAMPLE = ROOT / "examples" / "cpp"
-
-
-def output_of(*command, **variables):
-    finished = subprocess.run(
-        command, env=os.environ | variables, capture_output=True, text=True, check=False
-    )
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-    return finished.stdout
 
 
 @pytest.fixture

@@ -16,11 +16,19 @@ def installed(variable, package):
     return Path(os.environ[variable])
 
 
+def output_of(*command, **variables):
+    """The test fails unless the command ends with status 0."""
+    finished = subprocess.run(
+        command, env=os.environ | variables, capture_output=True, text=True, check=False
+    )
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished.stdout
+
+
 def build_and_run(source, folder, *flags):
     """Builds `source` into `folder`. The test fails unless the program ends with status 0."""
     prefix, program = installed("NDFOLD_PREFIX", "the C++ package"), folder / source.stem
     libraries = [*prefix.glob("lib*/libndfold.a"), "-lstdc++", "-lm"]
     build = [*COMPILERS[source.suffix], f"-I{prefix}/include", source, *libraries, *flags]
-    for command in ([*build, "-o", program], [program]):
-        finished = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert finished.returncode == 0, finished.stdout + finished.stderr
+    output_of(*build, "-o", program)
+    output_of(program)
